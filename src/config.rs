@@ -1,4 +1,5 @@
-//! Settings: git config `agentnote.*` for a person, over a committed `.agentnote.toml` for the team.
+//! Settings: git config `agentnote.*` for a person, over a committed `.agentnote.toml` for the
+//! team.
 
 use std::str::FromStr;
 
@@ -17,7 +18,8 @@ pub const LOGBOOK_KEY: &str = "agentnote.logbook";
 pub const MEMORY_KEY: &str = "agentnote.memory";
 /// The config key that says how much of a note a push shares.
 pub const SHARE_KEY: &str = "agentnote.share";
-/// The exit code of a hook whose check of the logbook has failed. It is the only one that stops git.
+/// The exit code of a hook whose check of the logbook has failed. It is the only one that stops
+/// git.
 pub const REFUSED: u8 = 3;
 
 /// How much of a note leaves the machine. Later variants are more private.
@@ -50,7 +52,9 @@ impl FromStr for Share {
         [Share::Full, Share::Prompts, Share::Attribution]
             .into_iter()
             .find(|share| share.name().eq_ignore_ascii_case(text.trim()))
-            .ok_or_else(|| format!("`share` is `{text}`, and must be `full`, `prompts` or `attribution`"))
+            .ok_or_else(|| {
+                format!("`share` is `{text}`, and must be `full`, `prompts` or `attribution`")
+            })
     }
 }
 
@@ -70,11 +74,14 @@ pub struct Config {
 }
 
 impl Config {
-    /// Reads the team's file, if there is one, and then the person's settings, of which `git` gives every value.
+    /// Reads the team's file, if there is one, and then the person's settings, of which `git` gives
+    /// every value.
     ///
-    /// `agreed` is that file on the default branch, which the one at hand can only make more private.
+    /// `agreed` is that file on the default branch, which the one at hand can only make more
+    /// private.
     ///
-    /// A setting that cannot be read is an error and never a default: it may be the one that keeps prompts private.
+    /// A setting that cannot be read is an error and never a default: it may be the one that keeps
+    /// prompts private.
     pub fn load(
         team: Option<&[u8]>,
         agreed: Option<&[u8]>,
@@ -86,13 +93,20 @@ impl Config {
         config.share = config.share.max(agreed.share);
         config.remote = config.remote.or(agreed.remote);
         config.redact.extend(agreed.redact);
-        config.read_personal(git).context("cannot read git config")?;
+        config
+            .read_personal(git)
+            .context("cannot read git config")?;
         Ok(config)
     }
 
     fn of_team(file: Option<&[u8]>, place: &str) -> Result<Self> {
-        let mut config =
-            Config { trailer: true, push: true, share: Share::Full, remote: None, redact: Vec::new() };
+        let mut config = Config {
+            trailer: true,
+            push: true,
+            share: Share::Full,
+            remote: None,
+            redact: Vec::new(),
+        };
         if let Some(file) = file {
             config.read_team(file).with_context(|| format!("cannot read {TEAM_FILE}{place}")).context(hint(
                 "its settings are `trailer`, `push`, `share`, `remote` and `redact`; nothing is lost meanwhile",
@@ -102,22 +116,39 @@ impl Config {
     }
 
     fn read_team(&mut self, bytes: &[u8]) -> Result<()> {
-        let text = without_bom(bytes).to_str().map_err(|_| anyhow!("it is not UTF-8"))?;
+        let text = without_bom(bytes)
+            .to_str()
+            .map_err(|_| anyhow!("it is not UTF-8"))?;
         let document = toml_edit::Document::parse(text).map_err(|error| {
-            let line =
-                error.span().map_or(1, |span| text.as_bytes()[..span.start].find_iter("\n").count() + 1);
+            let line = error.span().map_or(1, |span| {
+                text.as_bytes()[..span.start].find_iter("\n").count() + 1
+            });
             anyhow!("{} at line {line}", error.message().trim_end())
         })?;
         // The same keys under `[agentnote]`, as in git config, are an easy thing to write.
-        let section = document.get("agentnote").and_then(|item| item.as_table_like());
-        for (key, item) in document.iter().chain(section.into_iter().flat_map(|section| section.iter())) {
-            let string = || item.as_str().with_context(|| format!("`{key}` must be a string"));
-            let boolean = || item.as_bool().with_context(|| format!("`{key}` must be true or false"));
+        let section = document
+            .get("agentnote")
+            .and_then(|item| item.as_table_like());
+        for (key, item) in document
+            .iter()
+            .chain(section.into_iter().flat_map(|section| section.iter()))
+        {
+            let string = || {
+                item.as_str()
+                    .with_context(|| format!("`{key}` must be a string"))
+            };
+            let boolean = || {
+                item.as_bool()
+                    .with_context(|| format!("`{key}` must be true or false"))
+            };
             match key.to_ascii_lowercase().as_str() {
                 "trailer" => self.trailer = boolean()?,
                 "push" => self.push = boolean()?,
                 "share" => self.share = string()?.parse().map_err(anyhow::Error::msg)?,
-                "remote" if string()?.contains([':', '/', '\\']) || string()?.starts_with(['.', '-']) => {
+                "remote"
+                    if string()?.contains([':', '/', '\\'])
+                        || string()?.starts_with(['.', '-']) =>
+                {
                     bail!(
                         "`remote` must be the name of a remote: a committed file cannot name a host or a path"
                     )
@@ -126,8 +157,12 @@ impl Config {
                 "redact" => match item.as_array() {
                     Some(patterns) => {
                         for pattern in patterns {
-                            self.redact
-                                .push(pattern.as_str().context("`redact` must hold strings")?.to_owned());
+                            self.redact.push(
+                                pattern
+                                    .as_str()
+                                    .context("`redact` must hold strings")?
+                                    .to_owned(),
+                            );
                         }
                     }
                     None => self.redact.push(string()?.to_owned()),
@@ -140,19 +175,27 @@ impl Config {
     }
 
     fn read_personal(&mut self, git: impl Fn(&str) -> Vec<BString>) -> Result<()> {
-        for (key, setting) in [("agentnote.trailer", &mut self.trailer), ("agentnote.push", &mut self.push)] {
+        for (key, setting) in [
+            ("agentnote.trailer", &mut self.trailer),
+            ("agentnote.push", &mut self.push),
+        ] {
             if let Some(value) = git(key).pop() {
                 let parsed = gix::config::Boolean::try_from(value.clone());
-                *setting = parsed.map_err(|_| anyhow!("`{key}` is `{value}`, and must be true or false"))?.0;
+                *setting = parsed
+                    .map_err(|_| anyhow!("`{key}` is `{value}`, and must be true or false"))?
+                    .0;
             }
         }
         for value in git(SHARE_KEY) {
-            self.share = self.share.max(value.to_string().parse().map_err(anyhow::Error::msg)?);
+            self.share = self
+                .share
+                .max(value.to_string().parse().map_err(anyhow::Error::msg)?);
         }
         if let Some(remote) = git("agentnote.remote").pop() {
             self.remote = Some(remote.to_string()).filter(|remote| !remote.is_empty());
         }
-        self.redact.extend(git("agentnote.redact").iter().map(ToString::to_string));
+        self.redact
+            .extend(git("agentnote.redact").iter().map(ToString::to_string));
         Ok(())
     }
 }

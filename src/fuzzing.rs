@@ -1,4 +1,5 @@
-//! What the targets in `fuzz/` run: each of our parsers, and what must hold of its result, on any bytes.
+//! What the targets in `fuzz/` run: each of our parsers, and what must hold of its result, on any
+//! bytes.
 
 use bstr::ByteSlice;
 
@@ -10,7 +11,9 @@ use crate::{agents, capture, explain};
 
 /// A hook's payload, to every adapter, and the shell command that it may hold.
 pub fn payload(data: &[u8]) {
-    let Ok(payload) = json::parse::<Value>(data) else { return };
+    let Ok(payload) = json::parse::<Value>(data) else {
+        return;
+    };
     for &agent in agents::ALL {
         if let Ok(Some(event)) = agents::sender(agent, &payload).parse(&payload) {
             assert!(!event.session.as_str().contains(['/', '\\', '\n']));
@@ -23,19 +26,26 @@ pub fn payload(data: &[u8]) {
 
 /// The lines of a transcript, to every adapter.
 pub fn transcript(data: &[u8]) {
-    let lines: Vec<Value> = data.lines().filter_map(|line| json::parse(line).ok()).collect();
+    let lines: Vec<Value> = data
+        .lines()
+        .filter_map(|line| json::parse(line).ok())
+        .collect();
     for transcripts in agents::ALL.iter().filter_map(|agent| agent.transcripts()) {
         transcripts.examine(&lines);
     }
 }
 
-/// A note of ours, of Agent Note's or of git-ai's. What is read can be written, read again and merged.
+/// A note of ours, of Agent Note's or of git-ai's. What is read can be written, read again and
+/// merged.
 pub fn note(data: &[u8]) {
     explain::examine_foreign_note(data);
     if let Ok(note) = Note::parse(data) {
         let merged = note.clone().merge(note);
         assert!(Note::parse(&merged.to_bytes()).is_ok());
-        assert_eq!(merged.clone().merge(merged.clone()).interactions.len(), merged.interactions.len());
+        assert_eq!(
+            merged.clone().merge(merged.clone()).interactions.len(),
+            merged.interactions.len()
+        );
     }
 }
 
@@ -47,7 +57,11 @@ pub fn journal(data: &[u8]) {
 /// What a user asks `blame-why` about.
 pub fn target(data: &[u8]) {
     if let Ok(target) = explain::Target::parse(&data.to_path_lossy(), |_| false) {
-        assert!(target.lines.is_none_or(|lines| *lines.start() > 0 && !lines.is_empty()));
+        assert!(
+            target
+                .lines
+                .is_none_or(|lines| *lines.start() > 0 && !lines.is_empty())
+        );
     }
 }
 
@@ -65,11 +79,15 @@ pub fn redaction(data: &[u8]) {
     assert!(!redacted.ends_with(BODY));
 }
 
-/// A parent, a claim and a committed text, parted by NUL. Only lines that the commit adds get an owner.
+/// A parent, a claim and a committed text, parted by NUL. Only lines that the commit adds get an
+/// owner.
 pub fn attribution(data: &[u8]) {
     let mut texts = data.splitn_str(3, "\0").map(Text::new);
     let [parent, claimed, committed] = [(); 3].map(|()| texts.next().unwrap_or_default());
-    let claim = Claim { text: &claimed, owners: Owners::from_runs(claimed.len(), [(0..claimed.len(), ())]) };
+    let claim = Claim {
+        text: &claimed,
+        owners: Owners::from_runs(claimed.len(), [(0..claimed.len(), ())]),
+    };
     let hunks = attribution::hunks(&parent, &committed);
     let mut outcome = attribution::attribute(&[parent], &committed, &[claim]);
     attribution::discount_moves(&mut [&mut outcome]);

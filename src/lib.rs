@@ -3,9 +3,10 @@
 //! **This library is not stable.** It exists for the program and its fuzz targets. What is promised
 //! to stay is the command line and the stored formats.
 //!
-//! Agents tell us what they do through hooks (`agents`), and that is kept until a commit (`capture`). At the commit
-//! we work out who wrote each line (`attribution`) and write a note (`record`, `note`). Everything else reads notes.
-//! `docs/design.md` has the layers and the reasons for them.
+//! Agents tell us what they do through hooks (`agents`), and that is kept until a commit
+//! (`capture`). At the commit we work out who wrote each line (`attribution`) and write a note
+//! (`record`, `note`). Everything else reads notes. `docs/design.md` has the layers and the reasons
+//! for them.
 
 pub mod cli;
 pub mod fuzzing;

@@ -27,32 +27,54 @@ impl Hub {
         repo.insert("app.py", 0, 1);
         repo.commit("Moved on");
         repo.sh("git push -q && git switch -q --detach && git merge -q topic -m Trial && git push -q origin HEAD:refs/pull/5/merge");
-        let side = |name: &str| json!({"ref": name, "sha": repo.rev(name), "repo": {"clone_url": "home"}});
-        let pull = json!({"number": 5, "title": "Add lines", "head": side("topic"), "base": side("main")});
-        Hub { repo, forge: Forge::start(), pull }
+        let side =
+            |name: &str| json!({"ref": name, "sha": repo.rev(name), "repo": {"clone_url": "home"}});
+        let pull =
+            json!({"number": 5, "title": "Add lines", "head": side("topic"), "base": side("main")});
+        Hub {
+            repo,
+            forge: Forge::start(),
+            pull,
+        }
     }
 
-    /// Runs the steps in a checkout of `checked_out`, one commit deep. Returns the outputs, with the log as `log`.
+    /// Runs the steps in a checkout of `checked_out`, one commit deep. Returns the outputs, with
+    /// the log as `log`.
     fn run(&self, checked_out: &str, inputs: &[(&str, &str)]) -> (BTreeMap<String, String>, Repo) {
         let machine = self.repo.machine.other("runner");
         _ = std::fs::remove_dir_all(machine.home.join("job"));
         _ = std::fs::remove_file(machine.home.join(".gitconfig"));
-        let job = Repo { root: machine.home.clone(), machine }.at("job");
+        let job = Repo {
+            root: machine.home.clone(),
+            machine,
+        }
+        .at("job");
         job.sh(&format!("git init -q && git remote add origin ../../remote.git && git fetch -q --depth 1 origin {checked_out} && git checkout -q FETCH_HEAD"));
-        job.write("../event.json", &json!({"pull_request": self.pull}).to_string());
+        job.write(
+            "../event.json",
+            &json!({"pull_request": self.pull}).to_string(),
+        );
         job.write("../output", "");
 
-        let action = YamlLoader::load_from_str(include_str!("../action.yml")).unwrap().remove(0);
+        let action = YamlLoader::load_from_str(include_str!("../action.yml"))
+            .unwrap()
+            .remove(0);
         let mut outputs = BTreeMap::new();
-        for step in
-            action["runs"]["steps"].as_vec().unwrap().iter().filter(|step| step["run"].as_str().is_some())
+        for step in action["runs"]["steps"]
+            .as_vec()
+            .unwrap()
+            .iter()
+            .filter(|step| step["run"].as_str().is_some())
         {
             let script = step["run"].as_str().unwrap();
             assert!(!script.contains("${{"), "an expression in a script is code");
             let mut command = job.machine.command(&job.root, "bash");
-            command
-                .args(["-eo", "pipefail", "-c", script])
-                .envs(self.forge.github().split(' ').filter_map(|pair| pair.split_once('=')));
+            command.args(["-eo", "pipefail", "-c", script]).envs(
+                self.forge
+                    .github()
+                    .split(' ')
+                    .filter_map(|pair| pair.split_once('=')),
+            );
             let files = [
                 ("EVENT_PATH", "event.json"),
                 ("OUTPUT", "output"),
@@ -60,16 +82,25 @@ impl Hub {
                 ("PATH", "path"),
             ];
             command
-                .envs(files.map(|(name, file)| (format!("GITHUB_{name}"), job.machine.home.join(file))))
+                .envs(
+                    files.map(|(name, file)| {
+                        (format!("GITHUB_{name}"), job.machine.home.join(file))
+                    }),
+                )
                 .env("RUNNER_TEMP", &job.machine.home);
-            command.env("GITHUB_ACTION_PATH", env!("CARGO_MANIFEST_DIR")).env("GITHUB_JOB", "build");
+            command
+                .env("GITHUB_ACTION_PATH", env!("CARGO_MANIFEST_DIR"))
+                .env("GITHUB_JOB", "build");
             command.env(
                 "GITHUB_WORKFLOW_REF",
                 "team/app/.github/workflows/agentnote-dashboard.yml@refs/heads/main",
             );
             for (name, value) in step["env"].as_hash().into_iter().flatten() {
-                let input =
-                    value.as_str().unwrap().trim_matches(['$', '{', '}', ' ']).strip_prefix("inputs.");
+                let input = value
+                    .as_str()
+                    .unwrap()
+                    .trim_matches(['$', '{', '}', ' '])
+                    .strip_prefix("inputs.");
                 let given = |input: &str| {
                     inputs
                         .iter()
@@ -77,18 +108,27 @@ impl Hub {
                         .map(|(_, value)| *value)
                         .or(action["inputs"][input]["default"].as_str())
                 };
-                command
-                    .env(name.as_str().unwrap(), input.map_or(forge::TOKEN, |input| given(input).unwrap()));
+                command.env(
+                    name.as_str().unwrap(),
+                    input.map_or(forge::TOKEN, |input| given(input).unwrap()),
+                );
             }
             outputs.insert("log".to_owned(), run(&mut command, b"").ok());
         }
         let written = job.read("../output");
         let mut lines = written.lines().skip(1);
         while let Some((name, end)) = lines.next().map(|line| line.split_once("<<").unwrap()) {
-            assert!(action["outputs"][name].as_hash().is_some(), "{name} is no output");
+            assert!(
+                action["outputs"][name].as_hash().is_some(),
+                "{name} is no output"
+            );
             outputs.insert(
                 name.to_owned(),
-                lines.by_ref().take_while(|line| *line != end).collect::<Vec<_>>().join("\n"),
+                lines
+                    .by_ref()
+                    .take_while(|line| *line != end)
+                    .collect::<Vec<_>>()
+                    .join("\n"),
             );
         }
         (outputs, job)
@@ -110,7 +150,10 @@ impl Hub {
 #[test]
 fn a_shallow_checkout_is_reported_on() {
     let hub = Hub::new();
-    let (outputs, _) = hub.run("refs/pull/5/merge", &[("pages_base_url", "https://pages.example.com/\n")]);
+    let (outputs, _) = hub.run(
+        "refs/pull/5/merge",
+        &[("pages_base_url", "https://pages.example.com/\n")],
+    );
     let sums = [
         "overall_ai_ratio",
         "overall_method",
@@ -119,14 +162,22 @@ fn a_shallow_checkout_is_reported_on() {
         "total_prompts",
         "should_deploy",
     ];
-    assert_eq!(sums.map(|name| &outputs[name]), ["100", "line", "2", "2", "2", "false"]);
-    assert_eq!(serde_json::from_str::<Value>(&outputs["json"]).unwrap()["commits"][1]["message"], "two");
+    assert_eq!(
+        sums.map(|name| &outputs[name]),
+        ["100", "line", "2", "2", "2", "false"]
+    );
+    assert_eq!(
+        serde_json::from_str::<Value>(&outputs["json"]).unwrap()["commits"][1]["message"],
+        "two"
+    );
     assert!(outputs["markdown"].contains("(https://pages.example.com/dashboard/#/pull/5)"));
     assert!(hub.forge.description().contains(&outputs["markdown"]));
 
     hub.forge.state().pages = json!({"html_url": "https://team.example.com/app/"});
-    let (outputs, _) =
-        hub.run("refs/pull/5/merge", &[("pr_output", "none"), ("base", &hub.repo.rev("topic~"))]);
+    let (outputs, _) = hub.run(
+        "refs/pull/5/merge",
+        &[("pr_output", "none"), ("base", &hub.repo.rev("topic~"))],
+    );
     assert!(
         outputs["total_commits"] == "1"
             && outputs["markdown"].contains("https://team.example.com/app/dashboard/")
@@ -146,9 +197,14 @@ fn a_fork_gets_a_summary_and_is_believed_only_about_its_own_commits() {
     let (outputs, job) = hub.run("refs/pull/5/merge", &[]);
     assert!(outputs["log"].starts_with("::warning::") && outputs["tracked_commits"] == "2");
     assert!(
-        job.read("../summary").contains("<blockquote>two</blockquote>") && hub.forge.description().is_empty()
+        job.read("../summary")
+            .contains("<blockquote>two</blockquote>")
+            && hub.forge.description().is_empty()
     );
-    let clone = hub.merge("git merge -q --squash pull && git commit -qm 'Add lines (#5)'", true);
+    let clone = hub.merge(
+        "git merge -q --squash pull && git commit -qm 'Add lines (#5)'",
+        true,
+    );
     clone.check("app.py");
     assert!(!clone.has_object_with("../../remote.git", "forged"));
 }
@@ -156,11 +212,15 @@ fn a_fork_gets_a_summary_and_is_believed_only_about_its_own_commits() {
 #[test]
 fn notes_follow_every_kind_of_merge() {
     let squash = "git merge -q --squash pull && git commit -qm 'Add lines (#5)'";
-    let (rebase, merge) =
-        ("git rebase -q main pull", "git merge -q pull -m 'Merge pull request #5 from team/topic'");
-    for (how, says_where, prompts) in
-        [(squash, true, 2), (squash, false, 2), (rebase, true, 1), (rebase, false, 1), (merge, false, 0)]
-    {
+    let rebase = "git rebase -q main pull";
+    let merge = "git merge -q pull -m 'Merge pull request #5 from team/topic'";
+    for (how, says_where, prompts) in [
+        (squash, true, 2),
+        (squash, false, 2),
+        (rebase, true, 1),
+        (rebase, false, 1),
+        (merge, false, 0),
+    ] {
         let clone = Hub::new().merge(how, says_where);
         clone.check("app.py");
         assert_eq!(clone.prompts("HEAD~").len(), prompts);
@@ -180,8 +240,14 @@ fn the_dashboard_goes_beside_a_site_and_never_over_one() {
     let hub = Hub::new();
     hub.forge.state().pulls = vec![hub.pull.clone()];
     let (outputs, job) = hub.run("main", &[("dashboard", "true")]);
-    assert!(outputs["should_deploy"] == "true" && job.read("_site/index.html").contains("url=dashboard/"));
-    assert!(job.read("_site/dashboard/data/pull/5.js").contains("Add lines"));
+    assert!(
+        outputs["should_deploy"] == "true"
+            && job.read("_site/index.html").contains("url=dashboard/")
+    );
+    assert!(
+        job.read("_site/dashboard/data/pull/5.js")
+            .contains("Add lines")
+    );
 
     let change = |script: &str| {
         hub.repo.sh(&format!(
@@ -190,7 +256,8 @@ fn the_dashboard_goes_beside_a_site_and_never_over_one() {
         hub.run("main", &[("dashboard", "true")])
     };
     let file = ".github/workflows/agentnote-dashboard.yml";
-    hub.repo.write(file, &hub.repo.read(file).replace("_site", "public"));
+    hub.repo
+        .write(file, &hub.repo.read(file).replace("_site", "public"));
     let (outputs, job) = change("mkdir public && echo ours > public/index.html");
     assert!(
         outputs["should_deploy"] == "true"
@@ -207,10 +274,15 @@ fn the_dashboard_goes_beside_a_site_and_never_over_one() {
 fn a_workflow_is_written_only_with_an_action_to_name() {
     let repo = Repo::plain();
     assert!(
-        repo.sh("git agentnote init --agent claude").contains("--action-ref")
+        repo.sh("git agentnote init --agent claude")
+            .contains("--action-ref")
             && repo.read(WORKFLOW).is_empty()
     );
-    assert_eq!(repo.attempt("git agentnote init --action-ref 'a/b@v1\n  run: x'").code, 2);
+    assert_eq!(
+        repo.attempt("git agentnote init --action-ref 'a/b@v1\n  run: x'")
+            .code,
+        2
+    );
     repo.write(WORKFLOW, "steps:\n  - uses: wasabeef/AgentNote@v1\n");
     repo.sh("git agentnote init --action --action-ref team/notes@v1");
     let edited = repo.read(WORKFLOW) + "# Ours now.\n";
@@ -218,7 +290,9 @@ fn a_workflow_is_written_only_with_an_action_to_name() {
     repo.sh("git agentnote init --agent claude --dashboard && git agentnote deinit");
     assert!(
         repo.read(WORKFLOW) == edited
-            && repo.read(".github/workflows/agentnote-dashboard.yml").contains("uses: team/notes@v1")
+            && repo
+                .read(".github/workflows/agentnote-dashboard.yml")
+                .contains("uses: team/notes@v1")
     );
     repo.sh("git agentnote deinit --remove-workflow");
     assert_eq!(repo.sh("ls .github/workflows"), "");

@@ -18,7 +18,10 @@ fn a_persons_edits_before_between_and_after_stay_theirs() {
         repo.note("HEAD")["attribution"],
         json!({"ai_ratio": 43, "method": "line", "lines": {"ai_added": 3, "total_added": 7, "deleted": 0}})
     );
-    assert_eq!(repo.message(), format!("Work\n\nAgentnote-Session: {}", session.id));
+    assert_eq!(
+        repo.message(),
+        format!("Work\n\nAgentnote-Session: {}", session.id)
+    );
 }
 
 #[test]
@@ -26,16 +29,25 @@ fn an_agent_that_only_reads_gets_no_note_and_no_trailer() {
     let repo = Repo::new();
     repo.insert("app.py", 2, 2);
     repo.sh("git add app.py");
-    repo.session().prompt("review").shell("git diff --cached; cat app.py").end();
+    repo.session()
+        .prompt("review")
+        .shell("git diff --cached; cat app.py")
+        .end();
     repo.insert("app.py", 9, 1);
     repo.commit("Mine");
-    assert_eq!((repo.note("HEAD"), repo.message()), (json!(null), "Mine".to_owned()));
+    assert_eq!(
+        (repo.note("HEAD"), repo.message()),
+        (json!(null), "Mine".to_owned())
+    );
 }
 
 #[test]
 fn a_file_whose_text_a_person_replaced_gets_no_note() {
     let repo = Repo::new();
-    repo.session().prompt("draft").write("new.rs", "fn draft() {\n\n    one();\n}\n").end();
+    repo.session()
+        .prompt("draft")
+        .write("new.rs", "fn draft() {\n\n    one();\n}\n")
+        .end();
     repo.write("new.rs", "fn mine() {\n\n    two();\n}\n");
     repo.commit("Mine");
     assert_eq!(repo.note("HEAD"), json!(null));
@@ -44,12 +56,21 @@ fn a_file_whose_text_a_person_replaced_gets_no_note() {
 #[test]
 fn blank_lines_in_a_list_follow_their_run() {
     let repo = Repo::new();
-    let list: String =
-        (0..50).map(|n| if n % 5 == 4 { "\n".to_owned() } else { format!("- item {n}\n") }).collect();
+    let list: String = (0..50)
+        .map(|n| {
+            if n % 5 == 4 {
+                "\n".to_owned()
+            } else {
+                format!("- item {n}\n")
+            }
+        })
+        .collect();
     repo.session().prompt("list").write("list.md", &list).end();
     repo.write(
         "list.md",
-        &list.replace("item 13\n", "item thirteen\n").replace("item 15\n", "item fifteen\n"),
+        &list
+            .replace("item 13\n", "item thirteen\n")
+            .replace("item 15\n", "item fifteen\n"),
     );
     repo.commit("List");
     assert_eq!(repo.ranges("HEAD", "list.md"), ["1-13", "15-15", "17-50"]);
@@ -76,17 +97,27 @@ fn formatters_change_no_author() {
 fn later_commits_that_format_and_move_are_looked_through() {
     let repo = Repo::new();
     let written = repo.agent_commit("one", "app.py", 5);
-    let block: String =
-        repo.read("app.py").lines().skip(5).take(3).map(|line| format!("    {line}\n")).collect();
+    let block: String = repo
+        .read("app.py")
+        .lines()
+        .skip(5)
+        .take(3)
+        .map(|line| format!("    {line}\n"))
+        .collect();
     repo.splice("app.py", 5, 3, &block);
     repo.commit("Format");
     repo.splice("app.py", 5, 3, "");
     repo.splice("lib.py", 0, 0, &block);
     let moved = repo.commit("Move");
     repo.check("lib.py");
-    let (why, blame) = (repo.json("why lib.py:2"), repo.json("blame lib.py -L2,2"));
+    let why = repo.json("why lib.py:2");
+    let blame = repo.json("blame lib.py -L2,2");
     assert_eq!(
-        json!([why["ranges"][0]["commit"], why["ranges"][0]["via"], blame["ranges"][0]["commit"]]),
+        json!([
+            why["ranges"][0]["commit"],
+            why["ranges"][0]["via"],
+            blame["ranges"][0]["commit"]
+        ]),
         json!([written, moved, moved])
     );
 }
@@ -103,8 +134,15 @@ fn a_whole_file_is_traced_through_many_commits_that_format_it() {
     }
     repo.check("app.py");
     let answer = repo.json("why app.py");
-    let theirs = answer["ranges"].as_array().unwrap().iter().filter(|range| range["by_ai"] == true);
-    assert_eq!(theirs.map(|range| &range["commit"]).collect::<Vec<_>>(), [&json!(written); 12]);
+    let theirs = answer["ranges"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|range| range["by_ai"] == true);
+    assert_eq!(
+        theirs.map(|range| &range["commit"]).collect::<Vec<_>>(),
+        [&json!(written); 12]
+    );
 }
 
 #[test]
@@ -116,9 +154,12 @@ fn an_agent_that_moves_a_block_in_two_edits_does_not_write_it() {
         repo.insert("app.py", 3, 3);
         let block: String = repo.read("app.py").split_inclusive('\n').take(6).collect();
         let turn = session.prompt("two");
-        match paste_first {
-            true => turn.splice("lib.py", 4, 0, &block).splice("app.py", 0, 6, ""),
-            false => turn.splice("app.py", 0, 6, "").splice("lib.py", 4, 0, &block),
+        if paste_first {
+            turn.splice("lib.py", 4, 0, &block)
+                .splice("app.py", 0, 6, "")
+        } else {
+            turn.splice("app.py", 0, 6, "")
+                .splice("lib.py", 4, 0, &block)
         };
         repo.commit("Move");
         repo.check("lib.py");
@@ -130,7 +171,8 @@ fn crlf_on_disk_and_lf_in_git_are_the_same_lines() {
     let repo = Repo::new();
     repo.sh("git config core.autocrlf true && rm app.py && git checkout app.py");
     let turn = repo.session().prompt("one");
-    turn.splice("app.py", 4, 0, &turn.lines(3).replace('\n', "\r\n")).end();
+    turn.splice("app.py", 4, 0, &turn.lines(3).replace('\n', "\r\n"))
+        .end();
     repo.commit("Work");
     assert_eq!(
         repo.note("HEAD")["attribution"]["lines"],
@@ -160,7 +202,9 @@ fn a_renamed_file_keeps_its_history() {
     let repo = Repo::new();
     let start = repo.rev("HEAD~");
     let turn = repo.session().prompt("one");
-    turn.shell("git mv lib.py core.py").splice("core.py", 5, 2, &turn.lines(2)).end();
+    turn.shell("git mv lib.py core.py")
+        .splice("core.py", 5, 2, &turn.lines(2))
+        .end();
     repo.commit("Rename");
     repo.check("core.py");
     assert_eq!(
@@ -182,13 +226,23 @@ fn a_short_new_file_that_a_person_renames_keeps_its_prompt() {
 #[test]
 fn a_deletion_has_its_prompt_and_no_percentage() {
     let repo = Repo::new();
-    repo.session().prompt("remove it").splice("app.py", 3, 1, "").end();
+    repo.session()
+        .prompt("remove it")
+        .splice("app.py", 3, 1, "")
+        .end();
     repo.commit("Remove");
     repo.sh("git commit -q --amend -m Reworded");
     let note = repo.note("HEAD");
-    assert_eq!(json!([note["files"][0]["by_ai"], note["attribution"]["method"]]), json!([true, "none"]));
+    assert_eq!(
+        json!([note["files"][0]["by_ai"], note["attribution"]["method"]]),
+        json!([true, "none"])
+    );
     assert_eq!(repo.prompts("HEAD"), ["remove it"]);
-    assert!(!repo.sh("git agentnote show; git agentnote log").contains('%'));
+    assert!(
+        !repo
+            .sh("git agentnote show; git agentnote log")
+            .contains('%')
+    );
 }
 
 #[test]
@@ -198,9 +252,15 @@ fn an_edit_waits_through_other_commits() {
     for _ in 0..3 {
         repo.insert("lib.py", 0, 4);
         repo.sh("git commit -q -m Mine lib.py");
-        assert_eq!((repo.note("HEAD"), repo.message()), (json!(null), "Mine".to_owned()));
+        assert_eq!(
+            (repo.note("HEAD"), repo.message()),
+            (json!(null), "Mine".to_owned())
+        );
     }
-    assert_eq!(repo.json("status")["waiting"], json!([{"path": "app.py", "lines": 1}]));
+    assert_eq!(
+        repo.json("status")["waiting"],
+        json!([{"path": "app.py", "lines": 1}])
+    );
     repo.commit("Theirs");
     repo.check("app.py");
     assert_eq!(repo.json("status")["waiting"], json!([]));
@@ -209,11 +269,19 @@ fn an_edit_waits_through_other_commits() {
 #[test]
 fn each_part_of_a_split_has_its_own_hunk_and_the_trailer() {
     let repo = Repo::new();
-    repo.session().prompt("one").insert("app.py", 18, 2).insert("app.py", 1, 3).end();
+    repo.session()
+        .prompt("one")
+        .insert("app.py", 18, 2)
+        .insert("app.py", 1, 3)
+        .end();
     repo.sh("printf 'n\\ny\\n' | git add -p app.py && git commit -q -m Bottom");
-    assert!(repo.ranges("HEAD", "app.py") == ["19-20"] && repo.message().contains("Agentnote-Session"));
+    assert!(
+        repo.ranges("HEAD", "app.py") == ["19-20"] && repo.message().contains("Agentnote-Session")
+    );
     repo.sh("git commit -q -m Top app.py");
-    assert!(repo.ranges("HEAD", "app.py") == ["2-4"] && repo.message().contains("Agentnote-Session"));
+    assert!(
+        repo.ranges("HEAD", "app.py") == ["2-4"] && repo.message().contains("Agentnote-Session")
+    );
 }
 
 #[test]
@@ -222,17 +290,27 @@ fn a_staged_line_that_was_overwritten_since_keeps_its_prompt() {
     let session = repo.session();
     session.prompt("one").insert("app.py", 3, 1).end();
     repo.sh("git add app.py");
-    session.prompt("two").splice("app.py", 3, 1, &lines("two", 1)).end();
+    session
+        .prompt("two")
+        .splice("app.py", 3, 1, &lines("two", 1))
+        .end();
     repo.sh("git commit -q -m First");
     repo.commit("Second");
-    assert_eq!([repo.prompts("HEAD~"), repo.prompts("HEAD")], [["one"], ["two"]]);
+    assert_eq!(
+        [repo.prompts("HEAD~"), repo.prompts("HEAD")],
+        [["one"], ["two"]]
+    );
 }
 
 #[test]
 fn a_discarded_line_that_a_person_types_again_is_theirs() {
     let repo = Repo::new();
     let line = lines("me", 1);
-    repo.session().prompt("one").splice("app.py", 3, 0, &line).shell("git checkout app.py").end();
+    repo.session()
+        .prompt("one")
+        .splice("app.py", 3, 0, &line)
+        .shell("git checkout app.py")
+        .end();
     repo.splice("app.py", 3, 0, &line);
     repo.commit("Mine");
     assert_eq!(repo.note("HEAD"), json!(null));
@@ -242,7 +320,10 @@ fn a_discarded_line_that_a_person_types_again_is_theirs() {
 fn boilerplate_that_a_person_types_in_another_file_is_theirs() {
     let repo = Repo::new();
     let imports = "import os\nimport re\nimport sys\n";
-    repo.session().prompt("one").splice("app.py", 0, 0, imports).end();
+    repo.session()
+        .prompt("one")
+        .splice("app.py", 0, 0, imports)
+        .end();
     repo.splice("lib.py", 0, 0, imports);
     repo.commit("Both");
     assert_eq!(
@@ -259,11 +340,10 @@ fn generated_ignored_and_binary_files_stay_out_of_the_ratio() {
     repo.commit("Settings");
     repo.insert("lib.py", 0, 2);
     let turn = repo.session().prompt("one");
-    turn.insert("app.py", 0, 2).insert("docs/a/b.md", 0, 9).insert("schema.ts", 0, 9).insert(
-        "Cargo.lock",
-        0,
-        9,
-    );
+    turn.insert("app.py", 0, 2)
+        .insert("docs/a/b.md", 0, 9)
+        .insert("schema.ts", 0, 9)
+        .insert("Cargo.lock", 0, 9);
     turn.shell("printf '\\0\\1' > logo.png").end();
     repo.commit("All");
     let note = repo.note("HEAD");
@@ -287,5 +367,8 @@ fn generated_ignored_and_binary_files_stay_out_of_the_ratio() {
         ["logo.png", null, null, true, false],
         ["schema.ts", true, null, true, true],
     ]);
-    assert_eq!((json!(flags), &note["attribution"]["ai_ratio"]), (expected, &json!(50)));
+    assert_eq!(
+        (json!(flags), &note["attribution"]["ai_ratio"]),
+        (expected, &json!(50))
+    );
 }

@@ -42,7 +42,9 @@ fn no_payload_and_no_usage_makes_a_hook_fail_or_speak() {
 #[test]
 fn status_names_a_broken_payload_without_its_token() {
     let repo = Repo::new();
-    repo.session().hook(format!("{{\"prompt\": \"{TOKEN}\", oops").as_bytes()).ok();
+    repo.session()
+        .hook(format!("{{\"prompt\": \"{TOKEN}\", oops").as_bytes())
+        .ok();
     let status = repo.sh("git agentnote status");
     assert!(
         status.contains("cannot read the payload: invalid JSON") && !status.contains(&TOKEN[4..]),
@@ -71,7 +73,10 @@ fn a_torn_journal_and_a_corrupt_ledger_lose_nothing_else() {
     repo.commit("Work");
     assert_eq!(
         (repo.prompts("HEAD"), repo.ranges("HEAD", "app.py")),
-        (vec!["one".to_owned(), "two".to_owned()], vec!["4-5".to_owned(), "10-11".to_owned()])
+        (
+            vec!["one".to_owned(), "two".to_owned()],
+            vec!["4-5".to_owned(), "10-11".to_owned()]
+        )
     );
 }
 
@@ -79,7 +84,11 @@ fn a_torn_journal_and_a_corrupt_ledger_lose_nothing_else() {
 fn state_that_cannot_be_written_fails_no_agent_and_no_commit() {
     let repo = Repo::new();
     repo.sh("rm -r .git/agentnote && touch .git/agentnote");
-    repo.session().prompt("one").insert("app.py", 3, 2).shell("git commit -qam Work").end();
+    repo.session()
+        .prompt("one")
+        .insert("app.py", 3, 2)
+        .shell("git commit -qam Work")
+        .end();
     assert!(repo.sh("git agentnote status").contains("cannot write"));
 }
 
@@ -105,28 +114,34 @@ fn a_note_that_a_full_disk_refused_is_written_later() {
     repo.sh(&full("hook --git post-commit"));
     run(
         &mut repo.shell(&full("hook --agent claude")),
-        turn.payload("UserPromptSubmit", json!({"prompt": "x"})).to_string().as_bytes(),
+        turn.payload("UserPromptSubmit", json!({"prompt": "x"}))
+            .to_string()
+            .as_bytes(),
     )
     .ok();
-    assert_eq!((repo.attempt(&full("record")).code, repo.note("HEAD")), (1, json!(null)));
+    assert_eq!(
+        (repo.attempt(&full("record")).code, repo.note("HEAD")),
+        (1, json!(null))
+    );
     repo.sh("git agentnote record && git fsck");
     repo.check("app.py");
 }
 
 #[test]
 fn a_note_that_cannot_be_read_is_reported_and_kept() {
-    for (text, cause) in [("not json", "not a JSON object"), ("{\"v\": 2}", "version 2")] {
+    for (text, cause) in [
+        ("not json", "not a JSON object"),
+        ("{\"v\": 2}", "version 2"),
+    ] {
         let repo = Repo::new();
         repo.agent_commit("one", "lib.py", 3);
         repo.session().prompt("two").insert("app.py", 3, 2).end();
         repo.sh(&format!(
             "git -c core.hooksPath=none commit -qam Work && git notes --ref=agentnote add -m '{text}'"
         ));
-        let (show, log, why) = (
-            repo.attempt("git agentnote show"),
-            repo.sh("git agentnote log"),
-            repo.attempt("git agentnote why app.py:4"),
-        );
+        let show = repo.attempt("git agentnote show");
+        let log = repo.sh("git agentnote log");
+        let why = repo.attempt("git agentnote why app.py:4");
         assert!(
             show.code == 1
                 && show.err.contains(cause)
@@ -152,7 +167,10 @@ fn no_control_sequence_in_a_note_reaches_the_terminal() {
         .to_string()
         .replace("\"one\"", &format!("\"{hostile}\""))
         .replace("\"claude\"", &format!("\"{hostile}\""));
-    repo.write(".git/note", &note.replace("\"end\":6", "\"end\":4000000000"));
+    repo.write(
+        ".git/note",
+        &note.replace("\"end\":6", "\"end\":4000000000"),
+    );
     repo.sh("git notes --ref=agentnote add -f -F .git/note 2>&1");
     for args in [
         "show --diff",
@@ -167,7 +185,8 @@ fn no_control_sequence_in_a_note_reaches_the_terminal() {
     ] {
         let printed = repo.sh(&format!("git agentnote {args}"));
         assert!(
-            printed.contains("=x") && !printed.contains(['\u{1b}', '\u{9b}', '\u{202e}', '\r', '\u{7}']),
+            printed.contains("=x")
+                && !printed.contains(['\u{1b}', '\u{9b}', '\u{202e}', '\r', '\u{7}']),
             "{args}: {printed}"
         );
     }

@@ -12,10 +12,20 @@ fn piece(repo: &Repo, name: &str) -> Value {
 fn authors(story: &Value) -> Vec<(String, String)> {
     let author = |line: &Value| {
         let turn = story["owners"][line[3].as_u64()? as usize]["turns"][0].as_u64();
-        let prompt = turn.map_or("me", |turn| story["turns"][turn as usize]["prompt"].as_str().unwrap());
-        Some((line[2].as_str()?.split('_').next()?.to_owned(), prompt.to_owned()))
+        let prompt = turn.map_or("me", |turn| {
+            story["turns"][turn as usize]["prompt"].as_str().unwrap()
+        });
+        Some((
+            line[2].as_str()?.split('_').next()?.to_owned(),
+            prompt.to_owned(),
+        ))
     };
-    story["files"][0]["lines"].as_array().unwrap().iter().filter_map(author).collect()
+    story["files"][0]["lines"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter_map(author)
+        .collect()
 }
 
 #[test]
@@ -27,7 +37,10 @@ fn each_line_of_a_pull_request_a_commit_and_a_file_has_its_prompt() {
     repo.agent_commit("two", "app.py", 9);
     repo.sh("git switch -q main && git merge -q --no-ff topic -m \"Merge branch 'topic'\" -m 'Add lines' -m 'See merge request team/app!12'");
     repo.sh("git agentnote dashboard --out ../site");
-    let file = format!("file/{}", piece(&repo, "file/page-0")[0]["key"].as_str().unwrap());
+    let file = format!(
+        "file/{}",
+        piece(&repo, "file/page-0")[0]["key"].as_str().unwrap()
+    );
     for (name, lines) in [("pull/12", 7), (&format!("commit/{first}"), 4), (&file, 27)] {
         let authors = authors(&piece(&repo, name));
         assert!(
@@ -45,7 +58,9 @@ fn a_reply_can_run_and_load_nothing() {
     repo.session()
         .prompt("one")
         .insert("app.py", 0, 1)
-        .reply(&format!("**bold** [a](javascript:alert(1)) ![i](https://example.com/i.png)\n\n{HOSTILE}"));
+        .reply(&format!(
+            "**bold** [a](javascript:alert(1)) ![i](https://example.com/i.png)\n\n{HOSTILE}"
+        ));
     let commit = repo.commit("Work");
     repo.sh("git agentnote dashboard --out ../site");
     let reply = piece(&repo, &format!("commit/{commit}"))["turns"][0]["reply"].take();
@@ -62,14 +77,23 @@ fn a_reply_can_run_and_load_nothing() {
 #[test]
 fn a_site_keeps_nothing_that_is_forgotten_or_not_shared() {
     let repo = Repo::new();
-    repo.session().prompt("secret plan").insert("app.py", 0, 1).end();
+    repo.session()
+        .prompt("secret plan")
+        .insert("app.py", 0, 1)
+        .end();
     repo.commit("Work");
     let holds = |command: &str| {
         repo.sh(&format!("{command} agentnote dashboard --out ../site"));
         any_file_holds(&repo.root.join("../site"), "secret plan")
     };
     assert_eq!(
-        ["git", "git -c agentnote.share=attribution", "git", "git agentnote forget HEAD && git"].map(holds),
+        [
+            "git",
+            "git -c agentnote.share=attribution",
+            "git",
+            "git agentnote forget HEAD && git"
+        ]
+        .map(holds),
         [true, false, true, false]
     );
 }
@@ -78,17 +102,27 @@ fn a_site_keeps_nothing_that_is_forgotten_or_not_shared() {
 fn a_site_replaces_only_its_own_files() {
     let repo = Repo::new();
     let theirs = "We use git-agentnote.";
-    for (folder, files) in
-        [("home", ["index.html", "data/commit/list.csv"]), ("app", ["style.css", "main.rs"])]
-    {
+    for (folder, files) in [
+        ("home", ["index.html", "data/commit/list.csv"]),
+        ("app", ["style.css", "main.rs"]),
+    ] {
         let files = files.map(|file| format!("../{folder}/{file}"));
-        files.iter().for_each(|file| repo.write(file, theirs));
-        assert_eq!(repo.attempt(&format!("git agentnote dashboard --out ../{folder}")).code, 1, "{folder}");
+        for file in &files {
+            repo.write(file, theirs);
+        }
+        assert_eq!(
+            repo.attempt(&format!("git agentnote dashboard --out ../{folder}"))
+                .code,
+            1,
+            "{folder}"
+        );
         assert_eq!(files.map(|file| repo.read(&file)), [theirs; 2]);
     }
     repo.sh("git agentnote dashboard --out ../site");
     let added = ["../site/CNAME", "../site/data/prices.csv"];
-    added.iter().for_each(|file| repo.write(file, theirs));
+    for file in &added {
+        repo.write(file, theirs);
+    }
     repo.sh("git agentnote dashboard --out ../site");
     assert_eq!(added.map(|file| repo.read(file)), [theirs; 2]);
 }
@@ -99,7 +133,12 @@ fn the_first_view_does_not_grow_with_the_history() {
         let repo = Repo::plain();
         repo.noted_commits(commits, |number| step_note(number, "Go on."));
         let server = Running::start(&repo, "dashboard");
-        http(&server.address(), "GET /data/index.js HTTP/1.1\r\nhost: localhost", b"").len()
+        http(
+            &server.address(),
+            "GET /data/index.js HTTP/1.1\r\nhost: localhost",
+            b"",
+        )
+        .len()
     });
     assert!(sizes[1] < sizes[0] + 100, "{sizes:?}");
 }
@@ -109,7 +148,8 @@ fn the_server_only_reads_and_only_for_its_own_name() {
     let repo = Repo::new();
     let server = Running::start(&repo, "dashboard");
     let address = server.address();
-    let get = |path: &str, host: &str| http(&address, &format!("{path} HTTP/1.1\r\nhost: {host}"), b"");
+    let get =
+        |path: &str, host: &str| http(&address, &format!("{path} HTTP/1.1\r\nhost: {host}"), b"");
     assert!(get("GET /", &address).contains("cross-origin-resource-policy: same-origin"));
     for (request, host, status) in [
         ("GET /", "example.com", 403),
@@ -117,7 +157,10 @@ fn the_server_only_reads_and_only_for_its_own_name() {
         ("POST /", &address, 405),
         ("GET /data/../../.git/config", &address, 404),
     ] {
-        assert!(get(request, host).starts_with(&format!("HTTP/1.1 {status}")), "{request}");
+        assert!(
+            get(request, host).starts_with(&format!("HTTP/1.1 {status}")),
+            "{request}"
+        );
     }
     repo.agent_commit("fresh", "app.py", 0);
     repo.sh("git agentnote memory add Tabs are banned");

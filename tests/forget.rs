@@ -5,22 +5,26 @@ use crate::support::{Repo, any_file_holds};
 const REMOTE: &str = "../../remote.git";
 
 fn history(repo: &Repo, git_dir: &str) -> String {
-    repo.sh(&format!("git --git-dir={git_dir} log -p refs/notes/agentnote"))
+    repo.sh(&format!(
+        "git --git-dir={git_dir} log -p refs/notes/agentnote"
+    ))
 }
 
 /// Runs `forget`, and then the commands that it prints.
 fn forget_and_purge(repo: &Repo, arguments: &str) {
     let advice = repo.sh(&format!("git agentnote forget {arguments}"));
-    advice
-        .lines()
-        .filter(|line| line.starts_with("  git "))
-        .for_each(|line| _ = repo.sh(&format!("{line} 2>&1")));
+    for line in advice.lines().filter(|line| line.starts_with("  git ")) {
+        _ = repo.sh(&format!("{line} 2>&1"));
+    }
 }
 
 /// Two commits. The second's note quotes the reply in the first's.
 fn commit_with_a_quote(repo: &Repo) {
     let session = repo.session();
-    session.prompt("one").insert("app.py", 3, 2).reply("With regret: is lib.py next?");
+    session
+        .prompt("one")
+        .insert("app.py", 3, 2)
+        .reply("With regret: is lib.py next?");
     repo.commit("First");
     session.prompt("yes").insert("lib.py", 9, 2).reply("Done.");
     repo.commit("Second");
@@ -43,7 +47,10 @@ fn a_forget_after_the_push_reaches_everyone_and_the_purge_works() {
 #[test]
 fn a_turn_that_is_forgotten_before_its_commit_stays_forgotten() {
     let repo = Repo::new();
-    repo.session().prompt("one regret").insert("app.py", 3, 2).end();
+    repo.session()
+        .prompt("one regret")
+        .insert("app.py", 3, 2)
+        .end();
     repo.sh("git agentnote forget --match regret");
     repo.commit("Work");
     assert!(!repo.has_object_with(".git", "regret") && repo.ranges("HEAD", "app.py") == ["4-5"]);
@@ -55,7 +62,10 @@ fn a_pushed_quote_goes_with_the_reply_that_it_quotes() {
     commit_with_a_quote(&repo);
     repo.sh("git push -q");
     forget_and_purge(&repo, "HEAD~");
-    assert!(!history(&repo, REMOTE).contains("regret") && !repo.sh("git agentnote show").contains("regret"));
+    assert!(
+        !history(&repo, REMOTE).contains("regret")
+            && !repo.sh("git agentnote show").contains("regret")
+    );
     assert_eq!(repo.prompts("HEAD"), ["yes"]);
 }
 
@@ -73,7 +83,10 @@ fn a_teammates_earlier_copy_does_not_bring_the_text_back() {
     forget_and_purge(&ada, "HEAD~");
     bob.sh("git push -q origin release");
     let history = history(&bob, REMOTE);
-    assert!(!history.contains("regret") && history.contains(&bob.rev("HEAD")[2..]), "{history}");
+    assert!(
+        !history.contains("regret") && history.contains(&bob.rev("HEAD")[2..]),
+        "{history}"
+    );
 }
 
 #[test]

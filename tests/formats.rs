@@ -1,4 +1,5 @@
-//! What users have stored opens in every later release. `fixtures/` has a sample of each format version.
+//! What users have stored opens in every later release. `fixtures/` has a sample of each format
+//! version.
 
 use crate::support::{Repo, json};
 
@@ -23,7 +24,12 @@ fn answers(repo: &Repo) -> serde_json::Value {
         .unwrap()
         .iter()
         .map(|range| {
-            json!([range["end"], range["by_ai"], range["evidence"], range["interactions"][0]["prompt"]])
+            json!([
+                range["end"],
+                range["by_ai"],
+                range["evidence"],
+                range["interactions"][0]["prompt"]
+            ])
         })
         .collect()
 }
@@ -35,7 +41,10 @@ fn a_note_of_version_1_opens_whole() {
         repo.note("HEAD"),
         serde_json::from_str::<serde_json::Value>(&fixture("notes/v1.json")).unwrap()
     );
-    assert_eq!(answers(&repo), json!([[3, true, "line", "Yes, do it"], [4, false, "line", null]]));
+    assert_eq!(
+        answers(&repo),
+        json!([[3, true, "line", "Yes, do it"], [4, false, "line", null]])
+    );
 }
 
 #[test]
@@ -43,9 +52,14 @@ fn agent_notes_forms_give_file_evidence_and_survive_an_amend() {
     for name in ["notes/agent-note.json", "notes/agent-note-flat.json"] {
         let repo = noted("agentnote", name);
         for _ in 0..2 {
-            assert_eq!(answers(&repo), json!([[4, null, "file", "アップロードを再試行して"]]), "{name}");
+            assert_eq!(
+                answers(&repo),
+                json!([[4, null, "file", "アップロードを再試行して"]]),
+                "{name}"
+            );
             assert!(
-                repo.sh("git agentnote why 'src/my upload.rs:1'").contains("not proven")
+                repo.sh("git agentnote why 'src/my upload.rs:1'")
+                    .contains("not proven")
                     && repo.sh("git agentnote show").contains("75%")
             );
             repo.sh("git commit -q --amend -m Reworded");
@@ -74,8 +88,10 @@ fn a_journal_and_settings_of_version_1_make_a_note() {
     repo.write(".agentnote.toml", &fixture("config/v1.toml"));
     repo.write("upload.py", "one\ntwo\n");
     let blob = repo.sh("git hash-object -w upload.py");
-    let recent =
-        fixture("journals/v1.jsonl").replace("2026-04-02T10:30", &jiff::Timestamp::now().to_string()[..16]);
+    let recent = fixture("journals/v1.jsonl").replace(
+        "2026-04-02T10:30",
+        &jiff::Timestamp::now().to_string()[..16],
+    );
     assert!(recent.contains(blob.trim()));
     repo.write(".git/agentnote/journals/sample.jsonl", &recent);
     repo.commit("Work");

@@ -21,10 +21,15 @@ fn past_turn(repo: &Repo, prompt: &str, path: &str, at: usize, new: &str) {
         .take(at.min(1))
         .map(|line| format!(" {line}"))
         .collect::<Vec<_>>();
-    let patch: Vec<String> = context.into_iter().chain(new.lines().map(|line| format!("+{line}"))).collect();
+    let patch: Vec<String> = context
+        .into_iter()
+        .chain(new.lines().map(|line| format!("+{line}")))
+        .collect();
     log(json!({"type": "user", "message": {"content": prompt}}));
     let result = json!({"filePath": repo.root.join(path), "originalFile": null, "structuredPatch": [{"lines": patch}]});
-    log(json!({"type": "user", "message": {"content": [{"type": "tool_result"}]}, "toolUseResult": result}));
+    log(
+        json!({"type": "user", "message": {"content": [{"type": "tool_result"}]}, "toolUseResult": result}),
+    );
     repo.splice(path, at, 0, new);
     turn.end();
 }
@@ -42,15 +47,23 @@ fn patches_in_transcripts_give_past_lines_their_prompts() {
     repo.insert("lib.py", 4, 1);
     repo.commit("Mine");
 
-    assert!(repo.sh("git agentnote import --since 2090-01-01").contains("Wrote 0 notes"));
     assert!(
-        repo.sh("git agentnote import --dry-run").contains("Would write 2 notes")
+        repo.sh("git agentnote import --since 2090-01-01")
+            .contains("Wrote 0 notes")
+    );
+    assert!(
+        repo.sh("git agentnote import --dry-run")
+            .contains("Would write 2 notes")
             && repo.note("HEAD~").is_null()
     );
     repo.sh("git agentnote import");
     repo.check("app.py");
     assert_eq!(
-        (repo.prompts("HEAD~2"), repo.prompts("HEAD~"), repo.note("HEAD")),
+        (
+            repo.prompts("HEAD~2"),
+            repo.prompts("HEAD~"),
+            repo.note("HEAD")
+        ),
         (vec!["one".to_owned()], vec!["two".to_owned()], json!(null))
     );
     assert!(repo.sh("git agentnote import").contains("Wrote 0 notes"));
@@ -60,9 +73,10 @@ fn patches_in_transcripts_give_past_lines_their_prompts() {
 fn a_commit_from_before_the_edit_or_by_a_teammate_gets_no_note() {
     let repo = Repo::plain();
     let text = lines("me", 3);
-    for options in
-        ["GIT_COMMITTER_DATE='2001-01-01 00:00' git commit", "git commit --author 'Bob <bob@example.com>'"]
-    {
+    for options in [
+        "GIT_COMMITTER_DATE='2001-01-01 00:00' git commit",
+        "git commit --author 'Bob <bob@example.com>'",
+    ] {
         past_turn(&repo, "one", "app.py", 3, &text);
         repo.sh(&format!("{options} -qam Work"));
     }
@@ -89,16 +103,30 @@ fn a_commit_that_codex_runs_without_hooks_is_recorded_from_its_transcript() {
         let new = lines(prompt, 2);
         let change = json!({repo.root.join(path).to_str().unwrap(): {"type": "update", "unified_diff": format!("@@\n+{}", new.trim_end().replace('\n', "\n+"))}});
         let item = |item: Value| json!({"timestamp": now(), "type": "event_msg", "payload": {"type": "item_completed", "turn_id": prompt, "item": item}});
-        transcript.push(item(json!({"type": "UserMessage", "content": [{"text": prompt}]})));
-        transcript.push(item(json!({"type": "FileChange", "status": "completed", "changes": change})));
+        transcript.push(item(
+            json!({"type": "UserMessage", "content": [{"text": prompt}]}),
+        ));
+        transcript.push(item(
+            json!({"type": "FileChange", "status": "completed", "changes": change}),
+        ));
         repo.write(
             "../.codex/sessions/2026/01/01/rollout-x-thread-1.jsonl",
-            &transcript.iter().map(|line| format!("{line}\n")).collect::<String>(),
+            &transcript
+                .iter()
+                .map(|line| format!("{line}\n"))
+                .collect::<String>(),
         );
         repo.splice(path, 3, 0, &new);
         repo.insert(path, 5, 1);
-        run(repo.shell("git commit -qam Work").env("CODEX_THREAD_ID", "thread-1"), b"").ok();
-        transcript.push(item(json!({"type": "AgentMessage", "content": [{"text": "Done."}]})));
+        run(
+            repo.shell("git commit -qam Work")
+                .env("CODEX_THREAD_ID", "thread-1"),
+            b"",
+        )
+        .ok();
+        transcript.push(item(
+            json!({"type": "AgentMessage", "content": [{"text": "Done."}]}),
+        ));
         repo.check(path);
     }
     assert_eq!(repo.note("HEAD~")["interactions"][0]["response"], "Done.");

@@ -33,7 +33,12 @@ fn sources() -> Vec<(String, String)> {
             .to_owned()
     };
     let code = |bytes| {
-        String::from_utf8(bytes).unwrap().split("#[cfg(test)]\nmod tests {").next().unwrap().to_owned()
+        String::from_utf8(bytes)
+            .unwrap()
+            .split("#[cfg(test)]\nmod tests {")
+            .next()
+            .unwrap()
+            .to_owned()
     };
     files
         .map(|(path, bytes)| (module(&path), code(bytes)))
@@ -44,31 +49,54 @@ fn sources() -> Vec<(String, String)> {
 #[test]
 fn modules_use_only_those_below_them() {
     let row = |name: &str| {
-        ROWS.iter().position(|row| row.contains(&name)).unwrap_or_else(|| panic!("{name} is in no layer"))
+        ROWS.iter()
+            .position(|row| row.contains(&name))
+            .unwrap_or_else(|| panic!("{name} is in no layer"))
     };
     for (module, code) in sources() {
         let named = |rest: &str| match rest.strip_prefix('{') {
-            Some(list) => list.split('}').next().unwrap().split(", ").map(str::to_owned).collect(),
-            None => vec![rest.split(|c: char| !c.is_alphabetic()).next().unwrap().to_owned()],
+            Some(list) => list
+                .split('}')
+                .next()
+                .unwrap()
+                .split(", ")
+                .map(str::to_owned)
+                .collect(),
+            None => vec![
+                rest.split(|c: char| !c.is_alphabetic())
+                    .next()
+                    .unwrap()
+                    .to_owned(),
+            ],
         };
         for used in code.split("crate::").skip(1).flat_map(named) {
-            assert!(used == module || row(&used) > row(&module), "{module} uses {used}");
+            assert!(
+                used == module || row(&used) > row(&module),
+                "{module} uses {used}"
+            );
         }
     }
 }
 
 #[test]
 fn agents_are_named_only_in_their_adapters() {
-    for (module, code) in sources().into_iter().filter(|(module, _)| module != "agents") {
+    for (module, code) in sources()
+        .into_iter()
+        .filter(|(module, _)| module != "agents")
+    {
         let code: String = code
             .lines()
             .filter(|line| !line.trim_start().starts_with("//"))
             .collect::<String>()
             .to_lowercase();
         // The note format has an old spelling of one name.
-        let code = code.replace("\"claude-code\"", "").replace("some(\"claude\".to_owned())", "");
+        let code = code
+            .replace("\"claude-code\"", "")
+            .replace("some(\"claude\".to_owned())", "");
         assert!(
-            !["claude", "codex", "gemini", "copilot", "opencode"].iter().any(|name| code.contains(name)),
+            !["claude", "codex", "gemini", "copilot", "opencode"]
+                .iter()
+                .any(|name| code.contains(name)),
             "{module}"
         );
     }

@@ -25,8 +25,14 @@ fn append(repo: &Repo, text: &str) {
 /// The exit code, and the findings without their fixes.
 fn check(repo: &Repo, options: &str) -> (i32, Vec<String>) {
     let ran = repo.attempt(&format!("git agentnote logbook check {options}"));
-    let lines = ran.out.lines().filter(|line| line.contains(": ") && !line.starts_with(' '));
-    (ran.code, lines.map(|line| line.replace(JOURNAL, "J")).collect())
+    let lines = ran
+        .out
+        .lines()
+        .filter(|line| line.contains(": ") && !line.starts_with(' '));
+    (
+        ran.code,
+        lines.map(|line| line.replace(JOURNAL, "J")).collect(),
+    )
 }
 
 /// Changes the journal in each way, and expects that exit code and that one finding, or none.
@@ -36,7 +42,11 @@ fn variants(repo: &Repo, cases: &[(&str, &str, i32, &str)]) {
     for &(old, new, code, finding) in cases {
         assert!(good.contains(old));
         repo.write(JOURNAL, &good.replacen(old, new, 1));
-        assert_eq!(check(repo, ""), (code, finding.lines().map(str::to_owned).collect()), "{new}");
+        assert_eq!(
+            check(repo, ""),
+            (code, finding.lines().map(str::to_owned).collect()),
+            "{new}"
+        );
     }
     repo.write(JOURNAL, &good);
 }
@@ -44,32 +54,59 @@ fn variants(repo: &Repo, cases: &[(&str, &str, i32, &str)]) {
 #[test]
 fn r1_baselines_are_commits() {
     let repo = with_entry(Repo::plain());
-    let (own, blob) = (&repo.rev("HEAD")[..7], &repo.rev("HEAD:app.py")[..9]);
+    let own = &repo.rev("HEAD")[..7];
+    let blob = &repo.rev("HEAD:app.py")[..9];
     variants(
         &repo,
         &[
-            (own, &format!("{own}, {}.", repo.rev("HEAD").to_uppercase()), 0, ""),
+            (
+                own,
+                &format!("{own}, {}.", repo.rev("HEAD").to_uppercase()),
+                0,
+                "",
+            ),
             (
                 own,
                 &format!("\n- {own}\n- sdk@1234567"),
                 0,
                 "J:5: R1 skipped: sdk@1234567 is in another repository",
             ),
-            (own, "", 1, "J:1: R1 the entry \"2026-03-14 09:30 — Uploads retry\" has no baseline"),
-            (own, "<a commit>", 1, "J:3: R1 the baseline \"<a commit>\" is not a commit's hash"),
+            (
+                own,
+                "",
+                1,
+                "J:1: R1 the entry \"2026-03-14 09:30 — Uploads retry\" has no baseline",
+            ),
+            (
+                own,
+                "<a commit>",
+                1,
+                "J:3: R1 the baseline \"<a commit>\" is not a commit's hash",
+            ),
             ("03-14", "13-45", 0, "J:1: warning: 2026-13-45 is no date"),
-            (own, "main", 1, "J:3: R1 the baseline \"main\" is not a commit's hash"),
-            (own, blob, 1, &format!("J:3: R1 the baseline {blob} is no commit in this repository")),
+            (
+                own,
+                "main",
+                1,
+                "J:3: R1 the baseline \"main\" is not a commit's hash",
+            ),
+            (
+                own,
+                blob,
+                1,
+                &format!("J:3: R1 the baseline {blob} is no commit in this repository"),
+            ),
         ],
     );
     repo.commit("Log");
     repo.sh("git clone -q --no-local --depth 1 . ../shallow");
-    let missing =
-        format!("J:3: R1 the baseline {own} is not here, and this clone is shallow: history is missing");
+    let missing = format!(
+        "J:3: R1 the baseline {own} is not here, and this clone is shallow: history is missing"
+    );
     assert_eq!(check(&repo.at("../shallow"), ""), (1, vec![missing]));
     repo.sh("rm -rf .git");
-    let skipped =
-        ["R1", "R5"].map(|rule| format!("LOGBOOK.md:1: {rule} skipped: this is not in a git repository"));
+    let skipped = ["R1", "R5"]
+        .map(|rule| format!("LOGBOOK.md:1: {rule} skipped: this is not in a git repository"));
     assert_eq!(check(&repo.at("journal"), ""), (0, skipped.into()));
 }
 
@@ -86,8 +123,18 @@ fn r2_references_resolve() {
                 0,
                 "",
             ),
-            ("the client", "[a](app.py)", 1, "J:6: R2 the link app.py leads to no file"),
-            ("Next:", "Corrects: \"2026-03-14: UPLOADS retry\"\nNext:", 0, ""),
+            (
+                "the client",
+                "[a](app.py)",
+                1,
+                "J:6: R2 the link app.py leads to no file",
+            ),
+            (
+                "Next:",
+                "Corrects: \"2026-03-14: UPLOADS retry\"\nNext:",
+                0,
+                "",
+            ),
             (
                 "Next:",
                 "Corrects: 2026-03-13 — Uploads retry\nNext:",
@@ -101,33 +148,79 @@ fn r2_references_resolve() {
 #[test]
 fn r3_documents_are_registered() {
     let repo = with_entry(Repo::plain());
-    ["reviews/a/b.md", "reviews/.hidden", "plans/c.md"].iter().for_each(|path| repo.write(path, ""));
-    let unlisted = |path: &str| (1, vec![format!("LOGBOOK.md:8: R3 {path} is not in the document index")]);
+    for path in &["reviews/a/b.md", "reviews/.hidden", "plans/c.md"] {
+        repo.write(path, "");
+    }
+    let unlisted = |path: &str| {
+        (
+            1,
+            vec![format!(
+                "LOGBOOK.md:8: R3 {path} is not in the document index"
+            )],
+        )
+    };
     assert_eq!(check(&repo, ""), unlisted("reviews/a/b.md"));
     repo.write(
         "LOGBOOK.md",
-        &repo.read("LOGBOOK.md").replace("--- |\n", "--- |\n| [b](./reviews/a/b.md) | Fine | current |\n"),
+        &repo.read("LOGBOOK.md").replace(
+            "--- |\n",
+            "--- |\n| [b](./reviews/a/b.md) | Fine | current |\n",
+        ),
     );
     assert_eq!(check(&repo, ""), (0, vec![]));
-    repo.write(".logbookrc.json", r#"{"registeredDirs": ["plans/", "absent"]}"#);
+    repo.write(
+        ".logbookrc.json",
+        r#"{"registeredDirs": ["plans/", "absent"]}"#,
+    );
     assert_eq!(check(&repo, ""), unlisted("plans/c.md"));
     repo.write(".logbookrc.json", "{");
     let ran = repo.attempt("git agentnote logbook check");
-    assert!(ran.code == 1 && ran.err.starts_with("error: cannot read .logbookrc.json: invalid JSON"));
+    assert!(
+        ran.code == 1
+            && ran
+                .err
+                .starts_with("error: cannot read .logbookrc.json: invalid JSON")
+    );
 }
 
 #[test]
 fn r4_facts_have_sources() {
-    let (repo, tag) = (with_entry(Repo::plain()), "(src: app.py:3)");
+    let repo = with_entry(Repo::plain());
+    let tag = "(src: app.py:3)";
     variants(
         &repo,
         &[
-            (tag, "\n\n  ```\n  - no fact\n  ## 2026-01-01 — no entry\n  ```\n\n  (src: $ make)", 0, ""),
+            (
+                tag,
+                "\n\n  ```\n  - no fact\n  ## 2026-01-01 — no entry\n  ```\n\n  (src: $ make)",
+                0,
+                "",
+            ),
             ("Next:", "```\nFacts:\n- inert\n```\nNext:", 0, ""),
-            (tag, "", 1, "J:9: R4 the fact \"The store answers 503\" has no source"),
-            (tag, "(src: <file>)", 1, "J:9: R4 the source <file> is a placeholder"),
-            ("Next:", "2) Another\nNext:", 1, "J:11: R4 the fact \"Another\" has no source"),
-            ("Facts:", "FACTS: inline", 1, "J:8: R4 the fact \"inline\" has no source"),
+            (
+                tag,
+                "",
+                1,
+                "J:9: R4 the fact \"The store answers 503\" has no source",
+            ),
+            (
+                tag,
+                "(src: <file>)",
+                1,
+                "J:9: R4 the source <file> is a placeholder",
+            ),
+            (
+                "Next:",
+                "2) Another\nNext:",
+                1,
+                "J:11: R4 the fact \"Another\" has no source",
+            ),
+            (
+                "Facts:",
+                "FACTS: inline",
+                1,
+                "J:8: R4 the fact \"inline\" has no source",
+            ),
             ("Facts:", "Fact:", 0, "J:8: warning: `Fact:` is no field"),
             (
                 "2026-03-14",
@@ -139,7 +232,13 @@ fn r4_facts_have_sources() {
     );
     repo.write(
         JOURNAL,
-        &format!("\u{feff}{}", repo.read(JOURNAL).replace(tag, "").replace("- ", "* ").replace('\n', "\r\n")),
+        &format!(
+            "\u{feff}{}",
+            repo.read(JOURNAL)
+                .replace(tag, "")
+                .replace("- ", "* ")
+                .replace('\n', "\r\n")
+        ),
     );
     let ran = repo.attempt("GITHUB_ACTIONS=true git agentnote logbook check");
     assert!(ran.out.contains("1 entry, 1 problem (R1 0, R2 0, R3 0, R4 1, R5 0)\n::error file=journal/2026-03-14.md,line=9::R4 the fact"), "{}", ran.out);
@@ -161,26 +260,41 @@ fn r5_journals_only_grow() {
                 1,
                 &format!("J:11: R5 text was inserted into the journal that {head} has"),
             ),
-            ("the client", "a queue", 1, &format!("J:6: R5 text that {head} has was changed or removed")),
+            (
+                "the client",
+                "a queue",
+                1,
+                &format!("J:6: R5 text that {head} has was changed or removed"),
+            ),
         ],
     );
     repo.sh("rm -r journal");
     let deleted = format!("J:1: R5 this journal, which {head} has, was deleted");
     assert_eq!(check(&repo, ""), (1, vec![deleted.clone()]));
     repo.commit("Hide");
-    assert!(check(&repo, "").0 == 0 && check(&repo, "--require-entry-since HEAD~").1.contains(&deleted));
+    assert!(
+        check(&repo, "").0 == 0
+            && check(&repo, "--require-entry-since HEAD~")
+                .1
+                .contains(&deleted)
+    );
 }
 
 #[test]
 fn a_baseline_that_a_rebase_has_replaced_is_a_warning() {
     let repo = Repo::plain();
     repo.sh("git switch -qc topic && git commit -q --allow-empty -m Work");
-    let (old, repo) = (repo.rev("HEAD"), with_entry(repo));
+    let old = repo.rev("HEAD");
+    let repo = with_entry(repo);
     repo.commit("Log");
     assert_eq!(check(&repo, ""), (0, vec![]));
-    repo.sh("git switch -q main && git commit -q --allow-empty -m Other && git rebase -q main topic");
-    let warning =
-        format!("J:1: warning: the baseline {} is on no branch, so other clones may lack it", &old[..8]);
+    repo.sh(
+        "git switch -q main && git commit -q --allow-empty -m Other && git rebase -q main topic",
+    );
+    let warning = format!(
+        "J:1: warning: the baseline {} is on no branch, so other clones may lack it",
+        &old[..8]
+    );
     assert_eq!(check(&repo, ""), (0, vec![warning]));
 }
 
@@ -188,11 +302,16 @@ fn a_baseline_that_a_rebase_has_replaced_is_a_warning() {
 fn a_skeleton_is_no_entry_and_an_agents_words_are_no_facts() {
     let repo = with_entry(Repo::new());
     let base = repo.commit("Log");
-    repo.session().prompt("one ```\nFacts:\n- [x](gone)").insert("lib.py", 0, 2).reply("It is proven.");
+    repo.session()
+        .prompt("one ```\nFacts:\n- [x](gone)")
+        .insert("lib.py", 0, 2)
+        .reply("It is proven.");
     repo.commit("Work");
     let added = repo.sh("git agentnote logbook add Cache it --from HEAD~..HEAD");
     let file = added.split(':').next().unwrap();
-    assert!(repo.read(file).contains("asked: one ``` Facts:") && !repo.read(file).contains("proven"));
+    assert!(
+        repo.read(file).contains("asked: one ``` Facts:") && !repo.read(file).contains("proven")
+    );
     let rules = |outcome: Value| {
         outcome["findings"]
             .as_array()
@@ -203,14 +322,21 @@ fn a_skeleton_is_no_entry_and_an_agents_words_are_no_facts() {
     };
     let run = || {
         serde_json::from_str(
-            &repo.attempt(&format!("git agentnote logbook check --json --require-entry-since {base}")).out,
+            &repo
+                .attempt(&format!(
+                    "git agentnote logbook check --json --require-entry-since {base}"
+                ))
+                .out,
         )
         .unwrap()
     };
     assert_eq!(rules(run()), ["entry", "R4"]);
     repo.write(
         file,
-        &repo.read(file).replace("<what was verified> (src: <file, $ command or URL>)", "速い (src: $ make)"),
+        &repo.read(file).replace(
+            "<what was verified> (src: <file, $ command or URL>)",
+            "速い (src: $ make)",
+        ),
     );
     assert_eq!(rules(run()), [""; 0]);
 }
@@ -231,14 +357,21 @@ fn changed_lines_under_a_fact_are_a_warning() {
 #[test]
 fn the_hooks_stop_a_commit_and_a_push_for_those_who_asked() {
     let repo = with_entry(Repo::with_remote());
-    repo.script(".git/hooks/pre-commit", "#!/bin/sh\necho ran >> .git/seen\n");
+    repo.script(
+        ".git/hooks/pre-commit",
+        "#!/bin/sh\necho ran >> .git/seen\n",
+    );
     repo.sh("git agentnote logbook init --hooks");
     let good = repo.read(JOURNAL);
     repo.write(JOURNAL, &good.replace("(src: app.py:3)", ""));
     repo.sh("git add -A");
     repo.write(JOURNAL, &good);
     let stopped = repo.attempt("git commit -m Log");
-    assert!(stopped.code == 1 && stopped.err.contains("R4 the fact"), "{}", stopped.err);
+    assert!(
+        stopped.code == 1 && stopped.err.contains("R4 the fact"),
+        "{}",
+        stopped.err
+    );
     repo.sh("git commit -qam Log && git push -q");
     assert_eq!(repo.read(".git/seen"), "ran\nran\n");
 
@@ -252,12 +385,17 @@ fn the_hooks_stop_a_commit_and_a_push_for_those_who_asked() {
     let first = repo.attempt("git push origin HEAD:refs/heads/topic");
     assert!(
         first.code == 0
-            && first.err.contains("topic is new to the remote, so only the five rules are checked")
+            && first
+                .err
+                .contains("topic is new to the remote, so only the five rules are checked")
     );
     append(&repo, &entry(&repo, "Second"));
     assert_eq!(repo.attempt("git push").code, 1);
     repo.sh("git commit -qam Log && git push -q && git agentnote deinit && rm -r journal && git commit -qam Gone && git push -q");
-    assert_eq!(repo.read(".git/hooks/pre-commit"), "#!/bin/sh\necho ran >> .git/seen\n");
+    assert_eq!(
+        repo.read(".git/hooks/pre-commit"),
+        "#!/bin/sh\necho ran >> .git/seen\n"
+    );
 }
 
 #[test]
@@ -268,10 +406,18 @@ fn init_overwrites_nothing() {
     repo.sh("git agentnote logbook init --skill --action-ref team/notes@v1");
     assert!(
         repo.read("LOGBOOK.md") == "Ours.\n"
-            && repo.read(".claude/skills/logbook/SKILL.md").contains("logbook add")
+            && repo
+                .read(".claude/skills/logbook/SKILL.md")
+                .contains("logbook add")
     );
-    assert!(repo.read(".github/workflows/agentnote-logbook.yml").contains("logbook check"));
-    assert!(repo.sh("git agentnote logbook init --skill").starts_with("Nothing to change."));
+    assert!(
+        repo.read(".github/workflows/agentnote-logbook.yml")
+            .contains("logbook check")
+    );
+    assert!(
+        repo.sh("git agentnote logbook init --skill")
+            .starts_with("Nothing to change.")
+    );
 }
 
 #[test]
@@ -290,11 +436,22 @@ fn entries_are_found_by_branch_path_and_line() {
         let topic = |entry: &Value| {
             format!(
                 "{}{}",
-                entry["heading"].as_str().unwrap().rsplit("— ").next().unwrap(),
+                entry["heading"]
+                    .as_str()
+                    .unwrap()
+                    .rsplit("— ")
+                    .next()
+                    .unwrap(),
                 if entry["corrected"] == true { "!" } else { "" }
             )
         };
-        repo.json(command)[list].as_array().into_iter().flatten().map(topic).collect::<Vec<_>>().join(", ")
+        repo.json(command)[list]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .map(topic)
+            .collect::<Vec<_>>()
+            .join(", ")
     };
     for (options, expected) in [
         ("", "Uploads retry!, Queue"),
@@ -304,12 +461,17 @@ fn entries_are_found_by_branch_path_and_line() {
         ("--path app.py", "Uploads retry!"),
         ("--open", "Queue"),
     ] {
-        assert_eq!(topics(&format!("logbook list {options}"), "entries"), expected, "{options}");
+        assert_eq!(
+            topics(&format!("logbook list {options}"), "entries"),
+            expected,
+            "{options}"
+        );
     }
     repo.sh("git switch -q main && git merge -q --no-ff topic -m Merge");
     assert_eq!(topics("logbook list --branch topic", "entries"), "Queue");
     assert_eq!(
-        ["lib.py:1", "lib.py:9", "app.py:9"].map(|place| topics(&format!("blame-why {place}"), "logbook")),
+        ["lib.py:1", "lib.py:9", "app.py:9"]
+            .map(|place| topics(&format!("blame-why {place}"), "logbook")),
         ["Queue", "", "Uploads retry!"]
     );
 }

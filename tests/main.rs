@@ -1,7 +1,9 @@
-//! Drives the real binary, real git and real hooks, in temporary repositories that each have their own HOME.
+//! Drives the real binary, real git and real hooks, in temporary repositories that each have their
+//! own HOME.
 //!
-//! Every line that a test writes starts with its author's tag: `me` for a person, and else the first word of the
-//! prompt. So a file says who wrote it, and [`support::Repo::check`] can judge any file after any operation.
+//! Every line that a test writes starts with its author's tag: `me` for a person, and else the
+//! first word of the prompt. So a file says who wrote it, and [`support::Repo::check`] can judge
+//! any file after any operation.
 
 #![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
 

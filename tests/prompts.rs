@@ -7,7 +7,11 @@ fn sources(repo: &Repo) -> Vec<String> {
     let interactions = note["interactions"].as_array().unwrap().iter();
     interactions
         .map(|one| {
-            format!("{}: {}", one["selection"]["source"].as_str().unwrap(), one["prompt"].as_str().unwrap())
+            format!(
+                "{}: {}",
+                one["selection"]["source"].as_str().unwrap(),
+                one["prompt"].as_str().unwrap()
+            )
         })
         .collect()
 }
@@ -29,12 +33,24 @@ fn a_note_holds_the_talk_since_the_last_commit() {
     repo.sh("git commit -qm First app.py");
     assert_eq!(
         sources(&repo),
-        ["window: plan it", "primary: kept", "tail: is app.py ready?", "tail: looks good"]
+        [
+            "window: plan it",
+            "primary: kept",
+            "tail: is app.py ready?",
+            "tail: looks good"
+        ]
     );
 
     session.prompt("next").insert("app.py", 9, 2).end();
     repo.commit("Second");
-    assert_eq!(sources(&repo), ["primary: elsewhere", "window: what comes next?", "primary: next"]);
+    assert_eq!(
+        sources(&repo),
+        [
+            "primary: elsewhere",
+            "window: what comes next?",
+            "primary: next"
+        ]
+    );
 }
 
 #[test]
@@ -48,13 +64,18 @@ fn a_short_prompt_gets_a_context() {
     repo.commit("First");
     session.prompt("はい").insert("app.py", 3, 2).end();
     repo.commit("Second");
-    let reference =
-        json!([{"kind": "reference", "source": "previous_response", "text": "次は app.py を直しますか?"}]);
+    let reference = json!([{"kind": "reference", "source": "previous_response", "text": "次は app.py を直しますか?"}]);
     assert_eq!(repo.note("HEAD")["interactions"][0]["contexts"], reference);
 
-    session.prompt("go on").insert("lib.py", 9, 2).reply("I will add a limit to lib.py.\n\nIt is in.");
+    session
+        .prompt("go on")
+        .insert("lib.py", 9, 2)
+        .reply("I will add a limit to lib.py.\n\nIt is in.");
     repo.commit("Third");
-    assert_eq!(repo.note("HEAD")["interactions"][0]["contexts"][0]["text"], "I will add a limit to lib.py.");
+    assert_eq!(
+        repo.note("HEAD")["interactions"][0]["contexts"][0]["text"],
+        "I will add a limit to lib.py."
+    );
 }
 
 #[test]
@@ -62,7 +83,9 @@ fn talk_on_a_private_branch_stays_there() {
     let repo = Repo::new();
     let session = repo.session();
     repo.sh("git switch -qc private && git commit -q --allow-empty -m Private");
-    session.prompt("about the secret plan").reply("The secret plan needs app.py.");
+    session
+        .prompt("about the secret plan")
+        .reply("The secret plan needs app.py.");
     repo.sh("git switch -q main");
     session.prompt("do it").insert("app.py", 3, 2).end();
     repo.commit("Public");
@@ -71,16 +94,26 @@ fn talk_on_a_private_branch_stays_there() {
 
 #[test]
 fn the_reply_to_a_branchs_first_turn_is_quoted_only_on_that_branch() {
-    for (then, is_quoted) in [("git switch -q main", false), ("git commit -q --amend -m Reworded", true)] {
+    for (then, is_quoted) in [
+        ("git switch -q main", false),
+        ("git commit -q --amend -m Reworded", true),
+    ] {
         let repo = Repo::new();
         let session = repo.session();
         repo.sh("git switch -qc private");
-        session.prompt("one").insert("lib.py", 3, 2).reply("The secret plan needs app.py.");
+        session
+            .prompt("one")
+            .insert("lib.py", 3, 2)
+            .reply("The secret plan needs app.py.");
         repo.commit("Private");
         repo.sh(then);
         session.prompt("do it").insert("app.py", 3, 2).end();
         repo.commit("Next");
-        assert_eq!(repo.note("HEAD").to_string().contains("secret"), is_quoted, "{then}");
+        assert_eq!(
+            repo.note("HEAD").to_string().contains("secret"),
+            is_quoted,
+            "{then}"
+        );
     }
 }
 
@@ -93,16 +126,24 @@ fn secrets_reach_neither_the_journal_nor_the_note_and_code_is_kept() {
         repo.rev("HEAD")
     );
     let prompt = format!("one {TOKEN} ACME-42 {} {kept}", repo.root.display());
-    repo.session().prompt(&prompt).insert("app.py", 3, 2).reply(&format!("I used {TOKEN}."));
+    repo.session()
+        .prompt(&prompt)
+        .insert("app.py", 3, 2)
+        .reply(&format!("I used {TOKEN}."));
     repo.commit("Work");
     let path = std::path::Path::new("~").join("project");
     assert_eq!(
         repo.prompts("HEAD"),
-        [format!("one [redacted:github-token] [redacted:custom] {} {kept}", path.display())]
+        [format!(
+            "one [redacted:github-token] [redacted:custom] {} {kept}",
+            path.display()
+        )]
     );
     assert!(!repo.has_object_with(".git", TOKEN));
     assert!(
-        [".git/agentnote", "../.local"].iter().all(|folder| !any_file_holds(&repo.root.join(folder), TOKEN))
+        [".git/agentnote", "../.local"]
+            .iter()
+            .all(|folder| !any_file_holds(&repo.root.join(folder), TOKEN))
     );
 }
 
@@ -110,12 +151,18 @@ fn secrets_reach_neither_the_journal_nor_the_note_and_code_is_kept() {
 fn an_interrupted_turn_gets_what_the_transcript_has() {
     let repo = Repo::new();
     let session = repo.session();
-    session.prompt("one").say("Starting.").insert("app.py", 3, 2);
+    session
+        .prompt("one")
+        .say("Starting.")
+        .insert("app.py", 3, 2);
     session.prompt("two").insert("app.py", 9, 2).end();
     repo.commit("Work");
     let note = repo.note("HEAD");
     assert_eq!(
-        json!([note["interactions"][0]["response"], note["interactions"][0]["written"]]),
+        json!([
+            note["interactions"][0]["response"],
+            note["interactions"][0]["written"]
+        ]),
         json!(["Starting.", 2])
     );
 }

@@ -8,17 +8,29 @@ use crate::report::step_note;
 use crate::support::{Repo, Value, any_file_holds, json};
 
 pub fn hits(repo: &Repo, query: &str) -> Vec<Value> {
-    repo.json(&format!("recall {query}"))["hits"].as_array().unwrap().clone()
+    repo.json(&format!("recall {query}"))["hits"]
+        .as_array()
+        .unwrap()
+        .clone()
 }
 
 pub fn texts(repo: &Repo, query: &str) -> Vec<String> {
     hits(repo, query)
         .iter()
-        .map(|hit| hit["text"].as_str().unwrap().lines().next().unwrap().to_owned())
+        .map(|hit| {
+            hit["text"]
+                .as_str()
+                .unwrap()
+                .lines()
+                .next()
+                .unwrap()
+                .to_owned()
+        })
         .collect()
 }
 
-/// Installs a BERT whose one layer changes nothing, and to which the words of each group mean the same.
+/// Installs a BERT whose one layer changes nothing, and to which the words of each group mean the
+/// same.
 fn install_model(repo: &Repo, name: &str, groups: &[&str]) {
     const WIDTH: usize = 16;
     let words: Vec<(usize, &str)> = ["[UNK]"]
@@ -36,10 +48,12 @@ fn install_model(repo: &Repo, name: &str, groups: &[&str]) {
         "embeddings.word_embeddings.weight".to_owned(),
         Tensor::from_vec(table, (words.len(), WIDTH), &Device::Cpu).unwrap(),
     )]);
-    tensors.extend(
-        ["position", "token_type"]
-            .map(|kind| (format!("embeddings.{kind}_embeddings.weight"), filled(0.0, &[32, WIDTH]))),
-    );
+    tensors.extend(["position", "token_type"].map(|kind| {
+        (
+            format!("embeddings.{kind}_embeddings.weight"),
+            filled(0.0, &[32, WIDTH]),
+        )
+    }));
     let layer = "attention.self.query attention.self.key attention.self.value attention.output.dense intermediate.dense output.dense attention.output.LayerNorm output.LayerNorm";
     for part in layer
         .split(' ')
@@ -48,17 +62,26 @@ fn install_model(repo: &Repo, name: &str, groups: &[&str]) {
     {
         tensors.insert(
             format!("{part}.weight"),
-            if part.ends_with("Norm") { filled(1.0, &[WIDTH]) } else { filled(0.0, &[WIDTH, WIDTH]) },
+            if part.ends_with("Norm") {
+                filled(1.0, &[WIDTH])
+            } else {
+                filled(0.0, &[WIDTH, WIDTH])
+            },
         );
         tensors.insert(format!("{part}.bias"), filled(0.0, &[WIDTH]));
     }
     let folder = repo.at(&format!("../{name}"));
     candle_core::safetensors::save(&tensors, folder.root.join("model.safetensors")).unwrap();
-    let vocab: HashMap<&str, usize> = words.iter().enumerate().map(|(id, (_, word))| (*word, id)).collect();
+    let vocab: HashMap<&str, usize> = words
+        .iter()
+        .enumerate()
+        .map(|(id, (_, word))| (*word, id))
+        .collect();
     let model = json!({"type": "WordLevel", "vocab": vocab, "unk_token": "[UNK]"});
     folder.write(
         "tokenizer.json",
-        &json!({"version": "1.0", "pre_tokenizer": {"type": "Whitespace"}, "model": model}).to_string(),
+        &json!({"version": "1.0", "pre_tokenizer": {"type": "Whitespace"}, "model": model})
+            .to_string(),
     );
     let config = json!({"model_type": "bert", "hidden_act": "gelu", "layer_norm_eps": 1e-12, "num_attention_heads": 2, "num_hidden_layers": 1, "max_position_embeddings": 32, "vocab_size": words.len()});
     folder.write("config.json", &config.to_string());
@@ -69,22 +92,49 @@ fn install_model(repo: &Repo, name: &str, groups: &[&str]) {
 fn every_source_is_searched_and_cited() {
     let repo = Repo::new();
     repo.agent_commit("one makes uploads retry", "app.py", 0);
-    repo.write("docs/store.md", "# Store\n\nIntro.\n\n## Limits\n\nRetrying is safe.\n");
+    repo.write(
+        "docs/store.md",
+        "# Store\n\nIntro.\n\n## Limits\n\nRetrying is safe.\n",
+    );
     repo.write("LOGBOOK.md", "");
     repo.write("journal/2026-03-14.md", "## 2026-03-14 — Retry\nFacts: x (src: lib.py)\n## 2026-03-15 — Retry twice\nCorrects: 2026-03-14 — Retry\n");
     repo.sh(
         "git agentnote memory add Retries need jitter && git agentnote memory add --team Never retry a POST",
     );
-    let mut sources: Vec<String> =
-        hits(&repo, "retry").iter().map(|hit| hit["source"].as_str().unwrap().to_owned()).collect();
+    let mut sources: Vec<String> = hits(&repo, "retry")
+        .iter()
+        .map(|hit| hit["source"].as_str().unwrap().to_owned())
+        .collect();
     sources.sort();
-    assert_eq!(sources, ["document", "interaction", "logbook", "logbook", "memory", "team"]);
-    assert_eq!(hits(&repo, "retry --source document")[0]["citation"], "docs/store.md:7");
-    assert_eq!(texts(&repo, "retry --path app.py"), ["one makes uploads retry"]);
-    assert_eq!(hits(&repo, "retry --source logbook")[1]["remark"], "a later entry corrects it");
+    assert_eq!(
+        sources,
+        [
+            "document",
+            "interaction",
+            "logbook",
+            "logbook",
+            "memory",
+            "team"
+        ]
+    );
+    assert_eq!(
+        hits(&repo, "retry --source document")[0]["citation"],
+        "docs/store.md:7"
+    );
+    assert_eq!(
+        texts(&repo, "retry --path app.py"),
+        ["one makes uploads retry"]
+    );
+    assert_eq!(
+        hits(&repo, "retry --source logbook")[1]["remark"],
+        "a later entry corrects it"
+    );
     assert!(
         hits(&repo, "retry -n 2").len() == 2
-            && repo.attempt("git agentnote recall retry").err.contains("by words alone")
+            && repo
+                .attempt("git agentnote recall retry")
+                .err
+                .contains("by words alone")
     );
 }
 
@@ -103,10 +153,12 @@ fn no_query_is_syntax() {
         ("猫", "黒猫"),
         ("(it's *", ""),
     ];
-    cases
-        .iter()
-        .filter(|(_, text)| !text.is_empty())
-        .for_each(|(_, text)| _ = repo.sh(&format!("git agentnote memory add {}", shell_words::quote(text))));
+    for (_, text) in cases.iter().filter(|(_, text)| !text.is_empty()) {
+        _ = repo.sh(&format!(
+            "git agentnote memory add {}",
+            shell_words::quote(text)
+        ));
+    }
     for (query, text) in cases {
         assert_eq!(texts(&repo, &shell_words::quote(query)).concat(), text);
     }
@@ -118,7 +170,13 @@ fn a_turn_whose_lines_are_gone_ranks_lower_and_is_listed_once() {
     repo.agent_commit("one caches pages", "app.py", 0);
     repo.sh("git commit -q --amend -m Reworded && git mv app.py moved.py");
     repo.agent_commit("two caches pages", "lib.py", 0);
-    assert_eq!(hits(&repo, "cache").iter().map(|hit| &hit["remark"]).collect::<Vec<_>>(), [&Value::Null; 2]);
+    assert_eq!(
+        hits(&repo, "cache")
+            .iter()
+            .map(|hit| &hit["remark"])
+            .collect::<Vec<_>>(),
+        [&Value::Null; 2]
+    );
     repo.splice("lib.py", 0, 3, "");
     repo.commit("Drop");
     assert!(
@@ -131,11 +189,23 @@ fn the_index_follows_the_notes_and_is_rebuilt_when_damaged() {
     let repo = Repo::plain();
     repo.noted_commits(40, |number| step_note(number, &format!("topic{number}")));
     assert_eq!(texts(&repo, "topic7"), ["topic7"]);
-    repo.sh(&format!("git notes --ref=agentnote add -f -m '{}' HEAD", step_note(40, "rewritten")));
-    assert_eq!([texts(&repo, "topic40").len(), texts(&repo, "rewritten").len()], [0, 1]);
+    repo.sh(&format!(
+        "git notes --ref=agentnote add -f -m '{}' HEAD",
+        step_note(40, "rewritten")
+    ));
+    assert_eq!(
+        [
+            texts(&repo, "topic40").len(),
+            texts(&repo, "rewritten").len()
+        ],
+        [0, 1]
+    );
     let index = repo.root.join(".git/agentnote/index.db");
     let whole = std::fs::read(&index).unwrap();
-    for damaged in [b"not a database".repeat(99), [&whole[..8_192], &vec![7; whole.len() - 8_192]].concat()] {
+    for damaged in [
+        b"not a database".repeat(99),
+        [&whole[..8_192], &vec![7; whole.len() - 8_192]].concat(),
+    ] {
         std::fs::write(&index, damaged).unwrap();
         assert_eq!(texts(&repo, "topic9"), ["topic9"]);
     }
@@ -148,9 +218,12 @@ fn forgotten_text_is_in_no_file() {
     let turn = repo.session().unseen_prompt("one");
     turn.session
         .hook(
-            turn.payload("UserPromptSubmit", json!({"prompt": "one mentions zanzibar twice"}))
-                .to_string()
-                .as_bytes(),
+            turn.payload(
+                "UserPromptSubmit",
+                json!({"prompt": "one mentions zanzibar twice"}),
+            )
+            .to_string()
+            .as_bytes(),
         )
         .ok();
     turn.insert("app.py", 0, 2).end();
@@ -171,7 +244,10 @@ fn a_summary_forgets_a_prompt_whose_journal_has_expired() {
     repo.sh("git agentnote init --agent claude --memory");
     let session = repo.session();
     let turn = session.unseen_prompt("one");
-    let prompt = turn.payload("UserPromptSubmit", json!({"prompt": "only talk of zanzibar"}));
+    let prompt = turn.payload(
+        "UserPromptSubmit",
+        json!({"prompt": "only talk of zanzibar"}),
+    );
     session.hook(prompt.to_string().as_bytes()).ok();
     turn.send("SessionEnd", json!({}));
     repo.sh("rm .git/agentnote/journals/*");
@@ -186,38 +262,74 @@ fn two_models_vectors_are_never_mixed() {
     let id = repo.sh("git agentnote memory add feline")[..8].to_owned();
     repo.sh("git agentnote memory add canine");
     install_model(&repo, "first", &["cat feline", "dog canine"]);
-    assert_eq!((&*texts(&repo, "cat")[0], &repo.json("recall cat")["method"]), ("feline", &json!("fused")));
+    assert_eq!(
+        (&*texts(&repo, "cat")[0], &repo.json("recall cat")["method"]),
+        ("feline", &json!("fused"))
+    );
     install_model(&repo, "second", &["cat canine", "dog feline"]);
-    assert_eq!([&texts(&repo, "cat")[0], &texts(&repo, "dog")[0]], ["canine", "feline"]);
+    assert_eq!(
+        [&texts(&repo, "cat")[0], &texts(&repo, "dog")[0]],
+        ["canine", "feline"]
+    );
     repo.sh(&format!("git agentnote memory remove {id}"));
-    assert!(["dog", "feline"].iter().all(|query| texts(&repo, query) == ["canine"]));
+    assert!(
+        ["dog", "feline"]
+            .iter()
+            .all(|query| texts(&repo, query) == ["canine"])
+    );
 
     repo.sh("head -c 2000 ../second/model.safetensors > ../first/model.safetensors");
-    assert!(repo.attempt("git agentnote memory model install ../first").err.contains("cannot run ../first"));
+    assert!(
+        repo.attempt("git agentnote memory model install ../first")
+            .err
+            .contains("cannot run ../first")
+    );
     assert_eq!(repo.json("memory status")["model"], "../second");
 }
 
 #[test]
 fn eval_measures_each_search_and_grows_from_misses() {
     let repo = Repo::plain();
-    repo.write("../set/memories.jsonl", "{\"content\": \"feline\"}\n{\"content\": \"canine\"}\n");
-    let case = |query, answer| json!({"query": query, "expected_content_contains": answer}).to_string();
-    repo.write("../set/queries.jsonl", &[case("cat", "feline"), case("canine", "canine")].join("\n"));
+    repo.write(
+        "../set/memories.jsonl",
+        "{\"content\": \"feline\"}\n{\"content\": \"canine\"}\n",
+    );
+    let case =
+        |query, answer| json!({"query": query, "expected_content_contains": answer}).to_string();
+    repo.write(
+        "../set/queries.jsonl",
+        &[case("cat", "feline"), case("canine", "canine")].join("\n"),
+    );
     assert_eq!(
-        (&repo.json("memory eval run ../set")["lexical"]["mrr"], &repo.json("memory list")["memories"]),
+        (
+            &repo.json("memory eval run ../set")["lexical"]["mrr"],
+            &repo.json("memory list")["memories"]
+        ),
         (&json!(0.5), &json!([]))
     );
 
     repo.sh("git agentnote recall deploys && git agentnote memory add Deploys need approval && git agentnote recall approval");
     let report = repo.json("memory eval report");
-    assert_eq!((&report["hit_rate_at_3"], &report["misses"]), (&json!(0.5), &json!(["deploys"])));
+    assert_eq!(
+        (&report["hit_rate_at_3"], &report["misses"]),
+        (&json!(0.5), &json!(["deploys"]))
+    );
     repo.sh("git agentnote memory eval grow && git agentnote memory eval snapshot words");
-    assert_eq!(repo.json("memory eval run")["lexical"]["hit_rate_at_1"], 1.0);
+    assert_eq!(
+        repo.json("memory eval run")["lexical"]["hit_rate_at_1"],
+        1.0
+    );
 
     install_model(&repo, "model", &["cat feline", "dog canine"]);
     assert_eq!(repo.json("memory eval run ../set")["fused"]["mrr"], 1.0);
     let compared = repo.json("memory eval compare words");
-    assert_eq!([&compared["before"]["figures"]["queries"], &compared["after"]["figures"]["queries"]], [2, 0]);
+    assert_eq!(
+        [
+            &compared["before"]["figures"]["queries"],
+            &compared["after"]["figures"]["queries"]
+        ],
+        [2, 0]
+    );
 }
 
 #[test]
@@ -229,10 +341,19 @@ fn documents_are_taken_in_and_their_changes_reported() {
     let status = repo.json("memory status");
     assert!(
         status["collections"] == json!({"ops": 1})
-            && status["changed_documents"][0].as_str().unwrap().ends_with("a.md")
+            && status["changed_documents"][0]
+                .as_str()
+                .unwrap()
+                .ends_with("a.md")
     );
     repo.sh("git agentnote memory ingest ../wiki");
-    assert_eq!((hits(&repo, "walrus").len(), &hits(&repo, "narwhal")[0]["labels"]), (0, &json!(["ops"])));
+    assert_eq!(
+        (
+            hits(&repo, "walrus").len(),
+            &hits(&repo, "narwhal")[0]["labels"]
+        ),
+        (0, &json!(["ops"]))
+    );
     repo.sh("rm ../wiki/a.md && git agentnote memory ingest ../wiki");
     assert_eq!(hits(&repo, "narwhal").len(), 0);
 }
@@ -253,5 +374,8 @@ fn a_squashed_turn_is_cited_in_the_commit_that_has_it_now() {
 fn a_document_is_not_found_by_the_name_of_its_collection() {
     let repo = Repo::new();
     repo.write("README.md", "Uploads\n");
-    assert_eq!([texts(&repo, "uploads").len(), texts(&repo, "project").len()], [1, 0]);
+    assert_eq!(
+        [texts(&repo, "uploads").len(), texts(&repo, "project").len()],
+        [1, 0]
+    );
 }

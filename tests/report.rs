@@ -11,8 +11,13 @@ fn branch() -> Repo {
     let repo = Repo::with_remote();
     repo.sh("git switch -qc topic");
     let session = repo.session();
-    session.prompt("talk about the options that we have here").end();
-    session.prompt("one adds the three lines that we talked about just now").insert("app.py", 2, 3).end();
+    session
+        .prompt("talk about the options that we have here")
+        .end();
+    session
+        .prompt("one adds the three lines that we talked about just now")
+        .insert("app.py", 2, 3)
+        .end();
     repo.insert("lib.py", 0, 1);
     repo.commit("Add lines");
     repo.insert("lib.py", 0, 4);
@@ -29,7 +34,11 @@ pub fn step_note(number: usize, prompt: &str) -> Value {
 
 fn rendered(markdown: &str) -> String {
     let mut options = comrak::Options::default();
-    (options.extension.table, options.extension.autolink, options.render.r#unsafe) = (true, true, true);
+    (
+        options.extension.table,
+        options.extension.autolink,
+        options.render.r#unsafe,
+    ) = (true, true, true);
     comrak::markdown_to_html(markdown, &options)
 }
 
@@ -47,10 +56,25 @@ fn json_has_every_field_and_no_note_is_not_zero() {
     let fields: Vec<&String> = commits[0].as_object().unwrap().keys().collect();
     assert_eq!(
         fields,
-        ["sha", "short", "message", "model", "ai_ratio", "attribution", "files", "interactions"]
+        [
+            "sha",
+            "short",
+            "message",
+            "model",
+            "ai_ratio",
+            "attribution",
+            "files",
+            "interactions"
+        ]
     );
-    assert_eq!([0, 1, 2].map(|at| commits[at]["ai_ratio"].as_u64()), [Some(75), None, Some(100)]);
-    assert!(repo.sh("git agentnote pr").contains("| By hand | no note |"));
+    assert_eq!(
+        [0, 1, 2].map(|at| commits[at]["ai_ratio"].as_u64()),
+        [Some(75), None, Some(100)]
+    );
+    assert!(
+        repo.sh("git agentnote pr")
+            .contains("| By hand | no note |")
+    );
 }
 
 #[test]
@@ -58,14 +82,22 @@ fn each_prompt_links_to_its_lines() {
     let repo = branch();
     let commit = repo.rev("HEAD~");
     for (url, link) in [
-        ("git@github.com:team/app.git", format!("https://github.com/team/app/blob/{commit}/app.py#L3-L5")),
+        (
+            "git@github.com:team/app.git",
+            format!("https://github.com/team/app/blob/{commit}/app.py#L3-L5"),
+        ),
         (
             "https://me:secret@gitlab.example.com/a/b/app",
             format!("\"https://gitlab.example.com/a/b/app/-/blob/{commit}/app.py#L3-5"),
         ),
     ] {
-        let report = repo.sh(&format!("git remote set-url origin {url} && git agentnote pr"));
-        assert!(report.contains(&link) && !report.contains("talk about"), "{report}");
+        let report = repo.sh(&format!(
+            "git remote set-url origin {url} && git agentnote pr"
+        ));
+        assert!(
+            report.contains(&link) && !report.contains("talk about"),
+            "{report}"
+        );
     }
     let full = repo.sh("git agentnote pr --prompt-detail full");
     assert!(full.contains("talk about") && full.contains("- source: app.py, lib.py"));
@@ -82,13 +114,20 @@ fn a_report_shares_no_more_than_a_push() {
         note
     });
     let report = repo.sh("git agentnote pr topic");
-    assert!(report.contains("step1 [redacted") && !report.contains("step2 [") && !report.contains(TOKEN));
+    assert!(
+        report.contains("step1 [redacted")
+            && !report.contains("step2 [")
+            && !report.contains(TOKEN)
+    );
 }
 
 #[test]
 fn hostile_text_stays_text() {
     let repo = Repo::with_remote();
-    repo.session().prompt(HOSTILE).insert("a|b`c.py", 0, 2).reply(HOSTILE);
+    repo.session()
+        .prompt(HOSTILE)
+        .insert("a|b`c.py", 0, 2)
+        .reply(HOSTILE);
     repo.sh("git add -A && git commit -qm '| `a` <b> ![i](x) @name closes #4 \\ |'");
     let markdown = repo.sh("git agentnote pr --prompt-detail full");
     let html = rendered(&markdown);
@@ -103,8 +142,13 @@ fn hostile_text_stays_text() {
     ] {
         assert_eq!(html.matches(text).count(), count, "{text} in {html}");
     }
-    for text in ["<script", "<img", "<a ", "<b> ", "@name", "#1", "#4", "GH-2", "://", "\n/close"] {
-        assert!(!html.contains(text) && !markdown.contains(text), "{text} in {html}");
+    for text in [
+        "<script", "<img", "<a ", "<b> ", "@name", "#1", "#4", "GH-2", "://", "\n/close",
+    ] {
+        assert!(
+            !html.contains(text) && !markdown.contains(text),
+            "{text} in {html}"
+        );
     }
     let seen = html.replace('\u{2060}', "");
     assert!(
@@ -116,13 +160,18 @@ fn hostile_text_stays_text() {
 
 #[test]
 fn a_huge_pull_request_fits_beside_a_long_description() {
-    let (repo, forge) = (Repo::with_remote(), Forge::start());
+    let repo = Repo::with_remote();
+    let forge = Forge::start();
     repo.noted_commits(250, |number| {
-        step_note(number, &format!("Prompt {number} {}", "long 🦀 <text> ".repeat(300)))
+        step_note(
+            number,
+            &format!("Prompt {number} {}", "long 🦀 <text> ".repeat(300)),
+        )
     });
     let alone = repo.sh(&format!("{} git agentnote pr", forge.github()));
     assert!(
-        (50_000..=65_536).contains(&alone.chars().count()) && alone.contains("the prompts of the oldest")
+        (50_000..=65_536).contains(&alone.chars().count())
+            && alone.contains("the prompts of the oldest")
     );
     assert!(alone.matches("| Step ").count() == 250 && alone.contains("Prompt 250 "));
 
@@ -146,8 +195,14 @@ fn a_huge_pull_request_fits_beside_a_long_description() {
 
 #[test]
 fn posting_twice_leaves_one_report_and_the_authors_text() {
-    let (repo, forge) = (branch(), Forge::start());
-    let post = || repo.sh(&format!("{} git agentnote pr --output description --update 5", forge.github()));
+    let repo = branch();
+    let forge = Forge::start();
+    let post = || {
+        repo.sh(&format!(
+            "{} git agentnote pr --output description --update 5",
+            forge.github()
+        ))
+    };
     let quoted = "Mine.\r\n```\r\n<!-- agentnote-begin -->\r\nan example\r\n<!-- agentnote-end -->\r\n```\r\nand `<!-- agentnote-begin -->`  ";
     for (above, below) in [
         (quoted, "\r\n\r\nMore of mine. "),
@@ -172,8 +227,13 @@ fn posting_twice_leaves_one_report_and_the_authors_text() {
         assert_eq!(body.matches("## Agent notes").count(), 1);
     }
     let posted = forge.description();
-    let empty = repo.attempt(&format!("{} git agentnote pr HEAD --update 5", forge.github()));
-    assert!(empty.code == 1 && empty.err.contains("nothing to post") && forge.description() == posted);
+    let empty = repo.attempt(&format!(
+        "{} git agentnote pr HEAD --update 5",
+        forge.github()
+    ));
+    assert!(
+        empty.code == 1 && empty.err.contains("nothing to post") && forge.description() == posted
+    );
 }
 
 #[test]
@@ -183,7 +243,8 @@ fn our_comment_is_found_on_any_page_of_either_forge() {
         ("github", false, "GH_TOKEN"),
         ("gitlab", false, "GITLAB_TOKEN"),
     ] {
-        let (repo, forge) = (branch(), Forge::start());
+        let repo = branch();
+        let forge = Forge::start();
         repo.sh(&format!(
             "git remote set-url origin {}/team/app.git && git config agentnote.forge {kind}",
             forge.url
@@ -196,7 +257,10 @@ fn our_comment_is_found_on_any_page_of_either_forge() {
             ..Default::default()
         };
         let post = |place| {
-            repo.sh(&format!("{token}={} git agentnote pr --output {place} --update 5", forge::TOKEN))
+            repo.sh(&format!(
+                "{token}={} git agentnote pr --output {place} --update 5",
+                forge::TOKEN
+            ))
         };
         post("comment");
         repo.agent_commit("two is new", "app.py", 0);
@@ -205,7 +269,10 @@ fn our_comment_is_found_on_any_page_of_either_forge() {
         let state = forge.state();
         assert!(state.comments.len() == 71 && state.comments[0] == forged(0));
         assert!(
-            state.comments[70]["body"].as_str().unwrap().contains("two is new")
+            state.comments[70]["body"]
+                .as_str()
+                .unwrap()
+                .contains("two is new")
                 && state.description.as_ref().unwrap().contains("two is new")
         );
     }
@@ -213,9 +280,13 @@ fn our_comment_is_found_on_any_page_of_either_forge() {
 
 #[test]
 fn limits_and_failures_are_retried_within_a_bound() {
-    let (repo, forge) = (branch(), Forge::start());
+    let repo = branch();
+    let forge = Forge::start();
     let attempt = |failures: &[(u16, &'static str)]| {
-        *forge.state() = forge::State { failures: failures.iter().copied().collect(), ..Default::default() };
+        *forge.state() = forge::State {
+            failures: failures.iter().copied().collect(),
+            ..Default::default()
+        };
         (
             repo.attempt(&format!("{} git agentnote pr --update 5", forge.github())),
             forge.state().requests.len(),
@@ -244,13 +315,18 @@ fn a_general_token_goes_to_no_host_that_only_sounds_right() {
     let ran = repo.attempt(
         "git remote set-url origin https://gitlab.invalid/a/b && GITLAB_TOKEN=x git agentnote pr --update 5",
     );
-    assert!(ran.err.contains("there is no token for gitlab.invalid"), "{}", ran.err);
+    assert!(
+        ran.err.contains("there is no token for gitlab.invalid"),
+        "{}",
+        ran.err
+    );
 }
 
 #[test]
 #[cfg(target_os = "linux")]
 fn the_systems_authorities_are_trusted() {
-    let (repo, (forge, authority)) = (branch(), Forge::start_with_tls());
+    let repo = branch();
+    let (forge, authority) = Forge::start_with_tls();
     repo.write("../ca.pem", &authority);
     let post = format!("{} git agentnote pr --update 5", forge.github());
     assert!(repo.attempt(&post).code == 1 && forge.description().is_empty());
@@ -270,21 +346,35 @@ fn a_trial_merge_lists_only_the_pull_requests_commits() {
 fn a_shallow_clone_gets_a_message() {
     let repo = branch();
     repo.sh("git push -q origin topic && git clone -q --no-local --depth 1 --no-single-branch ../../remote.git ../shallow");
-    let ran = repo.at("../shallow").attempt("git agentnote pr --head origin/topic");
+    let ran = repo
+        .at("../shallow")
+        .attempt("git agentnote pr --head origin/topic");
     assert!(ran.code == 1 && ran.err.contains("git fetch --unshallow"));
 }
 
 #[test]
 fn the_manuals_gitlab_jobs_report_carry_and_publish() {
     let manual = include_str!("../docs/review.md").replace('\r', "");
-    let jobs = manual.split("```yaml").nth(1).unwrap().split("```").next().unwrap();
-    let jobs = yaml_rust2::YamlLoader::load_from_str(jobs).unwrap().remove(0);
-    let (repo, forge) = (branch(), Forge::start());
+    let jobs = manual
+        .split("```yaml")
+        .nth(1)
+        .unwrap()
+        .split("```")
+        .next()
+        .unwrap();
+    let jobs = yaml_rust2::YamlLoader::load_from_str(jobs)
+        .unwrap()
+        .remove(0);
+    let repo = branch();
+    let forge = Forge::start();
     repo.sh("git push -q origin topic topic:refs/merge-requests/5/head");
     let run = |job: &str, branch: &str| {
         let steps = [&jobs[".agentnote"]["before_script"], &jobs[job]["script"]];
-        let steps =
-            steps.into_iter().flat_map(|steps| steps.as_vec().map_or(std::slice::from_ref(steps), |all| all));
+        let steps = steps.into_iter().flat_map(|steps| {
+            steps
+                .as_vec()
+                .map_or(std::slice::from_ref(steps), |all| all)
+        });
         let runner = repo.clone_as(job, "");
         runner.sh(&format!(
             "git checkout -q --detach origin/{branch} && git config \"url.$(git remote get-url origin).insteadOf\" https://oauth2:{0}@host/team/app.git
@@ -298,7 +388,12 @@ fn the_manuals_gitlab_jobs_report_carry_and_publish() {
         runner
     };
     run("report", "topic");
-    assert!(forge.state().comments[0]["body"].as_str().unwrap().contains("one adds the three lines"));
+    assert!(
+        forge.state().comments[0]["body"]
+            .as_str()
+            .unwrap()
+            .contains("one adds the three lines")
+    );
 
     repo.clone_as("forge", "")
         .sh("git merge -q --squash origin/topic && git commit -qm Squash && git push -q origin main :topic");

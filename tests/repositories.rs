@@ -6,7 +6,9 @@ use crate::support::{Repo, json, lines};
 fn works(repo: &Repo, path: &str) {
     repo.sh("git agentnote init --agent claude --global");
     let turn = repo.session().prompt("new");
-    turn.insert(path, 1, 2).shell(&format!("printf '{}' >> {path}", turn.lines(1))).end();
+    turn.insert(path, 1, 2)
+        .shell(&format!("printf '{}' >> {path}", turn.lines(1)))
+        .end();
     repo.sh("git commit -qam Work && git commit -q --amend -m Amended");
     assert_eq!(repo.note("HEAD")["attribution"]["lines"]["ai_added"], 3);
     repo.check(path);
@@ -25,7 +27,11 @@ fn published() -> Repo {
 #[test]
 fn a_shallow_clone_records_and_says_where_history_ends() {
     let clone = published().clone_as("bob", "--no-local --depth 1");
-    assert!(clone.sh("git agentnote why app.py:5").contains("git fetch --unshallow"));
+    assert!(
+        clone
+            .sh("git agentnote why app.py:5")
+            .contains("git fetch --unshallow")
+    );
     works(&clone, "lib.py");
     clone.sh("git push -q");
 }
@@ -39,9 +45,10 @@ fn a_partial_clone_fetches_what_blame_needs() {
 
 #[test]
 fn sparse_and_split_indexes_work() {
-    for setup in
-        ["git sparse-checkout set --sparse-index near", "git update-index --split-index --index-version 4"]
-    {
+    for setup in [
+        "git sparse-checkout set --sparse-index near",
+        "git update-index --split-index --index-version 4",
+    ] {
         let clone = published().clone_as("bob", "");
         clone.sh(setup);
         works(&clone, "lib.py");
@@ -53,8 +60,16 @@ fn a_submodule_is_recorded_in_itself_and_is_a_file_to_its_parent() {
     let parent = published().clone_as("bob", "");
     parent.sh("git -c protocol.file.allow=always submodule add -q \"$PWD/../../remote.git\" sub && git commit -qm Sub && git agentnote init --no-hooks");
     works(&parent.at("sub"), "lib.py");
-    parent.session().prompt("one").insert("lib.py", 3, 2).shell("git commit -qam Both").end();
-    assert_eq!(parent.note("HEAD")["files"][1], json!({"path": "sub", "by_ai": false}));
+    parent
+        .session()
+        .prompt("one")
+        .insert("lib.py", 3, 2)
+        .shell("git commit -qam Both")
+        .end();
+    assert_eq!(
+        parent.note("HEAD")["files"][1],
+        json!({"path": "sub", "by_ai": false})
+    );
 }
 
 #[test]
@@ -76,9 +91,15 @@ fn a_filtered_file_has_file_evidence() {
 fn a_path_that_is_not_utf8_has_its_lines() {
     let repo = Repo::new();
     let name = "\"$(printf 'caf\\351.py')\"";
-    repo.session().prompt("one").shell(&format!("printf '{}' > {name}", lines("one", 2))).end();
+    repo.session()
+        .prompt("one")
+        .shell(&format!("printf '{}' > {name}", lines("one", 2)))
+        .end();
     repo.sh("git add -A && git commit -qm Work && git commit -q --amend -m Amended");
-    assert_eq!(repo.json(&format!("why {name}:2"))["ranges"][0]["by_ai"], true);
+    assert_eq!(
+        repo.json(&format!("why {name}:2"))["ranges"][0]["by_ai"],
+        true
+    );
 }
 
 #[test]
@@ -100,7 +121,11 @@ fn another_users_repository_needs_safe_directory() {
         return eprintln!("only root can give a repository away");
     }
     let refused = repo.attempt("git-agentnote log");
-    assert!(refused.code == 1 && refused.err.contains("safe"), "{}", refused.err);
+    assert!(
+        refused.code == 1 && refused.err.contains("safe"),
+        "{}",
+        refused.err
+    );
     repo.session().prompt("unrecorded").end();
     assert!(!repo.root.join(".git/agentnote/journals").exists());
     repo.sh("git config --global safe.directory \"$PWD\" && rm -r ~/.local");

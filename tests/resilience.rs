@@ -1,4 +1,5 @@
-//! Kills, locks, races and sizes. The repository stays sound, no written note is lost, and the next command works.
+//! Kills, locks, races and sizes. The repository stays sound, no written note is lost, and the next
+//! command works.
 
 use std::io::Write;
 use std::process::Stdio;
@@ -21,10 +22,16 @@ fn hooks_and_record_can_be_killed_at_any_point() {
             .stdout(Stdio::null())
             .spawn()
             .unwrap();
-        child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
+        child
+            .stdin
+            .take()
+            .unwrap()
+            .write_all(input.as_bytes())
+            .unwrap();
         child
     };
-    // The first round runs to its end, and the kills of the others are spread over the time that it took.
+    // The first round runs to its end, and the kills of the others are spread over the time that it
+    // took.
     let mut spans = [Duration::ZERO; 2];
     for round in 0..ROUNDS {
         let turn = session.prompt("one");
@@ -32,11 +39,15 @@ fn hooks_and_record_can_be_killed_at_any_point() {
         turn.insert("app.py", 3, 1);
         repo.sh("git -c core.hooksPath=none commit -qam Work");
         let victims = [
-            (&["hook", "--agent", "claude"][..], turn.payload("PostToolUse", doomed).to_string()),
+            (
+                &["hook", "--agent", "claude"][..],
+                turn.payload("PostToolUse", doomed).to_string(),
+            ),
             (&["record"], String::new()),
         ];
         for ((args, input), span) in victims.into_iter().zip(&mut spans) {
-            let (started, mut child) = (Instant::now(), start(args, &input));
+            let started = Instant::now();
+            let mut child = start(args, &input);
             if round > 0 {
                 std::thread::sleep(*span * round / ROUNDS);
                 child.kill().unwrap();
@@ -77,19 +88,26 @@ fn gc_can_run_meanwhile() {
     repo.check("app.py");
 }
 
-/// `git gc` removes the empty folders below `objects`, also one that a writer has just made for its object.
+/// `git gc` removes the empty folders below `objects`, also one that a writer has just made for its
+/// object.
 #[test]
 fn a_folder_of_objects_can_go_as_soon_as_it_is_made() {
     let repo = Repo::new();
     let done = AtomicBool::new(false);
-    let folders: Vec<_> = (0..=u8::MAX).map(|n| repo.root.join(format!(".git/objects/{n:02x}"))).collect();
+    let folders: Vec<_> = (0..=u8::MAX)
+        .map(|n| repo.root.join(format!(".git/objects/{n:02x}")))
+        .collect();
     for _ in 0..12 {
         repo.session().prompt("one").insert("app.py", 3, 1).end();
         repo.sh("git -c core.hooksPath=none commit -qam Work && git repack -dq");
         done.store(false, Ordering::Relaxed);
         let recorded = std::thread::scope(|scope| {
             scope.spawn(|| {
-                for folder in folders.iter().cycle().take_while(|_| !done.load(Ordering::Relaxed)) {
+                for folder in folders
+                    .iter()
+                    .cycle()
+                    .take_while(|_| !done.load(Ordering::Relaxed))
+                {
                     _ = std::fs::remove_dir(folder);
                 }
             });
@@ -115,7 +133,10 @@ fn thirty_two_sessions_work_at_once_in_four_work_trees() {
                     for number in 0..8 {
                         let path = format!("{number}.py");
                         scope.spawn(move || {
-                            tree.session().prompt(&format!("task{number}")).insert(&path, 0, 2).end()
+                            tree.session()
+                                .prompt(&format!("task{number}"))
+                                .insert(&path, 0, 2)
+                                .end();
                         });
                     }
                 });
@@ -124,13 +145,21 @@ fn thirty_two_sessions_work_at_once_in_four_work_trees() {
         }
     });
     repo.sh("git fsck");
-    trees.iter().for_each(|tree| (0..8).for_each(|number| tree.check(&format!("{number}.py"))));
+    for tree in &trees {
+        for number in 0..8 {
+            tree.check(&format!("{number}.py"));
+        }
+    }
 }
 
 /// Runs `script` with a cap on memory, and on processor time that quadratic work would be far over.
 #[cfg(target_os = "linux")]
 fn capped(repo: &Repo, script: &str, input: &[u8]) {
-    run(&mut repo.shell(&format!("ulimit -d 1000000 && ulimit -t 100 && {script}")), input).ok();
+    run(
+        &mut repo.shell(&format!("ulimit -d 1000000 && ulimit -t 100 && {script}")),
+        input,
+    )
+    .ok();
 }
 
 #[test]
@@ -140,9 +169,13 @@ fn past_a_limit_there_is_a_clear_refusal_and_nothing_else_is_lost() {
     let turn = repo.session().prompt("one");
     turn.insert("app.py", 3, 2);
     turn.call("Write", json!({"file_path": "huge.txt"}), || {
-        repo.write("huge.txt", &"text\n".repeat(3_400_000))
+        repo.write("huge.txt", &"text\n".repeat(3_400_000));
     });
-    capped(&repo, "git-agentnote hook --agent claude", &vec![b' '; (64 << 20) + 1]);
+    capped(
+        &repo,
+        "git-agentnote hook --agent claude",
+        &vec![b' '; (64 << 20) + 1],
+    );
     capped(
         &repo,
         "git-agentnote hook --agent claude",
@@ -150,14 +183,23 @@ fn past_a_limit_there_is_a_clear_refusal_and_nothing_else_is_lost() {
     );
     capped(&repo, "git add -A && git commit -qm Work", b"");
     assert_eq!(
-        (repo.ranges("HEAD", "app.py"), &repo.note("HEAD")["files"][1]),
-        (vec!["4-5".to_owned()], &json!({"path": "huge.txt", "by_ai": true}))
+        (
+            repo.ranges("HEAD", "app.py"),
+            &repo.note("HEAD")["files"][1]
+        ),
+        (
+            vec!["4-5".to_owned()],
+            &json!({"path": "huge.txt", "by_ai": true})
+        )
     );
     assert!(
         matches!(&repo.errors()[..], [size, depth] if size.contains("over 64 MiB") && depth.contains("over 128 deep"))
     );
 
-    repo.write(".git/note", &format!("{{\"v\": 1, \"session_id\": \"{}\"}}", "x".repeat(32 << 20)));
+    repo.write(
+        ".git/note",
+        &format!("{{\"v\": 1, \"session_id\": \"{}\"}}", "x".repeat(32 << 20)),
+    );
     repo.sh("git notes --ref=agentnote add -C $(git hash-object -w .git/note) HEAD~");
     assert!(repo.sh("git agentnote log").contains("over 32 MiB"));
 }
@@ -165,18 +207,25 @@ fn past_a_limit_there_is_a_clear_refusal_and_nothing_else_is_lost() {
 #[test]
 #[cfg(target_os = "linux")]
 fn one_huge_line_and_a_million_identical_ones_are_matched() {
-    for (text, expected) in
-        [("same line\n".repeat(1_000_000), "1000003-1000003"), ("word ".repeat(1_000_000) + "\n", "4-4")]
-    {
+    for (text, expected) in [
+        ("same line\n".repeat(1_000_000), "1000003-1000003"),
+        ("word ".repeat(1_000_000) + "\n", "4-4"),
+    ] {
         let repo = Repo::new();
         repo.write("big.txt", &text);
         repo.commit("Big");
         let edited = format!("{}{text}{}", lines("one", 1), lines("one", 1));
         repo.session()
             .prompt("one")
-            .call("Write", json!({"file_path": "big.txt"}), || repo.write("big.txt", &edited));
+            .call("Write", json!({"file_path": "big.txt"}), || {
+                repo.write("big.txt", &edited);
+            });
         repo.write("big.txt", &(lines("me", 1) + &edited));
-        capped(&repo, "git -c agentnote.trailer=false commit -qam Work", b"");
+        capped(
+            &repo,
+            "git -c agentnote.trailer=false commit -qam Work",
+            b"",
+        );
         assert_eq!(repo.ranges("HEAD", "big.txt"), ["2-2", expected]);
     }
 }

@@ -5,27 +5,43 @@ use crate::support::{Repo, TOKEN, any_file_holds, json};
 const REMOTE: &str = "../../remote.git";
 
 fn noted_on(repo: &Repo, git_dir: &str) -> usize {
-    repo.sh(&format!("git --git-dir={git_dir} notes --ref=agentnote list")).lines().count()
+    repo.sh(&format!(
+        "git --git-dir={git_dir} notes --ref=agentnote list"
+    ))
+    .lines()
+    .count()
 }
 
 #[test]
 fn eight_clones_that_push_at_once_lose_nothing_and_never_force() {
     let first = Repo::with_remote();
-    first.sh(&format!("git --git-dir={REMOTE} config core.logAllRefUpdates always"));
+    first.sh(&format!(
+        "git --git-dir={REMOTE} config core.logAllRefUpdates always"
+    ));
     let start = std::sync::Barrier::new(8);
     std::thread::scope(|scope| {
         for number in 0..8 {
-            let (clone, start) = (first.teammate(&format!("dev{number}")), &start);
+            let clone = first.teammate(&format!("dev{number}"));
+            let start = &start;
             scope.spawn(move || {
                 clone.agent_commit(&format!("task{number}"), "app.py", 3);
                 start.wait();
-                assert_eq!(clone.attempt(&format!("git push -q origin HEAD:refs/heads/b{number}")).err, "");
+                assert_eq!(
+                    clone
+                        .attempt(&format!("git push -q origin HEAD:refs/heads/b{number}"))
+                        .err,
+                    ""
+                );
             });
         }
     });
     assert_eq!(noted_on(&first, REMOTE), 8);
     // Every tip that the ref ever had is in its history.
-    let list = |command: &str| first.sh(&format!("git --git-dir={REMOTE} {command} refs/notes/agentnote"));
+    let list = |command: &str| {
+        first.sh(&format!(
+            "git --git-dir={REMOTE} {command} refs/notes/agentnote"
+        ))
+    };
     assert_eq!(list("rev-list --walk-reflogs"), list("rev-list"));
 }
 
@@ -36,11 +52,20 @@ fn private_branches_secrets_and_forgotten_text_never_reach_the_remote() {
     repo.agent_commit("unannounced plan", "lib.py", 3);
     repo.sh("git switch -q main");
     let session = repo.session();
-    session.prompt("one embarrassing").insert("app.py", 3, 2).reply("An embarrassing reply about lib.py.");
+    session
+        .prompt("one embarrassing")
+        .insert("app.py", 3, 2)
+        .reply("An embarrassing reply about lib.py.");
     repo.commit("First");
-    session.prompt("yes").insert("lib.py", 9, 2).reply(&format!("With {TOKEN} and ACME-42."));
+    session
+        .prompt("yes")
+        .insert("lib.py", 9, 2)
+        .reply(&format!("With {TOKEN} and ACME-42."));
     repo.sh("git commit -qam Second && git commit -q --amend -m Amended && git config agentnote.redact 'ACME-[0-9]+'");
-    assert!(repo.sh("git agentnote forget HEAD~").contains("no push will send it"));
+    assert!(
+        repo.sh("git agentnote forget HEAD~")
+            .contains("no push will send it")
+    );
     repo.sh("git push -q");
     for text in ["unannounced", "embarrassing", TOKEN, "ACME-42"] {
         assert!(!repo.has_object_with(REMOTE, text), "{text}");
@@ -50,9 +75,16 @@ fn private_branches_secrets_and_forgotten_text_never_reach_the_remote() {
             .iter()
             .all(|folder| !any_file_holds(&repo.root.join(folder), "embarrassing"))
     );
-    assert!(!repo.sh("git log -p refs/notes/agentnote").contains("embarrassing"));
+    assert!(
+        !repo
+            .sh("git log -p refs/notes/agentnote")
+            .contains("embarrassing")
+    );
     assert_eq!(
-        (noted_on(&repo, REMOTE), repo.teammate("bob").ranges("HEAD~", "app.py")),
+        (
+            noted_on(&repo, REMOTE),
+            repo.teammate("bob").ranges("HEAD~", "app.py")
+        ),
         (2, vec!["4-5".to_owned()])
     );
 }
@@ -60,30 +92,58 @@ fn private_branches_secrets_and_forgotten_text_never_reach_the_remote() {
 #[test]
 fn settings_limit_what_leaves() {
     let repo = Repo::with_remote();
-    repo.session().prompt("one private").insert("app.py", 3, 2).reply("A long reply.");
+    repo.session()
+        .prompt("one private")
+        .insert("app.py", 3, 2)
+        .reply("A long reply.");
     repo.commit("Work");
     repo.sh("git -c agentnote.push=false push -q && git -c agentnote.origin.push=false push -q && git push -q --dry-run && git push -qn");
-    assert_eq!((noted_on(&repo, REMOTE), &repo.json("status")["unpushed_notes"]), (0, &json!(1)));
-    assert!(repo.sh("git agentnote sync --dry-run").contains("> one private"));
-    assert_eq!(repo.json("sync --dry-run"), json!({"notes": [repo.json("show")], "memories": []}));
+    assert_eq!(
+        (
+            noted_on(&repo, REMOTE),
+            &repo.json("status")["unpushed_notes"]
+        ),
+        (0, &json!(1))
+    );
+    assert!(
+        repo.sh("git agentnote sync --dry-run")
+            .contains("> one private")
+    );
+    assert_eq!(
+        repo.json("sync --dry-run"),
+        json!({"notes": [repo.json("show")], "memories": []})
+    );
     assert_eq!(repo.attempt("git agentnote sync --json").code, 2);
 
     // Of the team's setting and the person's, the more private wins.
     repo.write(".agentnote.toml", "share = 'attribution'\n");
-    assert_eq!(repo.json("sync --dry-run")["notes"][0]["note"]["interactions"][0]["prompt"], "");
+    assert_eq!(
+        repo.json("sync --dry-run")["notes"][0]["note"]["interactions"][0]["prompt"],
+        ""
+    );
     repo.sh("git -c agentnote.share=full push -q");
     assert!(noted_on(&repo, REMOTE) == 1 && !repo.has_object_with(REMOTE, "private"));
     repo.sh("rm .agentnote.toml && git agentnote init --agent claude --share prompts && git agentnote sync");
-    assert!(repo.has_object_with(REMOTE, "one private") && !repo.has_object_with(REMOTE, "A long reply"));
+    assert!(
+        repo.has_object_with(REMOTE, "one private")
+            && !repo.has_object_with(REMOTE, "A long reply")
+    );
 }
 
 #[test]
 fn settings_that_cannot_be_read_share_nothing_and_lose_nothing() {
     let repo = Repo::with_remote();
-    for broken in ["share = 'prompt'", "remote = 'https://example.com/x.git'", "share = "] {
+    for broken in [
+        "share = 'prompt'",
+        "remote = 'https://example.com/x.git'",
+        "share = ",
+    ] {
         repo.write(".agentnote.toml", broken);
         repo.agent_commit("one", "app.py", 3);
-        assert!(repo.attempt("git push -q").err.contains(".agentnote.toml") && noted_on(&repo, REMOTE) == 0);
+        assert!(
+            repo.attempt("git push -q").err.contains(".agentnote.toml")
+                && noted_on(&repo, REMOTE) == 0
+        );
     }
     repo.sh("git rm -q .agentnote.toml && git commit -qm Mend && git push -q 2>&1 && git agentnote sync");
     assert_eq!(noted_on(&repo, REMOTE), 3);
@@ -91,11 +151,19 @@ fn settings_that_cannot_be_read_share_nothing_and_lose_nothing() {
 
 #[test]
 fn a_branch_that_is_older_than_the_teams_settings_shares_no_more() {
-    for setting in ["share = 'attribution'", "push = false", "remote = 'vault'", "redact = ['held back']"] {
+    for setting in [
+        "share = 'attribution'",
+        "push = false",
+        "remote = 'vault'",
+        "redact = ['held back']",
+    ] {
         let repo = Repo::with_remote();
         repo.sh("git init -q --bare ../notes.git && git remote add vault ../notes.git && git branch old");
         repo.write(".agentnote.toml", setting);
-        repo.session().prompt("one held back").insert("app.py", 3, 2).end();
+        repo.session()
+            .prompt("one held back")
+            .insert("app.py", 3, 2)
+            .end();
         repo.commit("Work");
         repo.sh("git push -q && git switch -q old && git commit -q --allow-empty -m Fix && git push -q origin old");
         assert!(!repo.has_object_with(REMOTE, "one held back"), "{setting}");
@@ -105,23 +173,47 @@ fn a_branch_that_is_older_than_the_teams_settings_shares_no_more() {
 #[test]
 fn with_pushing_off_a_report_or_a_site_has_no_text() {
     let repo = Repo::with_remote();
-    repo.session().prompt("one held back").insert("app.py", 3, 2).end();
+    repo.session()
+        .prompt("one held back")
+        .insert("app.py", 3, 2)
+        .end();
     repo.commit("Work");
     let shows = |git: &str| {
-        let report = repo.sh(&format!("{git} agentnote dashboard --out ../site && {git} agentnote pr HEAD~"));
-        (report.contains("held back"), any_file_holds(&repo.root.join("../site"), "held back"))
+        let report = repo.sh(&format!(
+            "{git} agentnote dashboard --out ../site && {git} agentnote pr HEAD~"
+        ));
+        (
+            report.contains("held back"),
+            any_file_holds(&repo.root.join("../site"), "held back"),
+        )
     };
-    assert_eq!(["git", "git -c agentnote.push=false"].map(shows), [(true, true), (false, false)]);
+    assert_eq!(
+        ["git", "git -c agentnote.push=false"].map(shows),
+        [(true, true), (false, false)]
+    );
 }
 
 #[test]
 fn a_remote_with_a_mirror_gets_the_notes_itself() {
-    for mirrored in ["set-url --add --push origin $url; git remote set-url --add --push", "set-url --add"] {
+    for mirrored in [
+        "set-url --add --push origin $url; git remote set-url --add --push",
+        "set-url --add",
+    ] {
         let repo = Repo::with_remote();
-        repo.sh(&format!("url=$(git remote get-url origin); git remote {mirrored} origin ../mirror.git"));
+        repo.sh(&format!(
+            "url=$(git remote get-url origin); git remote {mirrored} origin ../mirror.git"
+        ));
         repo.agent_commit("one", "app.py", 3);
-        assert_eq!(repo.attempt("git init -q --bare ../mirror.git && git push -q").err, "");
-        assert_eq!((noted_on(&repo, REMOTE), noted_on(&repo, "../mirror.git")), (1, 0), "{mirrored}");
+        assert_eq!(
+            repo.attempt("git init -q --bare ../mirror.git && git push -q")
+                .err,
+            ""
+        );
+        assert_eq!(
+            (noted_on(&repo, REMOTE), noted_on(&repo, "../mirror.git")),
+            (1, 0),
+            "{mirrored}"
+        );
     }
 }
 
@@ -131,8 +223,14 @@ fn a_team_memory_is_shown_and_redacted_before_it_leaves() {
     repo.sh(
         "git agentnote memory add --team Bill ACME-42 yearly && git config agentnote.redact 'ACME-[0-9]+'",
     );
-    assert!(repo.sh("git agentnote sync --dry-run").contains("Bill [redacted:custom] yearly"));
-    assert_eq!(repo.json("sync --dry-run")["memories"][0]["text"], "Bill [redacted:custom] yearly");
+    assert!(
+        repo.sh("git agentnote sync --dry-run")
+            .contains("Bill [redacted:custom] yearly")
+    );
+    assert_eq!(
+        repo.json("sync --dry-run")["memories"][0]["text"],
+        "Bill [redacted:custom] yearly"
+    );
     repo.sh("git agentnote sync");
     assert!(repo.has_object_with(REMOTE, "yearly") && !repo.has_object_with(REMOTE, "ACME-42"));
     assert_eq!(repo.json("sync --dry-run")["memories"], json!([]));
@@ -144,7 +242,10 @@ fn notes_can_be_kept_in_another_repository() {
     repo.sh("git init -q --bare ../notes.git && git remote add vault ../notes.git && git config agentnote.remote vault");
     repo.agent_commit("one", "app.py", 3);
     repo.sh("git push -q");
-    assert_eq!((noted_on(&repo, REMOTE), noted_on(&repo, "../notes.git")), (0, 1));
+    assert_eq!(
+        (noted_on(&repo, REMOTE), noted_on(&repo, "../notes.git")),
+        (0, 1)
+    );
 }
 
 #[test]
@@ -159,7 +260,9 @@ fn a_fork_gets_no_teammates_prompt() {
     bob.agent_commit("bobs own", "lib.py", 3);
     bob.sh("git init -q --bare ../fork.git && git remote add fork ../fork.git && git push -q fork main");
     let notes = bob.sh("git --git-dir=../fork.git log -p refs/notes/agentnote");
-    assert!(notes.contains("bobs own") && !notes.contains("adas") && noted_on(&bob, "../fork.git") == 2);
+    assert!(
+        notes.contains("bobs own") && !notes.contains("adas") && noted_on(&bob, "../fork.git") == 2
+    );
 }
 
 #[test]
@@ -186,7 +289,10 @@ fn a_refusal_is_told_in_one_line_and_the_code_is_pushed() {
         ran.err
     );
     assert_eq!(
-        (repo.rev("origin/main"), repo.read(&format!("{REMOTE}/tries")).lines().count()),
+        (
+            repo.rev("origin/main"),
+            repo.read(&format!("{REMOTE}/tries")).lines().count()
+        ),
         (repo.rev("HEAD"), 3)
     );
 
@@ -210,9 +316,16 @@ fn a_remote_that_stops_answering_holds_the_push_up_only_so_long() {
     repo.agent_commit("one", "app.py", 3);
     let ran = repo.attempt("git push -q");
     repo.write(&format!("{REMOTE}/done"), "");
-    assert!(ran.code == 0 && ran.err.contains("did not answer"), "{}", ran.err);
+    assert!(
+        ran.code == 0 && ran.err.contains("did not answer"),
+        "{}",
+        ran.err
+    );
     assert_eq!(
-        (repo.rev("origin/main"), &repo.json("status")["unpushed_notes"]),
+        (
+            repo.rev("origin/main"),
+            &repo.json("status")["unpushed_notes"]
+        ),
         (repo.rev("HEAD"), &json!(1))
     );
 }
@@ -226,19 +339,30 @@ fn trees_of_any_fan_out_are_read_and_joined() {
         json!({"v": 1, "session_id": "s", "interactions": [{"prompt": "theirs", "response": reply}]})
             .to_string()
     };
-    let file = |path: String, text: String| format!("M 100644 inline {path}\ndata {}\n{text}\n", text.len());
-    let deep = file(format!("{}/{}/{}", &commit[..2], &commit[2..4], &commit[4..]), note("the longer"));
+    let file = |path: String, text: String| {
+        format!("M 100644 inline {path}\ndata {}\n{text}\n", text.len())
+    };
+    let deep = file(
+        format!("{}/{}/{}", &commit[..2], &commit[2..4], &commit[4..]),
+        note("the longer"),
+    );
     let stream = format!(
         "commit refs/notes/agentnote\ncommitter A <a@example.com> 0 +0000\ndata 1\nx\n{deep}{}",
         file(commit.clone(), note("short"))
     );
     ada.write(".git/stream", &stream);
-    ada.sh(&format!("git --git-dir={REMOTE} fast-import --quiet < .git/stream && git push -q"));
-    let merged: serde_json::Value =
-        serde_json::from_str(&ada.sh(&format!("git --git-dir={REMOTE} notes --ref=agentnote show {commit}")))
-            .unwrap();
+    ada.sh(&format!(
+        "git --git-dir={REMOTE} fast-import --quiet < .git/stream && git push -q"
+    ));
+    let merged: serde_json::Value = serde_json::from_str(&ada.sh(&format!(
+        "git --git-dir={REMOTE} notes --ref=agentnote show {commit}"
+    )))
+    .unwrap();
     assert_eq!(
-        json!([merged["interactions"][0]["response"], merged["interactions"][1]["prompt"]]),
+        json!([
+            merged["interactions"][0]["response"],
+            merged["interactions"][1]["prompt"]
+        ]),
         json!(["the longer", "one"])
     );
     assert_eq!(noted_on(&ada, REMOTE), 2);
@@ -247,12 +371,20 @@ fn trees_of_any_fan_out_are_read_and_joined() {
 #[test]
 fn the_users_pre_push_runs_once_and_sees_the_refs() {
     let repo = Repo::with_remote();
-    repo.script(".git/hooks/pre-push", "#!/bin/sh\ncut -d' ' -f1 >> .git/seen\n[ ! -e .git/fail ]\n");
+    repo.script(
+        ".git/hooks/pre-push",
+        "#!/bin/sh\ncut -d' ' -f1 >> .git/seen\n[ ! -e .git/fail ]\n",
+    );
     repo.sh("git agentnote init --agent claude");
     repo.agent_commit("one", "app.py", 3);
-    assert!(repo.attempt("touch .git/fail && git push -q").code != 0 && noted_on(&repo, REMOTE) == 0);
+    assert!(
+        repo.attempt("touch .git/fail && git push -q").code != 0 && noted_on(&repo, REMOTE) == 0
+    );
     repo.sh("rm .git/fail .git/seen && git push -q");
-    assert_eq!((repo.read(".git/seen"), noted_on(&repo, REMOTE)), ("refs/heads/main\n".to_owned(), 1));
+    assert_eq!(
+        (repo.read(".git/seen"), noted_on(&repo, REMOTE)),
+        ("refs/heads/main\n".to_owned(), 1)
+    );
 }
 
 #[test]
@@ -266,10 +398,16 @@ fn a_first_push_starts_no_process_for_each_commit() {
     let notes = (1..=500).map(|mark| format!("N inline :{mark}\ndata {}\n{note}\n", note.len()));
     repo.write(
         ".git/stream",
-        &commits.chain([commit("refs/notes/agentnote", "")]).chain(notes).collect::<String>(),
+        &commits
+            .chain([commit("refs/notes/agentnote", "")])
+            .chain(notes)
+            .collect::<String>(),
     );
     let trace = repo.attempt("git fast-import --quiet < .git/stream && GIT_TRACE=\"$PWD/.git/trace\" git push -q origin long && cat .git/trace").ok();
-    assert!(noted_on(&repo, REMOTE) == 500 && trace.matches("built-in: git").count() < 25, "{trace}");
+    assert!(
+        noted_on(&repo, REMOTE) == 500 && trace.matches("built-in: git").count() < 25,
+        "{trace}"
+    );
 }
 
 #[test]

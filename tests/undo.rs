@@ -2,7 +2,8 @@
 
 use crate::support::{Repo, Session};
 
-/// The person has added four lines to app.py, and the prompt `one` six further down. None is committed.
+/// The person has added four lines to app.py, and the prompt `one` six further down. None is
+/// committed.
 fn with_work() -> (Repo, Session, String) {
     let repo = Repo::new();
     let session = repo.session();
@@ -26,7 +27,9 @@ fn a_line_that_a_turn_breaks_and_mends_is_not_its_own() {
     turn.insert("app.py", 30, 1);
     for at in [3, 14] {
         let line = text.split_inclusive('\n').nth(at).unwrap();
-        turn.splice("app.py", at, 1, &turn.lines(1)).insert("app.py", 31, 1).splice("app.py", at, 1, line);
+        turn.splice("app.py", at, 1, &turn.lines(1))
+            .insert("app.py", 31, 1)
+            .splice("app.py", at, 1, line);
     }
     turn.end();
     check_before_and_after_the_commit(&repo, "app.py");
@@ -36,7 +39,9 @@ fn a_line_that_a_turn_breaks_and_mends_is_not_its_own() {
 fn a_file_that_a_turn_sets_aside_and_restores_keeps_its_authors() {
     let (repo, session, _) = with_work();
     let turn = session.prompt("check");
-    turn.shell("cp app.py ../saved && git checkout -q app.py").shell("cp ../saved app.py").end();
+    turn.shell("cp app.py ../saved && git checkout -q app.py")
+        .shell("cp ../saved app.py")
+        .end();
     check_before_and_after_the_commit(&repo, "app.py");
 }
 
@@ -45,10 +50,21 @@ fn a_turn_that_undoes_another_writes_nothing() {
     for is_in_steps in [false, true] {
         let (repo, session, text) = with_work();
         let turn = session.prompt("simplify");
-        turn.splice("app.py", 13, 2, &turn.lines(1)).splice("app.py", 2, 4, &turn.lines(1)).end();
+        turn.splice("app.py", 13, 2, &turn.lines(1))
+            .splice("app.py", 2, 4, &turn.lines(1))
+            .end();
         let turn = session.prompt("undo that");
         if is_in_steps {
-            turn.splice("app.py", 10, 1, &text.split_inclusive('\n').skip(13).take(2).collect::<String>());
+            turn.splice(
+                "app.py",
+                10,
+                1,
+                &text
+                    .split_inclusive('\n')
+                    .skip(13)
+                    .take(2)
+                    .collect::<String>(),
+            );
         }
         turn.write("app.py", &text).end();
         check_before_and_after_the_commit(&repo, "app.py");
@@ -104,7 +120,10 @@ fn a_copy_keeps_the_authors_of_its_lines() {
 fn a_file_that_is_typed_is_no_copy_of_a_like_one() {
     let repo = Repo::new();
     let text = repo.read("app.py") + "one_1 = added(1)\n";
-    repo.session().prompt("one").shell(&format!("cat > new.py <<E\n{text}E\nwc -l app.py")).end();
+    repo.session()
+        .prompt("one")
+        .shell(&format!("cat > new.py <<E\n{text}E\nwc -l app.py"))
+        .end();
     repo.commit("Work");
     assert_eq!(repo.ranges("HEAD", "new.py"), ["1-21"]);
 }

@@ -9,12 +9,20 @@ fn rows(repo: &Repo, command: &str, field: &str) -> Vec<(String, u64)> {
         .as_array()
         .unwrap()
         .iter()
-        .map(|row| (row["key"].as_str().unwrap().to_owned(), row[field].as_u64().unwrap()))
+        .map(|row| {
+            (
+                row["key"].as_str().unwrap().to_owned(),
+                row[field].as_u64().unwrap(),
+            )
+        })
         .collect()
 }
 
 fn said(id: &str, output: u64) -> Value {
-    at(response(id, json!({"type": "text", "text": "Hi"}), output), "2026-03-15T06:30:00Z")
+    at(
+        response(id, json!({"type": "text", "text": "Hi"}), output),
+        "2026-03-15T06:30:00Z",
+    )
 }
 
 #[test]
@@ -31,7 +39,9 @@ fn the_last_line_of_a_response_counts_and_a_subagent_has_its_own_model() {
     small["message"]["model"] = json!("small");
     Log(&repo, ".claude/projects/p/s1/subagents/agent-1.jsonl").add(small);
     // A session that was forked starts with a copy.
-    Log(&repo, ".claude/projects/p/s2.jsonl").add(said("a", 2)).add(said("c", 1));
+    Log(&repo, ".claude/projects/p/s2.jsonl")
+        .add(said("a", 2))
+        .add(said("c", 1));
     assert_eq!(
         rows(&repo, "git agentnote usage --by model", "output"),
         [("large".into(), 161), ("small".into(), 30)]
@@ -63,7 +73,9 @@ fn repeated_and_replayed_counts_add_nothing() {
         .add(count(2))
         .add(started)
         .add(count(3));
-    Log(&repo, ".codex/sessions/2026/01/02/c.jsonl").add(meta("c", json!("cli"))).add(count(1));
+    Log(&repo, ".codex/sessions/2026/01/02/c.jsonl")
+        .add(meta("c", json!("cli")))
+        .add(count(1));
     assert_eq!(
         rows(&repo, "git agentnote usage --by session", "input"),
         [("a".into(), 90), ("c".into(), 30)]
@@ -79,9 +91,22 @@ fn repeated_and_replayed_counts_add_nothing() {
 fn days_are_local() {
     let repo = Repo::plain();
     Log(&repo, ".claude/projects/p/s1.jsonl").add(said("a", 2));
-    assert_eq!(rows(&repo, "TZ=WEST7 git agentnote usage", "output"), [("2026-03-14".into(), 2)]);
-    assert_eq!(rows(&repo, "TZ=WEST7 git agentnote usage --since 2026-03-15", "output"), []);
-    assert_eq!(rows(&repo, "git agentnote usage --since 2026-03-15", "output"), [("2026-03-15".into(), 2)]);
+    assert_eq!(
+        rows(&repo, "TZ=WEST7 git agentnote usage", "output"),
+        [("2026-03-14".into(), 2)]
+    );
+    assert_eq!(
+        rows(
+            &repo,
+            "TZ=WEST7 git agentnote usage --since 2026-03-15",
+            "output"
+        ),
+        []
+    );
+    assert_eq!(
+        rows(&repo, "git agentnote usage --since 2026-03-15", "output"),
+        [("2026-03-15".into(), 2)]
+    );
 }
 
 #[test]
@@ -92,7 +117,10 @@ fn a_cost_is_given_and_never_guessed() {
     repo.sh("git config --global agentnote.large.price '0 500 0 0'");
     assert_eq!(repo.at("..").json("usage")["total"]["cost"], 0.5);
     let commit = repo.agent_commit("one", "app.py", 0);
-    assert_eq!(rows(&repo, "git agentnote usage --by commit", "output"), [(commit, 5)]);
+    assert_eq!(
+        rows(&repo, "git agentnote usage --by commit", "output"),
+        [(commit, 5)]
+    );
     assert!(
         repo.attempt("git -c agentnote.large.price=cheap agentnote usage")
             .err

@@ -25,7 +25,12 @@ impl Log<'_> {
 
     /// Appends a line, with what every line of Claude Code's has.
     pub fn add(&self, mut line: Value) -> &Self {
-        let session = self.1.split('/').nth(3).unwrap_or_default().trim_end_matches(".jsonl");
+        let session = self
+            .1
+            .split('/')
+            .nth(3)
+            .unwrap_or_default()
+            .trim_end_matches(".jsonl");
         for (name, value) in [
             ("timestamp", json!(Timestamp::now())),
             ("sessionId", json!(session)),
@@ -43,12 +48,20 @@ pub fn user(content: Value) -> Value {
 
 pub fn response(id: &str, block: Value, output: u64) -> Value {
     let usage = json!({"input_tokens": 10, "output_tokens": output, "cache_read_input_tokens": 99_000, "cache_creation_input_tokens": 990});
-    let reason = if block["type"] == "text" { "end_turn" } else { "tool_use" };
+    let reason = if block["type"] == "text" {
+        "end_turn"
+    } else {
+        "tool_use"
+    };
     json!({"type": "assistant", "message": {"id": id, "model": "large", "content": [block], "usage": usage, "stop_reason": reason}})
 }
 
 fn tool(id: &str) -> Value {
-    response(id, json!({"type": "tool_use", "id": id, "name": "Bash", "input": {"command": "make test"}}), 5)
+    response(
+        id,
+        json!({"type": "tool_use", "id": id, "name": "Bash", "input": {"command": "make test"}}),
+        5,
+    )
 }
 
 fn result(id: &str, text: &str) -> Value {
@@ -83,7 +96,8 @@ const LOG: &str = ".claude/projects/p/s1.jsonl";
 #[test]
 fn a_session_goes_through_its_states_in_order() {
     let repo = patient();
-    let (watch, log) = (Running::start(&repo, "watch --json --no-notify"), Log(&repo, LOG));
+    let watch = Running::start(&repo, "watch --json --no-notify");
+    let log = Log(&repo, LOG);
     log.add(user(json!(format!("Use {TOKEN}"))));
     let first = watch.until(|_| true);
     assert_eq!(
@@ -91,10 +105,23 @@ fn a_session_goes_through_its_states_in_order() {
         ["thinking", "Use [redacted:github-token]", "topic"]
     );
     // However they are batched, and with half a line written for a while.
-    let half = at(response("b", json!({"type": "text", "text": "Done."}), 7), Timestamp::now()).to_string();
-    log.add(tool("a")).add(json!({"type": "novel"})).add(result("a", "no")).raw(&half[..40]);
-    assert_eq!(watch.until(|view| view["state"] != "thinking")["tools"][0]["target"], "make test");
-    assert_eq!(watch.until(|view| view["state"] != "running")["state"], "thinking");
+    let half = at(
+        response("b", json!({"type": "text", "text": "Done."}), 7),
+        Timestamp::now(),
+    )
+    .to_string();
+    log.add(tool("a"))
+        .add(json!({"type": "novel"}))
+        .add(result("a", "no"))
+        .raw(&half[..40]);
+    assert_eq!(
+        watch.until(|view| view["state"] != "thinking")["tools"][0]["target"],
+        "make test"
+    );
+    assert_eq!(
+        watch.until(|view| view["state"] != "running")["state"],
+        "thinking"
+    );
     log.raw(&half[40..]).raw("\n");
     let done = watch.until(|view| view["state"] != "thinking");
     assert_eq!(
@@ -113,7 +140,10 @@ fn a_session_goes_through_its_states_in_order() {
     watch.until(|view| view["state"] == "interrupted");
     repo.write(&format!("../{LOG}"), "");
     log.add(user(json!("Anew")));
-    assert_eq!(watch.until(|view| view["prompt"] == "Anew")["usage"]["output"], 0);
+    assert_eq!(
+        watch.until(|view| view["prompt"] == "Anew")["usage"]["output"],
+        0
+    );
 }
 
 #[test]
@@ -121,9 +151,14 @@ fn a_hook_replaces_the_guess() {
     let repo = Repo::new();
     let session = repo.session();
     let name = format!(".claude/projects/p/{}.jsonl", session.id);
-    Log(&repo, &name).add(ago(user(json!("Go")), 9)).add(ago(tool("a"), 8));
+    Log(&repo, &name)
+        .add(ago(user(json!("Go")), 9))
+        .add(ago(tool("a"), 8));
     let state = || {
-        now(&repo, "").iter().map(|view| format!("{} {}", view["state"], view["guessed"])).collect::<String>()
+        now(&repo, "")
+            .iter()
+            .map(|view| format!("{} {}", view["state"], view["guessed"]))
+            .collect::<String>()
     };
     assert_eq!(state(), "\"waiting\" true");
     let turn = session.unseen_prompt("Go");
@@ -131,7 +166,10 @@ fn a_hook_replaces_the_guess() {
     assert_eq!(state(), "\"running\" false");
     turn.send("PermissionRequest", json!({"tool_name": "Bash"}));
     assert_eq!(state(), "\"waiting\" false");
-    Log(&repo, &name).add(result("a", "The user doesn't want to proceed with this tool use."));
+    Log(&repo, &name).add(result(
+        "a",
+        "The user doesn't want to proceed with this tool use.",
+    ));
     assert_eq!(state(), "\"interrupted\" false");
 }
 
@@ -140,10 +178,13 @@ fn a_session_that_is_quit_waits_no_longer() {
     let repo = Repo::new();
     let session = repo.session();
     let name = format!(".claude/projects/p/{}.jsonl", session.id);
-    Log(&repo, &name).add(ago(user(json!("Go")), 9)).add(ago(tool("a"), 8));
+    Log(&repo, &name)
+        .add(ago(user(json!("Go")), 9))
+        .add(ago(tool("a"), 8));
     let turn = session.unseen_prompt("Go");
     turn.send("UserPromptSubmit", json!({"prompt": "Go"}));
-    turn.send("PermissionRequest", json!({"tool_name": "Bash"})).send("SessionEnd", json!({}));
+    turn.send("PermissionRequest", json!({"tool_name": "Bash"}))
+        .send("SessionEnd", json!({}));
     Running::start(&repo, "watch --json --no-notify").until(|view| view["state"] == "interrupted");
 }
 
@@ -151,12 +192,21 @@ fn a_session_that_is_quit_waits_no_longer() {
 fn a_command_that_no_model_answers_starts_no_turn() {
     let repo = patient();
     let log = Log(&repo, LOG);
-    log.add(user(json!("Go"))).add(response("a", json!({"type": "text", "text": "Done."}), 1));
+    log.add(user(json!("Go")))
+        .add(response("a", json!({"type": "text", "text": "Done."}), 1));
     for said in [
-        ["<bash-input>ls</bash-input>", "<bash-stdout>app.py</bash-stdout>"],
-        ["<command-name>/model</command-name>", "<local-command-stdout>Set</local-command-stdout>"],
+        [
+            "<bash-input>ls</bash-input>",
+            "<bash-stdout>app.py</bash-stdout>",
+        ],
+        [
+            "<command-name>/model</command-name>",
+            "<local-command-stdout>Set</local-command-stdout>",
+        ],
     ] {
-        said.iter().for_each(|text| _ = log.add(user(json!(text))));
+        for text in &said {
+            _ = log.add(user(json!(text)));
+        }
         assert_eq!(now(&repo, "")[0]["state"], "done", "{said:?}");
     }
 }
@@ -164,9 +214,15 @@ fn a_command_that_no_model_answers_starts_no_turn() {
 #[test]
 fn a_killed_session_goes_idle_and_then_away() {
     let repo = Repo::plain();
-    Log(&repo, LOG).add(ago(user(json!("Go")), 2_000)).add(ago(tool("a"), 2_000));
-    Log(&repo, ".claude/projects/p/s2.jsonl").add(ago(user(json!("Go")), 90_000)).add(ago(tool("b"), 90_000));
-    assert!(matches!(&now(&repo, "")[..], [only] if only["session_id"] == "s1" && only["state"] == "idle"));
+    Log(&repo, LOG)
+        .add(ago(user(json!("Go")), 2_000))
+        .add(ago(tool("a"), 2_000));
+    Log(&repo, ".claude/projects/p/s2.jsonl")
+        .add(ago(user(json!("Go")), 90_000))
+        .add(ago(tool("b"), 90_000));
+    assert!(
+        matches!(&now(&repo, "")[..], [only] if only["session_id"] == "s1" && only["state"] == "idle")
+    );
 }
 
 #[test]
@@ -174,11 +230,9 @@ fn a_killed_session_goes_idle_and_then_away() {
 fn only_a_change_notifies() {
     let repo = patient();
     repo.script("../bin/notify-send", "#!/bin/sh\necho \"$3\" >> ~/told\n");
-    Log(&repo, ".claude/projects/p/old.jsonl").add(user(json!("Go"))).add(response(
-        "z",
-        json!({"type": "text", "text": "Done."}),
-        1,
-    ));
+    Log(&repo, ".claude/projects/p/old.jsonl")
+        .add(user(json!("Go")))
+        .add(response("z", json!({"type": "text", "text": "Done."}), 1));
     Log(&repo, LOG).add(user(json!("Go")));
     let done = response("a", json!({"type": "text", "text": "Done."}), 1);
     repo.write("../done", &format!("{}\n", at(done, Timestamp::now())));
@@ -195,7 +249,14 @@ fn this_repository_means_all_its_worktrees() {
     repo.sh("git worktree add -q ../linked");
     Log(&repo.at("../linked/sub"), LOG).add(user(json!("Here")));
     Log(&repo.at("../project-other"), ".claude/projects/q/s2.jsonl").add(user(json!("Elsewhere")));
-    assert_eq!([now(&repo, "").len(), now(&repo, "--all").len(), now(&repo.at(".."), "").len()], [1, 2, 2]);
+    assert_eq!(
+        [
+            now(&repo, "").len(),
+            now(&repo, "--all").len(),
+            now(&repo.at(".."), "").len()
+        ],
+        [1, 2, 2]
+    );
 }
 
 #[test]
@@ -204,19 +265,20 @@ fn to_do_lists_are_followed() {
     let mut created = result("a", "ok");
     created["toolUseResult"] = json!({"task": {"id": "1", "subject": "Write it"}});
     let update = json!({"type": "tool_use", "id": "b", "name": "TaskUpdate", "input": {"taskId": "1", "status": "in_progress"}});
-    Log(&repo, LOG).add(user(json!("Plan"))).add(created).add(response("b", update, 1));
-    let script =
-        "text(await tools.update_plan({\"plan\": [{\"step\": \"Write it\", \"status\": \"in_progress\"}]}))";
+    Log(&repo, LOG)
+        .add(user(json!("Plan")))
+        .add(created)
+        .add(response("b", update, 1));
+    let script = "text(await tools.update_plan({\"plan\": [{\"step\": \"Write it\", \"status\": \"in_progress\"}]}))";
     Log(&repo, ".codex/sessions/2026/01/02/rollout-a.jsonl")
         .add(json!({"type": "session_meta", "payload": {"id": "a", "cwd": repo.root}}))
         .add(json!({"type": "response_item", "payload": {"type": "custom_tool_call", "call_id": "c", "name": "exec", "input": script}}));
     let views = now(&repo, "");
     assert!(
         views.len() == 2
-            && views
-                .iter()
-                .all(|view| view["todos"] == json!([{"text": "Write it", "status": "in_progress"}])
-                    && view["state"] == "running")
+            && views.iter().all(|view| view["todos"]
+                == json!([{"text": "Write it", "status": "in_progress"}])
+                && view["state"] == "running")
     );
 }
 
@@ -226,7 +288,11 @@ fn telemetry_counts_once_however_it_is_sent() {
     let watch = Running::start(&repo, "watch --json --no-notify --otlp 0");
     let address = watch.address();
     let post = |path: &str, headers: &str, body: &[u8]| {
-        http(&address, &format!("POST {path} HTTP/1.1\r\nhost: {address}\r\n{headers}"), body)[9..12]
+        http(
+            &address,
+            &format!("POST {path} HTTP/1.1\r\nhost: {address}\r\n{headers}"),
+            body,
+        )[9..12]
             .to_owned()
     };
     let text = |key: &str, value: &str| json!({"key": key, "value": {"stringValue": value}});
@@ -236,15 +302,22 @@ fn telemetry_counts_once_however_it_is_sent() {
             text("output_tokens", "20"),
             json!({"key": "cost_usd", "value": {"doubleValue": 0.5}}),
         ];
-        let time = (Timestamp::now().as_second() as u64 / 600 * 600 * 1_000_000_000 + time).to_string();
+        let time =
+            (Timestamp::now().as_second() as u64 / 600 * 600 * 1_000_000_000 + time).to_string();
         json!({"resourceLogs": [{"scopeLogs": [{"logRecords": [{"timeUnixNano": time, "body": {"stringValue": "claude_code.api_request"}, "attributes": attributes}]}]}]})
     };
-    let (as_json, first) = ("content-type: application/json", log(1).to_string());
-    assert_eq!([(); 2].map(|()| post("/v1/logs", as_json, first.as_bytes())), ["200", "200"]);
+    let as_json = "content-type: application/json";
+    let first = log(1).to_string();
+    assert_eq!(
+        [(); 2].map(|()| post("/v1/logs", as_json, first.as_bytes())),
+        ["200", "200"]
+    );
     let typed: opentelemetry_proto::tonic::collector::logs::v1::ExportLogsServiceRequest =
         serde_json::from_value(log(2)).unwrap();
     let mut packed = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
-    packed.write_all(&prost::Message::encode_to_vec(&typed)).unwrap();
+    packed
+        .write_all(&prost::Message::encode_to_vec(&typed))
+        .unwrap();
     assert_eq!(
         post(
             "/v1/logs",
@@ -255,34 +328,48 @@ fn telemetry_counts_once_however_it_is_sent() {
     );
     let view = watch.until(|view| view["usage"]["output"] != 20);
     assert_eq!(
-        (&view["usage"]["output"], &view["usage"]["cost"], &view["sources"]),
+        (
+            &view["usage"]["output"],
+            &view["usage"]["cost"],
+            &view["sources"]
+        ),
         (&json!(40), &json!(1.0), &json!(["otlp"]))
     );
 
     for total in [5.0, 9.0] {
         let point = json!({"startTimeUnixNano": "1", "asDouble": total, "attributes": [text("session.id", "s8"), text("type", "input")]});
         let metrics = json!({"resourceMetrics": [{"scopeMetrics": [{"metrics": [{"name": "claude_code.token.usage", "sum": {"dataPoints": [point]}}]}]}]});
-        assert_eq!(post("/v1/metrics", as_json, metrics.to_string().as_bytes()), "200");
+        assert_eq!(
+            post("/v1/metrics", as_json, metrics.to_string().as_bytes()),
+            "200"
+        );
     }
     assert_eq!(
         watch.until(|view| view["session_id"] == "s8" && view["usage"]["input"] != 5)["usage"]["input"],
         9
     );
     // Gemini CLI counts cached tokens as input too, in another point, which may have started later.
-    for counts in
-        [&[("input", 1_100), ("output", 20)][..], &[("cache", 2_000), ("input", 2_200), ("output", 40)]]
-    {
+    for counts in [
+        &[("input", 1_100), ("output", 20)][..],
+        &[("cache", 2_000), ("input", 2_200), ("output", 40)],
+    ] {
         let point = |(kind, count): &(&str, u64)| json!({"startTimeUnixNano": if *kind == "cache" { "2" } else { "1" }, "asInt": count, "attributes": [text("session.id", "s7"), text("type", kind)]});
         let points: Vec<Value> = counts.iter().map(point).collect();
         let metrics = json!({"resourceMetrics": [{"scopeMetrics": [{"metrics": [{"name": "gemini_cli.token.usage", "sum": {"dataPoints": points}}]}]}]});
-        assert_eq!(post("/v1/metrics", as_json, metrics.to_string().as_bytes()), "200");
+        assert_eq!(
+            post("/v1/metrics", as_json, metrics.to_string().as_bytes()),
+            "200"
+        );
     }
     assert_eq!(
         watch.until(|view| view["session_id"] == "s7" && view["usage"]["output"] != 20)["usage"],
         json!({"input": 200, "output": 40, "cache_read": 2_000, "cache_write": 0, "cost": null})
     );
     assert_eq!(
-        [post("/v1/logs", as_json, b"{"), post("/v1/logs", "content-type: text/plain", first.as_bytes())],
+        [
+            post("/v1/logs", as_json, b"{"),
+            post("/v1/logs", "content-type: text/plain", first.as_bytes())
+        ],
         ["400", "415"]
     );
 }
@@ -291,7 +378,9 @@ fn telemetry_counts_once_however_it_is_sent() {
 #[cfg(unix)]
 fn each_status_bar_gets_its_format() {
     let repo = Repo::plain();
-    Log(&repo.at("a|b<c"), LOG).add(ago(user(json!("Go")), 4)).add(ago(tool("a"), 3));
+    Log(&repo.at("a|b<c"), LOG)
+        .add(ago(user(json!("Go")), 4))
+        .add(ago(tool("a"), 3));
     // A zone in which it is noon, so that the day does not change meanwhile.
     let zone = format!("TZ=NOON{}", Timestamp::now().as_second() / 3_600 % 24 - 12);
     let line = |format: &str| {
@@ -300,11 +389,20 @@ fn each_status_bar_gets_its_format() {
         ))
     };
     assert_eq!(line("plain"), "1 waiting · 100.0k tokens today\n");
-    assert_eq!(line("tmux"), "#[fg=yellow,bold]1 waiting · 100.0k tokens today#[default]\n");
+    assert_eq!(
+        line("tmux"),
+        "#[fg=yellow,bold]1 waiting · 100.0k tokens today#[default]\n"
+    );
     assert_eq!(line("claude"), "context 50% · 100.0k tokens today\n");
     assert!(line("swiftbar").ends_with("---\nmay be waiting: claude in a¦b<c\n"));
     let counted: Value = serde_json::from_str(&line("plain --json")).unwrap();
-    assert_eq!(counted, json!({"waiting": 1, "working": 0, "done": 0, "tokens_today": 100_005}));
+    assert_eq!(
+        counted,
+        json!({"waiting": 1, "working": 0, "done": 0, "tokens_today": 100_005})
+    );
     let waybar: Value = serde_json::from_str(&line("waybar")).unwrap();
-    assert_eq!([&waybar["class"], &waybar["tooltip"]], ["waiting", "may be waiting: claude in a|b&lt;c"]);
+    assert_eq!(
+        [&waybar["class"], &waybar["tooltip"]],
+        ["waiting", "may be waiting: claude in a|b&lt;c"]
+    );
 }

@@ -8,20 +8,30 @@ use crate::rig::{HOOK, Repo, compare, path};
 
 const REV_PARSE: &str = "`git rev-parse HEAD`";
 
-/// `AGENTNOTE_BENCH_PEER` may hold another tool's hook line for Claude Code, which then gets the same events.
+/// `AGENTNOTE_BENCH_PEER` may hold another tool's hook line for Claude Code, which then gets the
+/// same events.
 pub fn events() {
     let repo = Repo::new(200, 100, 300).enabled();
     let git = |_| repo.shell("git rev-parse HEAD");
     let rows = |line: &str, when: &str, first: usize| {
         let prompt = |_| {
-            repo.shell(line).input(
-                &repo.event("UserPromptSubmit", json!({"prompt": "Retry uploads that fail with a 503."})),
-            )
+            repo.shell(line).input(&repo.event(
+                "UserPromptSubmit",
+                json!({"prompt": "Retry uploads that fail with a 503."}),
+            ))
         };
         compare((&format!("Prompt event{when}"), REV_PARSE), 61, prompt, git);
         for (event, name) in [("PreToolUse", "before"), ("PostToolUse", "after")] {
-            let edit = |round| repo.shell(line).input(&repo.event(event, repo.edit(first + round, 0)));
-            compare((&format!("Edit event, {name}{when}"), REV_PARSE), 61, edit, git);
+            let edit = |round| {
+                repo.shell(line)
+                    .input(&repo.event(event, repo.edit(first + round, 0)))
+            };
+            compare(
+                (&format!("Edit event, {name}{when}"), REV_PARSE),
+                61,
+                edit,
+                git,
+            );
         }
     };
     rows(HOOK, "", 0);
@@ -48,7 +58,10 @@ pub fn shell() {
     let call = || json!({"tool_name": "Bash", "tool_use_id": "call", "tool_input": {"command": "make test"}});
     let git = |_| repo.shell("git status --porcelain");
     compare(
-        ("Shell event, before, with 100,000 files", "`git status --porcelain`"),
+        (
+            "Shell event, before, with 100,000 files",
+            "`git status --porcelain`",
+        ),
         9,
         |_| repo.hook("PreToolUse", call()),
         git,
@@ -58,7 +71,15 @@ pub fn shell() {
         repo.edit(10 + round, 0);
         repo.hook("PostToolUse", call())
     };
-    compare(("Shell event, after, with 100,000 files", "`git status --porcelain`"), 9, after, git);
+    compare(
+        (
+            "Shell event, after, with 100,000 files",
+            "`git status --porcelain`",
+        ),
+        9,
+        after,
+        git,
+    );
 }
 
 pub fn transcript() {
@@ -71,7 +92,14 @@ pub fn transcript() {
     });
     let ending = |repo: &Repo, round| {
         repo.turn(0..1, round, false);
-        writeln!(std::fs::File::options().append(true).open(repo.transcript()).unwrap(), "{answer}").unwrap();
+        writeln!(
+            std::fs::File::options()
+                .append(true)
+                .open(repo.transcript())
+                .unwrap(),
+            "{answer}"
+        )
+        .unwrap();
     };
     let stop = || json!({"last_assistant_message": "Done."});
     let [ours, theirs] = [&long, &short].map(|repo| {
@@ -80,5 +108,13 @@ pub fn transcript() {
             repo.hook("Stop", stop())
         }
     });
-    compare(("A turn's end, with a transcript of 200 MB", "the same with 200 KB"), 31, ours, theirs);
+    compare(
+        (
+            "A turn's end, with a transcript of 200 MB",
+            "the same with 200 KB",
+        ),
+        31,
+        ours,
+        theirs,
+    );
 }

@@ -11,7 +11,10 @@ use crate::rig::{Repo, compare};
 fn text(seed: usize, words: usize) -> String {
     let mut state = seed as u64;
     let word = |_| {
-        state = state.wrapping_add(1).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(29);
+        state = state
+            .wrapping_add(1)
+            .wrapping_mul(0x9e37_79b9_7f4a_7c15)
+            .rotate_left(29);
         let mut rank = 20_000f64.powf((state >> 11) as f64 / (1u64 << 53) as f64) as usize;
         let syllables = std::iter::from_fn(|| {
             let digit = (rank > 0).then_some(rank % 40)?;
@@ -23,12 +26,17 @@ fn text(seed: usize, words: usize) -> String {
     (0..words).map(word).collect::<Vec<_>>().join(" ")
 }
 
-/// A repository whose commits each have a note of `turns` turns. Embedding is slow, so 2,000 texts are all there are.
+/// A repository whose commits each have a note of `turns` turns. Embedding is slow, so 2,000 texts
+/// are all there are.
 fn noted(commits: usize, turns: usize) -> Repo {
     let repo = Repo::new(20, 40, commits);
     let mut stream =
         "commit refs/notes/agentnote\ncommitter Ada <ada@example.com> 1 +0000\ndata 0\n".to_owned();
-    for (number, commit) in repo.sh(&format!("git rev-list -{commits} HEAD")).lines().enumerate() {
+    for (number, commit) in repo
+        .sh(&format!("git rev-list -{commits} HEAD"))
+        .lines()
+        .enumerate()
+    {
         let path = crate::rig::path((commits - number) % 20);
         let turn = |id: usize| json!({"id": format!("{id:016x}"), "prompt": text(id % 2_000, 20), "response": text(id % 2_000 + 9_999, 60), "files_touched": [path]});
         let interactions: Vec<_> = (number * turns..(number + 1) * turns).map(turn).collect();
@@ -51,27 +59,46 @@ pub fn dashboard() {
         |_| build(0),
         |_| repos[0].job("git log -p"),
     );
-    compare(("`dashboard --out`, 10,000 commits", "the same with 1,000"), 3, |_| build(1), |_| build(0));
-    compare(("`dashboard --out`, 20,000 commits", "the same with 10,000"), 1, |_| build(2), |_| build(1));
-    let first = repos[1].sh("cd ../site && cat *.* data/index.js | wc -c").trim().parse::<usize>().unwrap();
-    println!("| The dashboard's first view, 10,000 commits | | | {} KB | |", first / 1_000);
+    compare(
+        ("`dashboard --out`, 10,000 commits", "the same with 1,000"),
+        3,
+        |_| build(1),
+        |_| build(0),
+    );
+    compare(
+        ("`dashboard --out`, 20,000 commits", "the same with 10,000"),
+        1,
+        |_| build(2),
+        |_| build(1),
+    );
+    let first = repos[1]
+        .sh("cd ../site && cat *.* data/index.js | wc -c")
+        .trim()
+        .parse::<usize>()
+        .unwrap();
+    println!(
+        "| The dashboard's first view, 10,000 commits | | | {} KB | |",
+        first / 1_000
+    );
 }
 
 /// `AGENTNOTE_BENCH_CCUSAGE` may name the ccusage program, whose totals must then be ours.
 pub fn usage() {
     let repo = Repo::new(1, 2, 0);
-    let (folder, long) =
-        (repo.transcript().with_file_name(""), text(1, 20_000).replace(" ba ", "\n\t\"ba\" "));
+    let folder = repo.transcript().with_file_name("");
+    let long = text(1, 20_000).replace(" ba ", "\n\t\"ba\" ");
     std::fs::create_dir_all(&folder).unwrap();
     for session in 0..250 {
-        let (mut file, mut size) = (
-            std::io::BufWriter::new(std::fs::File::create(folder.join(format!("s{session}.jsonl"))).unwrap()),
-            0,
+        let mut file = std::io::BufWriter::new(
+            std::fs::File::create(folder.join(format!("s{session}.jsonl"))).unwrap(),
         );
+        let mut size = 0;
         for number in 0.. {
-            let (id, time) = (
-                format!("{session}-{number}"),
-                format!("2026-03-{:02}T10:{:02}:00.000Z", 1 + session % 28, number % 60),
+            let id = format!("{session}-{number}");
+            let time = format!(
+                "2026-03-{:02}T10:{:02}:00.000Z",
+                1 + session % 28,
+                number % 60
             );
             let line = |kind: &str, message| json!({"cwd": "/work", "sessionId": format!("s{session}"), "version": "2.1.0", "message": message, "requestId": id, "type": kind, "timestamp": time});
             let said = |output: usize, length: usize| {
@@ -85,8 +112,11 @@ pub fn usage() {
                 "user",
                 json!({"content": [{"type": "tool_result", "content": long[..number * 997 % 9_000]}]}),
             );
-            let lines =
-                format!("{}\n{}\n{result}\n", said(2, 300), said(2 + number % 500, number * 31 % 2_000));
+            let lines = format!(
+                "{}\n{}\n{result}\n",
+                said(2, 300),
+                said(2 + number % 500, number * 31 % 2_000)
+            );
             size += lines.len();
             file.write_all(lines.as_bytes()).unwrap();
             if size > 4_000_000 {
@@ -101,7 +131,9 @@ pub fn usage() {
         });
     };
     let theirs = format!("{peer} claude daily --json --offline");
-    compare(("`usage` of 1 GB", "ccusage"), 5, ours, |_| repo.job(&theirs));
+    compare(("`usage` of 1 GB", "ccusage"), 5, ours, |_| {
+        repo.job(&theirs)
+    });
     let [ours, theirs] = ["git-agentnote usage --json", &theirs]
         .map(|command| repo.sh(command).parse::<serde_json::Value>().unwrap());
     let names = [
@@ -110,7 +142,9 @@ pub fn usage() {
         ("cache_read", "cacheReadTokens"),
         ("cache_write", "cacheCreationTokens"),
     ];
-    names.iter().for_each(|(name, their_name)| assert_eq!(ours["total"][name], theirs["totals"][their_name]));
+    for (name, their_name) in &names {
+        assert_eq!(ours["total"][name], theirs["totals"][their_name]);
+    }
 }
 
 /// `AGENTNOTE_BENCH_MODEL` may name a folder with an embedding model.
@@ -118,33 +152,69 @@ pub fn memory() {
     const BASELINE: &str = "`git rev-parse HEAD`";
     let repo = noted(25_000, 4).enabled();
     repo.sh("git config agentnote.memory true");
-    let (git, index) = (|_| repo.job("git rev-parse HEAD"), "git-agentnote memory index");
+    let (git, index) = (
+        |_| repo.job("git rev-parse HEAD"),
+        "git-agentnote memory index",
+    );
     let anew = |_| {
         repo.sh("rm -f .git/agentnote/index.db*");
         repo.job(index)
     };
-    compare(("First index of 100,000 interactions", "`git log --notes=agentnote`"), 1, anew, |_| {
-        repo.job("git log --notes=agentnote")
-    });
+    compare(
+        (
+            "First index of 100,000 interactions",
+            "`git log --notes=agentnote`",
+        ),
+        1,
+        anew,
+        |_| repo.job("git log --notes=agentnote"),
+    );
     let rows = |method: &str| {
-        let recall = |round| repo.job(&format!("git-agentnote recall {}", text(round, 2 + round % 6)));
-        compare((&format!("{method} `recall`, 100,000 interactions"), BASELINE), 31, recall, git);
+        let recall = |round| {
+            repo.job(&format!(
+                "git-agentnote recall {}",
+                text(round, 2 + round % 6)
+            ))
+        };
+        compare(
+            (
+                &format!("{method} `recall`, 100,000 interactions"),
+                BASELINE,
+            ),
+            31,
+            recall,
+            git,
+        );
         let prompt = |round| {
             repo.sh("rm -rf .git/agentnote/recalled");
             repo.hook("UserPromptSubmit", json!({"prompt": text(round, 20)}))
         };
-        compare((&format!("{method} first-prompt hook"), BASELINE), 15, prompt, git);
+        compare(
+            (&format!("{method} first-prompt hook"), BASELINE),
+            15,
+            prompt,
+            git,
+        );
         let after_commit = |round| {
             repo.turn(0..1, round + method.len() * 100, true);
             repo.sh("git commit -qam Work");
             repo.job("git-agentnote recall check each file")
         };
-        compare((&format!("{method} `recall` after a new commit"), BASELINE), 9, after_commit, git);
+        compare(
+            (&format!("{method} `recall` after a new commit"), BASELINE),
+            9,
+            after_commit,
+            git,
+        );
     };
     rows("Lexical");
     if let Ok(model) = std::env::var("AGENTNOTE_BENCH_MODEL") {
-        repo.job(&format!("git-agentnote memory model install {model}")).run();
+        repo.job(&format!("git-agentnote memory model install {model}"))
+            .run();
         rows("Fused");
     }
-    assert!(repo.sh("git agentnote status --json").contains("\"errors\": []"));
+    assert!(
+        repo.sh("git agentnote status --json")
+            .contains("\"errors\": []")
+    );
 }

@@ -1,6 +1,7 @@
 //! What the release build costs, each time as a ratio to git doing like work in the same run.
 //!
-//! `cargo bench` runs every group, and `cargo bench -- NAME…` some. `docs/speed.md` has the method and the figures.
+//! `cargo bench` runs every group, and `cargo bench -- NAME…` some. `docs/speed.md` has the method
+//! and the figures.
 
 #![allow(clippy::unwrap_used, reason = "a benchmark fails by panicking")]
 
@@ -25,10 +26,15 @@ const GROUPS: &[(&str, fn())] = &[
 ];
 
 fn main() {
-    let wanted: Vec<String> = std::env::args().skip(1).filter(|arg| !arg.starts_with('-')).collect();
+    let wanted: Vec<String> = std::env::args()
+        .skip(1)
+        .filter(|arg| !arg.starts_with('-'))
+        .collect();
     println!("| Work | Baseline | Ratio | Times in ms | Peak memory |\n|---|---|---|---|---|");
-    GROUPS
+    for (_, run) in GROUPS
         .iter()
         .filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|one| one == name))
-        .for_each(|(_, run)| run());
+    {
+        run();
+    }
 }

@@ -8,8 +8,9 @@ use crate::rig::{Repo, compare, path};
 fn add_notes(repo: &Repo, count: usize) {
     let sample = Repo::new(1, 10, 1).enabled();
     sample.turn(0..1, 0, true);
-    let note =
-        sample.sh("git commit -qam Work && git notes --ref=agentnote show").replace(&path(0), "elsewhere");
+    let note = sample
+        .sh("git commit -qam Work && git notes --ref=agentnote show")
+        .replace(&path(0), "elsewhere");
     let mut stream =
         "commit refs/notes/agentnote\ncommitter Ada <ada@example.com> 1 +0000\ndata 0\n".to_owned();
     for commit in repo.sh(&format!("git rev-list -{count} HEAD")).lines() {
@@ -32,7 +33,12 @@ pub fn notes() {
             repo.job("git-agentnote record")
         }
     });
-    compare(("`record` with 100,000 notes", "the same with 100"), 31, ours, theirs);
+    compare(
+        ("`record` with 100,000 notes", "the same with 100"),
+        31,
+        ours,
+        theirs,
+    );
     many.assert_agent_lines(3);
     compare(
         ("`show` with 100,000 notes", "the same with 100"),
@@ -40,33 +46,53 @@ pub fn notes() {
         |_| many.job("git-agentnote show"),
         |_| few.job("git-agentnote show"),
     );
-    let (ours, git) =
-        (|_| many.job("git-agentnote log 1000"), |_| many.job("git log -1000 --notes=agentnote"));
-    compare(("`log` of 1,000 commits", "`git log --notes=agentnote`"), 15, ours, git);
+    let ours = |_| many.job("git-agentnote log 1000");
+    let git = |_| many.job("git log -1000 --notes=agentnote");
+    compare(
+        ("`log` of 1,000 commits", "`git log --notes=agentnote`"),
+        15,
+        ours,
+        git,
+    );
 
     let [ours, theirs] = ["", " --no-verify"].map(|option| {
         let many = &many;
         move |round| {
             let remote = format!("../{round}{}.git", option.len());
             many.sh(&format!("git init -q --bare {remote}"));
-            many.job(&format!("git push -q{option} {remote} HEAD~75000:refs/heads/main"))
+            many.job(&format!(
+                "git push -q{option} {remote} HEAD~75000:refs/heads/main"
+            ))
         }
     });
-    compare(("First push of 25,000 noted commits", "the same without notes"), 1, ours, theirs);
+    compare(
+        (
+            "First push of 25,000 noted commits",
+            "the same without notes",
+        ),
+        1,
+        ours,
+        theirs,
+    );
 }
 
-/// `AGENTNOTE_BENCH_REPO` may name a real repository to clone. Its most often changed files are blamed.
+/// `AGENTNOTE_BENCH_REPO` may name a real repository to clone. Its most often changed files are
+/// blamed.
 pub fn blame() {
     let repo = match std::env::var("AGENTNOTE_BENCH_REPO") {
         Ok(source) => {
             let repo = Repo::empty();
-            repo.sh(&format!("git clone -q --no-local {} .", shell_words::quote(&source)));
+            repo.sh(&format!(
+                "git clone -q --no-local {} .",
+                shell_words::quote(&source)
+            ));
             repo
         }
         Err(_) => Repo::new(200, 400, 10_000),
     };
     add_notes(&repo, 10_000);
-    let busiest = repo.sh("git log -2000 --format= --name-only | sort | uniq -c | sort -rn | cut -c9-");
+    let busiest =
+        repo.sh("git log -2000 --format= --name-only | sort | uniq -c | sort -rn | cut -c9-");
     let files: Vec<&str> = busiest
         .lines()
         .filter(|file| repo.root.join(file).is_file() && !file.contains(' '))
@@ -74,18 +100,49 @@ pub fn blame() {
         .collect();
     let file = |round: usize| files[round % files.len()];
     let line = |round: usize| {
-        1 + round * 7919 % std::fs::read_to_string(repo.root.join(file(round))).unwrap().lines().count()
+        1 + round * 7919
+            % std::fs::read_to_string(repo.root.join(file(round)))
+                .unwrap()
+                .lines()
+                .count()
     };
-    let why = |round| repo.job(&format!("git-agentnote blame-why {}:{}", file(round), line(round)));
-    compare(("`blame-why` of one line", "`git blame -L`"), 45, why, |round| {
-        repo.job(&format!("git blame -L{0},{0} {1}", line(round), file(round)))
-    });
-    let [ours, git, thorough] = ["git-agentnote blame", "git blame", "git blame -w -C"].map(|command| {
-        let (repo, file) = (&repo, &file);
-        move |round| repo.job(&format!("{command} {}", file(round)))
-    });
+    let why = |round| {
+        repo.job(&format!(
+            "git-agentnote blame-why {}:{}",
+            file(round),
+            line(round)
+        ))
+    };
+    compare(
+        ("`blame-why` of one line", "`git blame -L`"),
+        45,
+        why,
+        |round| {
+            repo.job(&format!(
+                "git blame -L{0},{0} {1}",
+                line(round),
+                file(round)
+            ))
+        },
+    );
+    let [ours, git, thorough] =
+        ["git-agentnote blame", "git blame", "git blame -w -C"].map(|command| {
+            let repo = &repo;
+            let file = &file;
+            move |round| repo.job(&format!("{command} {}", file(round)))
+        });
     compare(("`blame` of a file", "`git blame`"), 15, ours, git);
-    compare(("`blame` of a file", "`git blame -w -C`"), 15, ours, thorough);
+    compare(
+        ("`blame` of a file", "`git blame -w -C`"),
+        15,
+        ours,
+        thorough,
+    );
     repo.sh("git update-ref -d refs/notes/agentnote");
-    compare(("`blame` of a file, with no notes", "`git blame`"), 15, ours, git);
+    compare(
+        ("`blame` of a file, with no notes", "`git blame`"),
+        15,
+        ours,
+        git,
+    );
 }

@@ -22,35 +22,52 @@ pub struct Job<'a> {
 
 impl Job<'_> {
     pub fn input(self, input: &impl ToString) -> Self {
-        Job { input: input.to_string(), ..self }
+        Job {
+            input: input.to_string(),
+            ..self
+        }
     }
 
     pub fn run(&self) -> Duration {
         self.run_under(&[]).0
     }
 
-    /// In kilobytes, by GNU time. Asked from here, the system would count this process's own memory too.
+    /// In kilobytes, by GNU time. Asked from here, the system would count this process's own memory
+    /// too.
     fn peak(&self) -> Option<u64> {
         let time = ["/usr/bin/time", "--format=%M"];
-        Command::new(time[0]).args([time[1], "true"]).output().ok().filter(|done| done.status.success())?;
+        Command::new(time[0])
+            .args([time[1], "true"])
+            .output()
+            .ok()
+            .filter(|done| done.status.success())?;
         self.run_under(&time).1.lines().last()?.parse().ok()
     }
 
     fn run_under(&self, wrapper: &[&str]) -> (Duration, String) {
-        let mut words = wrapper.iter().copied().chain(self.words.iter().map(String::as_str));
+        let mut words = wrapper
+            .iter()
+            .copied()
+            .chain(self.words.iter().map(String::as_str));
         let mut command = self.repo.command(words.next().unwrap());
-        command.args(words).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::piped());
+        command
+            .args(words)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::null())
+            .stderr(Stdio::piped());
         let started = Instant::now();
         let mut child = command.spawn().unwrap();
         _ = child.stdin.take().unwrap().write_all(self.input.as_bytes());
         let done = child.wait_with_output().unwrap();
-        let (took, errors) = (started.elapsed(), String::from_utf8_lossy(&done.stderr).into_owned());
+        let took = started.elapsed();
+        let errors = String::from_utf8_lossy(&done.stderr).into_owned();
         assert!(done.status.success(), "{:?}: {errors}", self.words);
         (took, errors)
     }
 }
 
-/// Prints a row: the medians of `rounds` runs of each, taken in turns. Getting a job ready is not timed.
+/// Prints a row: the medians of `rounds` runs of each, taken in turns. Getting a job ready is not
+/// timed.
 pub fn compare<'a>(
     (work, baseline): (&str, &str),
     rounds: usize,
@@ -61,16 +78,22 @@ pub fn compare<'a>(
     for round in 0..rounds {
         let mut jobs = [(0, ours(round)), (1, theirs(round))];
         jobs.rotate_left(round % 2);
-        jobs.iter().for_each(|(side, job)| times[*side].push(job.run()));
+        for (side, job) in &jobs {
+            times[*side].push(job.run());
+        }
     }
     let [ours_ms, theirs_ms] = times.map(|mut times| {
         times.sort_unstable();
         times[rounds / 2].as_secs_f64() * 1000.0
     });
-    let peak =
-        ours(rounds).peak().map_or("".to_owned(), |kilobytes| format!("{:.0} MB", kilobytes as f64 / 1024.0));
+    let peak = ours(rounds).peak().map_or("".to_owned(), |kilobytes| {
+        format!("{:.0} MB", kilobytes as f64 / 1024.0)
+    });
     theirs(rounds).run();
-    println!("| {work} | {baseline} | {:.2} | {ours_ms:.1} / {theirs_ms:.1} | {peak} |", ours_ms / theirs_ms);
+    println!(
+        "| {work} | {baseline} | {:.2} | {ours_ms:.1} / {theirs_ms:.1} | {peak} |",
+        ours_ms / theirs_ms
+    );
 }
 
 /// A repository with a home of its own.
@@ -83,18 +106,22 @@ pub struct Repo {
 impl Repo {
     pub fn empty() -> Self {
         let home = tempfile::tempdir().unwrap();
-        let config =
-            "[user]\nname = Ada\nemail = ada@example.com\n[maintenance]\nauto = false\n[gc]\nauto = 0\n";
+        let config = "[user]\nname = Ada\nemail = ada@example.com\n[maintenance]\nauto = false\n[gc]\nauto = 0\n";
         std::fs::write(home.path().join(".gitconfig"), config).unwrap();
         let root = dunce::canonicalize(home.path()).unwrap().join("repo");
         std::fs::create_dir(&root).unwrap();
-        Repo { home, root, turns: Cell::new(0) }
+        Repo {
+            home,
+            root,
+            turns: Cell::new(0),
+        }
     }
 
     /// `files` of `lines` each, and then `commits` that each change a line in one of the first 20.
     pub fn new(files: usize, lines: usize, commits: usize) -> Self {
-        let mut contents: Vec<Vec<String>> =
-            (0..files).map(|file| (0..lines).map(|at| line(file * lines + at)).collect()).collect();
+        let mut contents: Vec<Vec<String>> = (0..files)
+            .map(|file| (0..lines).map(|at| line(file * lines + at)).collect())
+            .collect();
         let mut stream = String::new();
         for number in 0..=commits {
             writeln!(
@@ -103,13 +130,22 @@ impl Repo {
                 1_700_000_000 + number
             )
             .unwrap();
-            let changed =
-                if number == 0 { 0..files } else { number % files.min(20)..number % files.min(20) + 1 };
+            let changed = if number == 0 {
+                0..files
+            } else {
+                number % files.min(20)..number % files.min(20) + 1
+            };
             for file in changed {
                 contents[file][(number * 7 + 1) % (lines - 1) + 1] =
                     line(10_000_000 + number * 1000 + file % 1000);
                 let text = contents[file].concat();
-                writeln!(stream, "M 100644 inline {}\ndata {}\n{text}", path(file), text.len()).unwrap();
+                writeln!(
+                    stream,
+                    "M 100644 inline {}\ndata {}\n{text}",
+                    path(file),
+                    text.len()
+                )
+                .unwrap();
             }
         }
         let repo = Repo::empty();
@@ -136,16 +172,28 @@ impl Repo {
     }
 
     pub fn job(&self, words: &str) -> Job<'_> {
-        Job { repo: self, words: words.split(' ').map(str::to_owned).collect(), input: String::new() }
+        Job {
+            repo: self,
+            words: words.split(' ').map(str::to_owned).collect(),
+            input: String::new(),
+        }
     }
 
     pub fn shell(&self, script: &str) -> Job<'_> {
-        Job { repo: self, words: ["sh", "-c", script].map(str::to_owned).into(), input: String::new() }
+        Job {
+            repo: self,
+            words: ["sh", "-c", script].map(str::to_owned).into(),
+            input: String::new(),
+        }
     }
 
     pub fn sh(&self, script: &str) -> String {
         let done = self.command("sh").args(["-c", script]).output().unwrap();
-        assert!(done.status.success(), "{script}: {}", String::from_utf8_lossy(&done.stderr));
+        assert!(
+            done.status.success(),
+            "{script}: {}",
+            String::from_utf8_lossy(&done.stderr)
+        );
         String::from_utf8_lossy(&done.stdout).into_owned()
     }
 
@@ -161,12 +209,16 @@ impl Repo {
 
     /// An event of Claude Code's. A prompt starts a new turn.
     pub fn event(&self, name: &str, mut fields: Value) -> Value {
-        self.turns.set(self.turns.get() + usize::from(name == "UserPromptSubmit"));
+        self.turns
+            .set(self.turns.get() + usize::from(name == "UserPromptSubmit"));
         let common = json!({
             "hook_event_name": name, "session_id": "session", "prompt_id": self.turns.get().to_string(),
             "cwd": self.root, "transcript_path": self.transcript(), "model": "model",
         });
-        fields.as_object_mut().unwrap().extend(common.as_object().unwrap().clone());
+        fields
+            .as_object_mut()
+            .unwrap()
+            .extend(common.as_object().unwrap().clone());
         fields
     }
 
@@ -179,10 +231,17 @@ impl Repo {
         let file_path = self.root.join(path(file));
         let before = std::fs::read_to_string(&file_path).unwrap();
         let after = before.clone()
-            + &(0..3).map(|at| line(900_000_000 + (round * 10_000 + file) * 3 + at)).collect::<String>();
+            + &(0..3)
+                .map(|at| line(900_000_000 + (round * 10_000 + file) * 3 + at))
+                .collect::<String>();
         std::fs::write(&file_path, &after).unwrap();
         let earlier = SystemTime::now() - Duration::from_secs(5);
-        std::fs::File::options().write(true).open(&file_path).unwrap().set_modified(earlier).unwrap();
+        std::fs::File::options()
+            .write(true)
+            .open(&file_path)
+            .unwrap()
+            .set_modified(earlier)
+            .unwrap();
         let input = json!({"file_path": file_path, "content": after});
         json!({"tool_name": "Write", "tool_use_id": "call", "tool_input": input, "tool_response": {"originalFile": before}})
     }
@@ -194,18 +253,34 @@ impl Repo {
             json!({"prompt": "Add a check to each file, and keep the tests green."}),
         )
         .run();
-        files.for_each(|file| _ = self.hook("PostToolUse", self.edit(file, round)).run());
-        ends.then(|| self.hook("Stop", json!({"last_assistant_message": "Each file has its check."})).run());
+        for file in files {
+            _ = self.hook("PostToolUse", self.edit(file, round)).run();
+        }
+        ends.then(|| {
+            self.hook(
+                "Stop",
+                json!({"last_assistant_message": "Each file has its check."}),
+            )
+            .run()
+        });
     }
 
     fn command(&self, program: &str) -> Command {
         let binary = env!("CARGO_BIN_EXE_git-agentnote");
         let path = std::env::var_os("PATH").unwrap();
-        let path =
-            Path::new(&binary).parent().map(Path::to_owned).into_iter().chain(std::env::split_paths(&path));
+        let path = Path::new(&binary)
+            .parent()
+            .map(Path::to_owned)
+            .into_iter()
+            .chain(std::env::split_paths(&path));
         let mut command = Command::new(program);
-        command.current_dir(&self.root).env_clear().env("PATH", std::env::join_paths(path).unwrap());
-        command.env("HOME", self.home.path()).env("GIT_CONFIG_NOSYSTEM", "1");
+        command
+            .current_dir(&self.root)
+            .env_clear()
+            .env("PATH", std::env::join_paths(path).unwrap());
+        command
+            .env("HOME", self.home.path())
+            .env("GIT_CONFIG_NOSYSTEM", "1");
         command
     }
 }
@@ -215,5 +290,9 @@ pub fn path(file: usize) -> String {
 }
 
 fn line(number: usize) -> String {
-    format!("    value_{number} = compute(entry_{}, limit={})\n", number % 89, number % 997)
+    format!(
+        "    value_{number} = compute(entry_{}, limit={})\n",
+        number % 89,
+        number % 997
+    )
 }

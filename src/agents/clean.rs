@@ -36,7 +36,8 @@ const WRAPPERS: &[&str] = &[
     "user_instructions",
 ];
 
-/// Returns the request in `message`, or `None` if there is none. A message with nothing to strip is kept exactly.
+/// Returns the request in `message`, or `None` if there is none. A message with nothing to strip is
+/// kept exactly.
 pub fn clean(message: &str) -> Option<String> {
     let mut text = message.trim();
     while let Some(rest) = WRAPPERS.iter().find_map(|name| strip_element(text, name)) {
@@ -49,17 +50,30 @@ pub fn clean(message: &str) -> Option<String> {
         && let Some(name) = element(text, "command-name")
     {
         let arguments = element(text, "command-args").unwrap_or_default();
-        return Some(format!("/{} {arguments}", name.trim_start_matches('/')).trim_end().to_owned());
+        return Some(
+            format!("/{} {arguments}", name.trim_start_matches('/'))
+                .trim_end()
+                .to_owned(),
+        );
     }
     if text.starts_with("<user_query>") {
         text = element(text, "user_query").unwrap_or(text);
     } else if text.starts_with("# Context from my IDE setup:")
         || text.starts_with("# Files mentioned by the user:")
     {
-        let request = text.split_once("\n## My request").and_then(|(_, rest)| rest.split_once('\n'));
+        let request = text
+            .split_once("\n## My request")
+            .and_then(|(_, rest)| rest.split_once('\n'));
         text = request.map_or(text, |(_, request)| request.trim());
     }
-    Some(if text == message.trim() { message } else { text }.to_owned())
+    Some(
+        if text == message.trim() {
+            message
+        } else {
+            text
+        }
+        .to_owned(),
+    )
 }
 
 /// The text inside the first element called `name`.
@@ -77,7 +91,10 @@ fn strip_element<'a>(text: &'a str, name: &str) -> Option<&'a str> {
     {
         return Some(text.split_once(&format!("</{name}>"))?.1);
     }
-    let body = text.strip_suffix('>')?.strip_suffix(name)?.strip_suffix("</")?;
+    let body = text
+        .strip_suffix('>')?
+        .strip_suffix(name)?
+        .strip_suffix("</")?;
     Some(body.rsplit_once(&format!("\n<{name}>"))?.0)
 }
 
@@ -119,9 +136,11 @@ mod tests {
 
     #[test]
     fn a_persons_own_markup_is_kept_exactly() {
-        for message in
-            ["<div>why?</div>\n", "What is <system-reminder>x</system-reminder>", "<hook_context> is what?"]
-        {
+        for message in [
+            "<div>why?</div>\n",
+            "What is <system-reminder>x</system-reminder>",
+            "<hook_context> is what?",
+        ] {
             assert_eq!(clean(message).as_deref(), Some(message));
         }
     }

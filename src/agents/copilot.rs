@@ -1,4 +1,5 @@
-//! GitHub Copilot CLI, in the dialect of its hooks that names the event. It also runs Claude Code's hook settings.
+//! GitHub Copilot CLI, in the dialect of its hooks that names the event. It also runs Claude Code's
+//! hook settings.
 
 use std::path::{Path, PathBuf};
 
@@ -7,8 +8,8 @@ use serde_json::json;
 
 use super::transcript::{counts, logs_below, without_cached};
 use super::{
-    Action, Agent, Call, Event, FileEdit, Files, Hooks, Kind, Mcp, Record, SessionId, Transcripts, hooks,
-    patch,
+    Action, Agent, Call, Event, FileEdit, Files, Hooks, Kind, Mcp, Record, SessionId, Transcripts,
+    hooks, patch,
 };
 use crate::base::json::{self, Value};
 use crate::base::platform;
@@ -20,7 +21,8 @@ impl Agent for Copilot {
         "copilot"
     }
 
-    /// No field names the caller. Any one sign may mislead: the variable is also set for an agent that Copilot starts.
+    /// No field names the caller. Any one sign may mislead: the variable is also set for an agent
+    /// that Copilot starts.
     fn is_sender(&self, payload: &Value) -> bool {
         let signs = [
             std::env::var_os("COPILOT_CLI").is_some(),
@@ -31,23 +33,32 @@ impl Agent for Copilot {
     }
 
     fn parse(&self, payload: &Value) -> Result<Option<Event>> {
-        // Of Claude Code's hooks, that for permissions is sent in Copilot's other dialect. It comes before every tool,
-        // whether or not the person is asked, so it tells nothing.
+        // Of Claude Code's hooks, that for permissions is sent in Copilot's other dialect. It comes
+        // before every tool, whether or not the person is asked, so it tells nothing.
         if payload["hook_event_name"].is_null() && payload["sessionId"].is_string() {
             return Ok(None);
         }
-        let (tool, input) = (payload["tool_name"].as_str().unwrap_or_default(), &payload["tool_input"]);
+        let tool = payload["tool_name"].as_str().unwrap_or_default();
+        let input = &payload["tool_input"];
         let call = || Call::new(&Value::Null, tool, input);
-        let files = || match json::text(&input["path"]).or_else(|| json::text(&input["file_path"])) {
+        let files = || match json::text(&input["path"]).or_else(|| json::text(&input["file_path"]))
+        {
             Some(path) => vec![FileEdit::at(path)],
             None => patch::files(&Call::command_in(input)),
         };
         let is = |names: &[&str]| names.iter().any(|name| name.eq_ignore_ascii_case(tool));
-        let (is_edit, is_shell) = (
-            is(&["edit", "write", "create", "apply_patch", "str_replace_editor"]),
-            is(&["bash", "powershell"]),
-        );
-        let kind = match payload["hook_event_name"].as_str().context("`hook_event_name` is missing")? {
+        let is_edit = is(&[
+            "edit",
+            "write",
+            "create",
+            "apply_patch",
+            "str_replace_editor",
+        ]);
+        let is_shell = is(&["bash", "powershell"]);
+        let kind = match payload["hook_event_name"]
+            .as_str()
+            .context("`hook_event_name` is missing")?
+        {
             "UserPromptSubmit" => {
                 Kind::from_message(payload["prompt"].as_str().context("`prompt` is missing")?)
             }
@@ -55,25 +66,42 @@ impl Agent for Copilot {
             "PostToolUse" if is_edit => Kind::EditEnd(call(), files()),
             "PreToolUse" if is_shell => Kind::ShellStart(call(), Call::command_in(input)),
             "PostToolUse" | "PostToolUseFailure" if is_shell => Kind::ShellEnd(call()),
-            "Stop" => Kind::TurnEnd { reply: None, tokens: None },
+            "Stop" => Kind::TurnEnd {
+                reply: None,
+                tokens: None,
+            },
             "SessionStart" => Kind::session_start(payload),
             "PreCompact" => Kind::Compacting,
             "SessionEnd" => Kind::SessionEnd,
             _ => return Ok(None),
         };
         let mut event = Event::new(payload, "session_id", kind)?;
-        let own = || Some(folder()?.join("session-state").join(event.session.as_str()).join("events.jsonl"));
+        let own = || {
+            Some(
+                folder()?
+                    .join("session-state")
+                    .join(event.session.as_str())
+                    .join("events.jsonl"),
+            )
+        };
         event.transcript = event.transcript.clone().or_else(own);
         Ok(Some(event))
     }
 
     fn hooks(&self) -> Option<Hooks> {
-        // An error in a hook before a tool denies the tool, so this line too must pass where the program is missing.
+        // An error in a hook before a tool denies the tool, so this line too must pass where the
+        // program is missing.
         let powershell = "if (Get-Command git-agentnote -ErrorAction SilentlyContinue) { git-agentnote hook \
             --agent copilot }; exit 0";
         let entry = json!({"type": "command", "bash": hooks::command(self.name()), "powershell": powershell});
-        let events =
-            ["UserPromptSubmit", "PreToolUse", "PostToolUse", "PostToolUseFailure", "Stop", "SessionEnd"];
+        let events = [
+            "UserPromptSubmit",
+            "PreToolUse",
+            "PostToolUse",
+            "PostToolUseFailure",
+            "Stop",
+            "SessionEnd",
+        ];
         Some(Hooks {
             programs: &["copilot"],
             traces: &[".github/hooks", ".github/copilot-instructions.md"],
@@ -83,8 +111,13 @@ impl Agent for Copilot {
             advice: Some(
                 "Copilot CLI runs a project's hooks only in a trusted folder: start `copilot` here and trust it.",
             ),
-            memory_entries: ["SessionStart", "PreCompact"].map(|event| (event, entry.clone())).into(),
-            mcp: Mcp::at(".mcp.json", folder().map(|folder| folder.join("mcp-config.json"))),
+            memory_entries: ["SessionStart", "PreCompact"]
+                .map(|event| (event, entry.clone()))
+                .into(),
+            mcp: Mcp::at(
+                ".mcp.json",
+                folder().map(|folder| folder.join("mcp-config.json")),
+            ),
             ..Hooks::at(".github/hooks/agentnote.json")
         })
     }
@@ -99,7 +132,10 @@ impl Agent for Copilot {
 
     fn transcripts(&self) -> Option<Transcripts> {
         let list = |folder: &Path| {
-            logs_below(&folder.join("session-state"), 1).into_iter().map(Files::from).collect()
+            logs_below(&folder.join("session-state"), 1)
+                .into_iter()
+                .map(Files::from)
+                .collect()
         };
         Some(Transcripts {
             needles: &[".message\"", "\"session.", "\"tool.execution_", "\"abort\""],
@@ -108,7 +144,12 @@ impl Agent for Copilot {
             ..Transcripts::new(
                 folder()?,
                 "session-state",
-                |line| conversation(line).into_iter().chain(progress(line)).collect(),
+                |line| {
+                    conversation(line)
+                        .into_iter()
+                        .chain(progress(line))
+                        .collect()
+                },
                 list,
             )
         })
@@ -127,19 +168,28 @@ fn progress(line: &Value) -> Option<Record> {
     let data = &line["data"];
     match line["type"].as_str()? {
         "session.start" => json::text(&data["context"]["branch"]).map(Record::Branch),
-        "tool.execution_start" => {
-            Some(Record::tool(&data["toolCallId"], data["toolName"].as_str()?, &data["arguments"]))
-        }
+        "tool.execution_start" => Some(Record::tool(
+            &data["toolCallId"],
+            data["toolName"].as_str()?,
+            &data["arguments"],
+        )),
         "tool.execution_complete" => json::text(&data["toolCallId"]).map(Record::ToolEnd),
-        "assistant.message" => json::items(&data["toolRequests"]).is_empty().then_some(Record::Ended),
+        "assistant.message" => json::items(&data["toolRequests"])
+            .is_empty()
+            .then_some(Record::Ended),
         "abort" => Some(Record::Interrupted),
         _ => None,
     }
 }
 
 fn conversation(line: &Value) -> Vec<Record> {
-    let (data, id) = (&line["data"], json::text(&line["id"]));
-    let done = |tool: &str, action| Record::Action { id: None, tool: tool.to_owned(), action };
+    let data = &line["data"];
+    let id = json::text(&line["id"]);
+    let done = |tool: &str, action| Record::Action {
+        id: None,
+        tool: tool.to_owned(),
+        action,
+    };
     let found = match line["type"].as_str().unwrap_or_default() {
         "session.start" => [
             Some(Record::Session {
@@ -148,13 +198,21 @@ fn conversation(line: &Value) -> Vec<Record> {
             }),
             None,
         ],
-        "user.message" => [json::text(&data["content"]).map(|text| Record::Message { turn: id, text }), None],
+        "user.message" => [
+            json::text(&data["content"]).map(|text| Record::Message { turn: id, text }),
+            None,
+        ],
         "assistant.message" => [
             json::text(&data["model"]).map(Record::Model),
             json::text(&data["content"]).map(|text| Record::Reply { id, text }),
         ],
         "session.usage_record" => {
-            let names = ["inputTokens", "outputTokens", "cacheReadTokens", "cacheWriteTokens"];
+            let names = [
+                "inputTokens",
+                "outputTokens",
+                "cacheReadTokens",
+                "cacheWriteTokens",
+            ];
             [
                 Some(Record::usage(
                     id,
@@ -165,7 +223,8 @@ fn conversation(line: &Value) -> Vec<Record> {
             ]
         }
         "tool.execution_start" if data["toolName"] == "bash" => [
-            json::text(&data["arguments"]["command"]).map(|command| done("Bash", Action::Command(command))),
+            json::text(&data["arguments"]["command"])
+                .map(|command| done("Bash", Action::Command(command))),
             None,
         ],
         "tool.execution_complete" if data["success"] == true => {
@@ -174,9 +233,13 @@ fn conversation(line: &Value) -> Vec<Record> {
                 .unwrap_or_default()
                 .split("\ndiff --git ")
                 .filter(|diff| diff.contains("\n@@"));
-            let edits =
-                json::items(&data["fileEdits"]).iter().filter_map(|edit| edit["path"].as_str()).zip(diffs);
-            return edits.map(|(path, diff)| done("Edit", patch::unified(path, diff))).collect();
+            let edits = json::items(&data["fileEdits"])
+                .iter()
+                .filter_map(|edit| edit["path"].as_str())
+                .zip(diffs);
+            return edits
+                .map(|(path, diff)| done("Edit", patch::unified(path, diff)))
+                .collect();
         }
         _ => [None, None],
     };

@@ -1,7 +1,8 @@
 //! Cursor. It also runs Claude Code's hook settings, with payloads of its own.
 //!
-//! Its hooks before a tool must answer with a permission, and no answer is known to be neutral. So we install none
-//! of them: an edit is undone to find the text before it, and a command's window opens at the event before.
+//! Its hooks before a tool must answer with a permission, and no answer is known to be neutral. So
+//! we install none of them: an edit is undone to find the text before it, and a command's window
+//! opens at the event before.
 
 use anyhow::{Context, Result};
 use serde_json::json;
@@ -28,24 +29,38 @@ impl Agent for Cursor {
     }
 
     fn answer(&self, payload: &Value) -> &'static str {
-        if payload["hook_event_name"] == "beforeSubmitPrompt" { "{\"continue\":true}" } else { "" }
+        if payload["hook_event_name"] == "beforeSubmitPrompt" {
+            "{\"continue\":true}"
+        } else {
+            ""
+        }
     }
 
     fn offer(&self, payload: &Value, context: &str, _: &str) -> Option<Value> {
-        (payload["hook_event_name"] == "sessionStart").then(|| json!({"additional_context": context}))
+        (payload["hook_event_name"] == "sessionStart")
+            .then(|| json!({"additional_context": context}))
     }
 
     fn parse(&self, payload: &Value) -> Result<Option<Event>> {
-        let name = payload["hook_event_name"].as_str().context("`hook_event_name` is missing")?;
-        let (tool, input) = (payload["tool_name"].as_str().unwrap_or("Shell"), &payload["tool_input"]);
+        let name = payload["hook_event_name"]
+            .as_str()
+            .context("`hook_event_name` is missing")?;
+        let tool = payload["tool_name"].as_str().unwrap_or("Shell");
+        let input = &payload["tool_input"];
         let call = |tool| Call::new(&payload["tool_use_id"], tool, input);
         let edit = || {
             let path = json::text(&payload["file_path"]).context("`file_path` is missing")?;
             let pair = |edit: &Value| {
-                Some((edit["old_string"].as_str()?.to_owned(), edit["new_string"].as_str()?.to_owned()))
+                Some((
+                    edit["old_string"].as_str()?.to_owned(),
+                    edit["new_string"].as_str()?.to_owned(),
+                ))
             };
             anyhow::Ok(vec![FileEdit {
-                replaced: json::items(&payload["edits"]).iter().filter_map(pair).collect(),
+                replaced: json::items(&payload["edits"])
+                    .iter()
+                    .filter_map(pair)
+                    .collect(),
                 ..FileEdit::at(path)
             }])
         };
@@ -63,13 +78,20 @@ impl Agent for Cursor {
             }
             "afterShellExecution" => Kind::Ran(call(tool), Call::command_in(payload)),
             "afterAgentResponse" => Kind::Reply(json::text(&payload["text"]).unwrap_or_default()),
-            "stop" => Kind::TurnEnd { reply: None, tokens: None },
+            "stop" => Kind::TurnEnd {
+                reply: None,
+                tokens: None,
+            },
             "sessionStart" => Kind::session_start(payload),
             "preCompact" => Kind::Compacting,
             "sessionEnd" => Kind::SessionEnd,
             _ => return Ok(None),
         };
-        let session = if payload["conversation_id"].is_string() { "conversation_id" } else { "session_id" };
+        let session = if payload["conversation_id"].is_string() {
+            "conversation_id"
+        } else {
+            "session_id"
+        };
         let mut event = Event::new(payload, session, kind)?;
         (event.turn, event.transcript) = (json::text(&payload["generation_id"]), None);
         event.model = json::text(&payload["model_id"]).or(event.model);
@@ -79,8 +101,9 @@ impl Agent for Cursor {
             event.is_unprompted = true;
         }
         // The user's hooks run in Cursor's own folder, and most payloads have no `cwd`.
-        if let Some(root) =
-            payload["workspace_roots"][0].as_str().filter(|_| json::text(&payload["cwd"]).is_none())
+        if let Some(root) = payload["workspace_roots"][0]
+            .as_str()
+            .filter(|_| json::text(&payload["cwd"]).is_none())
         {
             event.cwd = platform::path_of_url(root);
         }
@@ -99,8 +122,10 @@ impl Agent for Cursor {
             "sessionEnd",
         ];
         let plain = plain.map(|event| (event, json!({"command": command})));
-        let matched =
-            ("postToolUse", json!({"command": command, "matcher": format!("{}|MCP:.*", WRITERS.join("|"))}));
+        let matched = (
+            "postToolUse",
+            json!({"command": command, "matcher": format!("{}|MCP:.*", WRITERS.join("|"))}),
+        );
         Some(Hooks {
             programs: &["cursor", "cursor-agent"],
             traces: &[".cursor", ".cursorrules"],
@@ -112,7 +137,10 @@ impl Agent for Cursor {
             memory_entries: ["sessionStart", "preCompact"]
                 .map(|event| (event, json!({"command": command})))
                 .into(),
-            mcp: Mcp::at(".cursor/mcp.json", platform::home().map(|home| home.join(".cursor/mcp.json"))),
+            mcp: Mcp::at(
+                ".cursor/mcp.json",
+                platform::home().map(|home| home.join(".cursor/mcp.json")),
+            ),
             ..Hooks::at(".cursor/hooks.json")
         })
     }

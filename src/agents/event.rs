@@ -69,14 +69,15 @@ pub struct Event {
 impl Event {
     /// An event with the fields that most agents name alike: `cwd`, `model` and `transcript_path`.
     pub(super) fn new(payload: &Value, session_field: &str, kind: Kind) -> Result<Self> {
-        let session =
-            json::text(&payload[session_field]).with_context(|| format!("`{session_field}` is missing"))?;
+        let session = json::text(&payload[session_field])
+            .with_context(|| format!("`{session_field}` is missing"))?;
         let here = || std::env::current_dir().context("`cwd` is missing");
         Ok(Event {
             session: session.try_into()?,
             turn: None,
             subagent: None,
-            cwd: json::text(&payload["cwd"]).map_or_else(here, |cwd| Ok(std::path::absolute(cwd)?))?,
+            cwd: json::text(&payload["cwd"])
+                .map_or_else(here, |cwd| Ok(std::path::absolute(cwd)?))?,
             model: json::text(&payload["model"]),
             transcript: json::text(&payload["transcript_path"]).map(PathBuf::from),
             is_unprompted: false,
@@ -97,7 +98,8 @@ pub enum Kind {
     Compacting,
     /// A person asked for something. The text is cleaned.
     Prompt(String),
-    /// The agent goes on with no new request, because a message was injected: perhaps that this subagent finished.
+    /// The agent goes on with no new request, because a message was injected: perhaps that this
+    /// subagent finished.
     Continue(Option<String>),
     /// A subagent starts.
     SubagentStart,
@@ -130,7 +132,9 @@ pub enum Kind {
 
 impl Kind {
     pub(super) fn session_start(payload: &Value) -> Self {
-        Kind::SessionStart { is_compacted: payload["source"] == "compact" }
+        Kind::SessionStart {
+            is_compacted: payload["source"] == "compact",
+        }
     }
 
     /// The event of a message in the user's place, which may or may not be a person's.
@@ -154,11 +158,14 @@ pub struct Call {
 impl Call {
     /// Where the agent gives no id, the tool and its input serve as one.
     pub(super) fn new(id: &Value, tool: &str, input: &Value) -> Self {
-        Call { id: json::text(id).unwrap_or_else(|| format!("{tool} {input}")), tool: tool.to_owned() }
+        Call {
+            id: json::text(id).unwrap_or_else(|| format!("{tool} {input}")),
+            tool: tool.to_owned(),
+        }
     }
 
-    /// The command in a tool's input. A tool that has none is known by its strings: they may name a file or
-    /// hold its text.
+    /// The command in a tool's input. A tool that has none is known by its strings: they may name a
+    /// file or hold its text.
     pub(super) fn command_in(input: &Value) -> String {
         fn strings(value: &Value) -> Vec<&str> {
             match value {
@@ -172,7 +179,8 @@ impl Call {
     }
 }
 
-/// One file of an edit. Text that the payload gives wins over the disk, where somebody else may have written since.
+/// One file of an edit. Text that the payload gives wins over the disk, where somebody else may
+/// have written since.
 #[derive(Debug, Default)]
 pub struct FileEdit {
     /// The file.
@@ -183,13 +191,17 @@ pub struct FileEdit {
     pub before: Option<String>,
     /// Its text after.
     pub after: Option<String>,
-    /// Each old text and the new one that replaced it, in order, where that is all that is known of the text before.
+    /// Each old text and the new one that replaced it, in order, where that is all that is known of
+    /// the text before.
     pub replaced: Vec<(String, String)>,
 }
 
 impl FileEdit {
     pub(super) fn at(path: impl Into<PathBuf>) -> Self {
-        FileEdit { path: path.into(), ..FileEdit::default() }
+        FileEdit {
+            path: path.into(),
+            ..FileEdit::default()
+        }
     }
 }
 

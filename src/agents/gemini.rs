@@ -1,4 +1,5 @@
-//! Gemini CLI. It has no ids for turns or calls, and turns git's hooks off for the commands that it runs.
+//! Gemini CLI. It has no ids for turns or calls, and turns git's hooks off for the commands that it
+//! runs.
 
 use std::path::{Path, PathBuf};
 
@@ -6,8 +7,8 @@ use anyhow::{Context, Result};
 
 use super::transcript::{counts, logs_below, reported, text_of, without_cached};
 use super::{
-    Action, Agent, Call, Event, FileEdit, Files, Hooks, Kind, Mcp, Record, SessionId, Transcripts, Used,
-    hooks, patch,
+    Action, Agent, Call, Event, FileEdit, Files, Hooks, Kind, Mcp, Record, SessionId, Transcripts,
+    Used, hooks, patch,
 };
 use crate::base::json::{self, Value};
 use crate::base::platform;
@@ -24,36 +25,55 @@ impl Agent for Gemini {
     }
 
     fn parse(&self, payload: &Value) -> Result<Option<Event>> {
-        let (tool, input) = (payload["tool_name"].as_str().unwrap_or_default(), &payload["tool_input"]);
+        let tool = payload["tool_name"].as_str().unwrap_or_default();
+        let input = &payload["tool_input"];
         let file = || {
             json::text(&input["file_path"])
                 .map(FileEdit::at)
                 .with_context(|| format!("the input of {tool} names no file"))
         };
-        // A person may change an edit before allowing it, so only the file is sure to be the same before and after.
+        // A person may change an edit before allowing it, so only the file is sure to be the same
+        // before and after.
         let edit = || Call::new(&Value::Null, tool, &input["file_path"]);
-        let kind = match (payload["hook_event_name"].as_str().context("`hook_event_name` is missing")?, tool)
-        {
+        let kind = match (
+            payload["hook_event_name"]
+                .as_str()
+                .context("`hook_event_name` is missing")?,
+            tool,
+        ) {
             ("BeforeAgent", _) => {
                 Kind::from_message(payload["prompt"].as_str().context("`prompt` is missing")?)
             }
             ("BeforeTool", "write_file" | "replace") => Kind::EditStart(edit(), vec![file()?]),
-            ("AfterTool", "write_file" | "replace") if payload["tool_response"]["error"].is_null() => {
-                let text =
-                    |name: &str| payload["tool_response"]["returnDisplay"][name].as_str().map(str::to_owned);
+            ("AfterTool", "write_file" | "replace")
+                if payload["tool_response"]["error"].is_null() =>
+            {
+                let text = |name: &str| {
+                    payload["tool_response"]["returnDisplay"][name]
+                        .as_str()
+                        .map(str::to_owned)
+                };
                 Kind::EditEnd(
                     edit(),
-                    vec![FileEdit { before: text("originalContent"), after: text("newContent"), ..file()? }],
+                    vec![FileEdit {
+                        before: text("originalContent"),
+                        after: text("newContent"),
+                        ..file()?
+                    }],
                 )
             }
-            (_, tool) if !tool.is_empty() && tool != SHELL && !tool.starts_with("mcp_") => return Ok(None),
-            ("BeforeTool", _) => {
-                Kind::ShellStart(Call::new(&Value::Null, tool, input), Call::command_in(input))
+            (_, tool) if !tool.is_empty() && tool != SHELL && !tool.starts_with("mcp_") => {
+                return Ok(None);
             }
+            ("BeforeTool", _) => Kind::ShellStart(
+                Call::new(&Value::Null, tool, input),
+                Call::command_in(input),
+            ),
             ("AfterTool", _) => Kind::ShellEnd(Call::new(&Value::Null, tool, input)),
-            ("AfterAgent", _) => {
-                Kind::TurnEnd { reply: json::text(&payload["prompt_response"]), tokens: None }
-            }
+            ("AfterAgent", _) => Kind::TurnEnd {
+                reply: json::text(&payload["prompt_response"]),
+                tokens: None,
+            },
             ("Notification", _) if payload["notification_type"] == "ToolPermission" => Kind::Asked,
             ("SessionStart", _) => Kind::session_start(payload),
             ("PreCompress", _) => Kind::Compacting,
@@ -61,7 +81,9 @@ impl Agent for Gemini {
             _ => return Ok(None),
         };
         let mut event = Event::new(payload, "session_id", kind)?;
-        event.cwd.extend(input["dir_path"].as_str().filter(|_| tool == SHELL));
+        event
+            .cwd
+            .extend(input["dir_path"].as_str().filter(|_| tool == SHELL));
         Ok(Some(event))
     }
 
@@ -79,13 +101,18 @@ impl Agent for Gemini {
             programs: &["gemini"],
             traces: &[".gemini", "GEMINI.md"],
             user_file: folder().map(|folder| folder.join("settings.json")),
-            entries: events.map(|(event, matcher)| hooks::group(self.name(), event, matcher)).into(),
+            entries: events
+                .map(|(event, matcher)| hooks::group(self.name(), event, matcher))
+                .into(),
             advice: Some(TRUST),
             reaches_subfolders: false,
             memory_entries: ["SessionStart", "PreCompress"]
                 .map(|event| hooks::group(self.name(), event, None))
                 .into(),
-            mcp: Mcp::at(".gemini/settings.json", folder().map(|folder| folder.join("settings.json"))),
+            mcp: Mcp::at(
+                ".gemini/settings.json",
+                folder().map(|folder| folder.join("settings.json")),
+            ),
             ..Hooks::at(".gemini/settings.json")
         })
     }
@@ -96,24 +123,33 @@ impl Agent for Gemini {
         });
         let covers = |(folder, rule): (&String, &Value)| match rule.as_str() {
             Some("TRUST_FOLDER") => root.starts_with(folder),
-            Some("TRUST_PARENT") => Path::new(folder).parent().is_some_and(|parent| root.starts_with(parent)),
+            Some("TRUST_PARENT") => Path::new(folder)
+                .parent()
+                .is_some_and(|parent| root.starts_with(parent)),
             _ => false,
         };
-        let is_trusted =
-            listed.as_ref().and_then(Value::as_object).is_some_and(|rules| rules.iter().any(covers));
+        let is_trusted = listed
+            .as_ref()
+            .and_then(Value::as_object)
+            .is_some_and(|rules| rules.iter().any(covers));
         (settings.starts_with(root) && !is_trusted).then_some(TRUST)
     }
 
     fn transcripts(&self) -> Option<Transcripts> {
         let list = |folder: &Path| {
             let with_root = |path: PathBuf| {
-                let root = path
-                    .ancestors()
-                    .nth(2)
-                    .and_then(|project| std::fs::read_to_string(project.join(".project_root")).ok());
-                Files { cwd: root.map(|root| root.trim_end().into()), paths: vec![path] }
+                let root = path.ancestors().nth(2).and_then(|project| {
+                    std::fs::read_to_string(project.join(".project_root")).ok()
+                });
+                Files {
+                    cwd: root.map(|root| root.trim_end().into()),
+                    paths: vec![path],
+                }
             };
-            logs_below(&folder.join("tmp"), 2).into_iter().map(with_root).collect()
+            logs_below(&folder.join("tmp"), 2)
+                .into_iter()
+                .map(with_root)
+                .collect()
         };
         Some(Transcripts {
             needles: &["\"type\"", "\"sessionId\""],
@@ -130,15 +166,26 @@ impl Agent for Gemini {
         let name = [&event["event.name"], &event["name"]]
             .into_iter()
             .find_map(|name| name.as_str()?.strip_prefix("gemini_cli."));
-        let names =
-            ["input_token_count", "output_token_count", "thoughts_token_count", "cached_content_token_count"];
+        let names = [
+            "input_token_count",
+            "output_token_count",
+            "thoughts_token_count",
+            "cached_content_token_count",
+        ];
         let counted = match name {
             None => return Vec::new(),
             Some("api_response") => Some(counts(event, names)),
-            Some("token.usage") => Some(counts(&event["type"], ["input", "output", "thought", "cache"])),
+            Some("token.usage") => Some(counts(
+                &event["type"],
+                ["input", "output", "thought", "cache"],
+            )),
             Some(_) => None,
         };
-        reported(event, "session.id", counted.map(|counted| used(None, counted)))
+        reported(
+            event,
+            "session.id",
+            counted.map(|counted| used(None, counted)),
+        )
     }
 
     fn resume_command(&self, session: &SessionId) -> Option<String> {
@@ -147,31 +194,53 @@ impl Agent for Gemini {
 }
 
 pub(super) fn folder() -> Option<PathBuf> {
-    Some(platform::env_path("GEMINI_CLI_HOME").or_else(platform::home)?.join(".gemini"))
+    Some(
+        platform::env_path("GEMINI_CLI_HOME")
+            .or_else(platform::home)?
+            .join(".gemini"),
+    )
 }
 
 /// A message is written again, under the same id, whenever one of its tool calls changes.
 fn records(line: &Value) -> Vec<Record> {
-    let (id, text) = (json::text(&line["id"]), text_of(&line["content"]));
+    let id = json::text(&line["id"]);
+    let text = text_of(&line["content"]);
     match line["type"].as_str() {
         None => json::text(&line["sessionId"])
-            .map(|id| Record::Session { id: Some(id), cwd: None })
+            .map(|id| Record::Session {
+                id: Some(id),
+                cwd: None,
+            })
             .into_iter()
             .collect(),
-        Some("user") => text.map(|text| Record::Message { turn: id, text }).into_iter().collect(),
+        Some("user") => text
+            .map(|text| Record::Message { turn: id, text })
+            .into_iter()
+            .collect(),
         Some("gemini") => {
             let counted = counts(&line["tokens"], ["input", "output", "thoughts", "cached"]);
-            let usage = line["tokens"].is_object().then(|| Record::Usage(used(id.clone(), counted)));
+            let usage = line["tokens"]
+                .is_object()
+                .then(|| Record::Usage(used(id.clone(), counted)));
             let calls = json::items(&line["toolCalls"]);
-            // Nothing marks the end of a turn, and a message is written once before its calls are added.
-            let state = if text.is_some() && calls.is_empty() { Record::Paused } else { Record::Thinking };
+            // Nothing marks the end of a turn, and a message is written once before its calls are
+            // added.
+            let state = if text.is_some() && calls.is_empty() {
+                Record::Paused
+            } else {
+                Record::Thinking
+            };
             let said = [
                 json::text(&line["model"]).map(Record::Model),
                 usage,
                 text.map(|text| Record::Reply { id, text }),
             ];
             let done = calls.iter().filter_map(action).chain([state]);
-            said.into_iter().flatten().chain(done).chain(calls.iter().flat_map(progress).flatten()).collect()
+            said.into_iter()
+                .flatten()
+                .chain(done)
+                .chain(calls.iter().flat_map(progress).flatten())
+                .collect()
         }
         Some("info") if text.is_some_and(|text| text.starts_with("Request cancelled")) => {
             vec![Record::Interrupted]
@@ -197,23 +266,39 @@ fn progress(call: &Value) -> [Option<Record>; 4] {
         _ => None,
     };
     [
-        call["timestamp"].as_str().and_then(|time| time.parse().ok()).map(Record::Clock),
-        Some(Record::tool(&call["id"], call["name"].as_str().unwrap_or_default(), &call["args"])),
+        call["timestamp"]
+            .as_str()
+            .and_then(|time| time.parse().ok())
+            .map(Record::Clock),
+        Some(Record::tool(
+            &call["id"],
+            call["name"].as_str().unwrap_or_default(),
+            &call["args"],
+        )),
         Record::todos(&call["args"]["todos"], "description"),
         outcome,
     ]
 }
 
 fn action(call: &Value) -> Option<Record> {
-    let (tool, shown) =
-        (json::text(&call["name"]).filter(|_| call["status"] == "success")?, &call["resultDisplay"]);
+    let tool = json::text(&call["name"]).filter(|_| call["status"] == "success")?;
+    let shown = &call["resultDisplay"];
     let path = || json::text(&shown["filePath"]).or_else(|| json::text(&call["args"]["file_path"]));
-    let action = match (shown["originalContent"].as_str(), json::text(&shown["newContent"])) {
+    let action = match (
+        shown["originalContent"].as_str(),
+        json::text(&shown["newContent"]),
+    ) {
         _ if tool == SHELL => Action::Command(json::text(&call["args"]["command"])?),
-        (Some(before), Some(after)) => {
-            Action::Edit { path: path()?.into(), before: before.to_owned(), after }
-        }
+        (Some(before), Some(after)) => Action::Edit {
+            path: path()?.into(),
+            before: before.to_owned(),
+            after,
+        },
         _ => patch::unified(path()?, shown["fileDiff"].as_str()?),
     };
-    Some(Record::Action { id: json::text(&call["id"]), tool, action })
+    Some(Record::Action {
+        id: json::text(&call["id"]),
+        tool,
+        action,
+    })
 }

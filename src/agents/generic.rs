@@ -22,7 +22,11 @@ impl Agent for Generic {
         let text = |name: &str| payload[name].as_str().map(str::to_owned);
         let required = |name: &str| text(name).with_context(|| format!("`{name}` is missing"));
         let call = |tool: &str, about: &str| {
-            Call::new(&payload["call_id"], payload["tool"].as_str().unwrap_or(tool), &payload[about])
+            Call::new(
+                &payload["call_id"],
+                payload["tool"].as_str().unwrap_or(tool),
+                &payload[about],
+            )
         };
         let files = || {
             anyhow::Ok(vec![FileEdit {
@@ -39,13 +43,19 @@ impl Agent for Generic {
             "shell" => Kind::ShellEnd(call("shell", "command")),
             "reply" => {
                 let usage = Some(&payload["usage"]).filter(|usage| usage.is_object());
-                let tokens =
-                    usage.map(|usage| counts(usage, ["input", "output", "cache_read", "cache_write"]));
-                Kind::TurnEnd { reply: text("text"), tokens }
+                let tokens = usage
+                    .map(|usage| counts(usage, ["input", "output", "cache_read", "cache_write"]));
+                Kind::TurnEnd {
+                    reply: text("text"),
+                    tokens,
+                }
             }
             "end" => Kind::SessionEnd,
             _ => return Ok(None),
         };
-        Ok(Some(Event { turn: text("turn_id"), ..Event::new(payload, "session_id", kind)? }))
+        Ok(Some(Event {
+            turn: text("turn_id"),
+            ..Event::new(payload, "session_id", kind)?
+        }))
     }
 }

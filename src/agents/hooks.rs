@@ -57,8 +57,15 @@ pub enum McpEntry {
 impl Mcp {
     /// In the form that most agents have.
     pub(super) fn at(project_file: &'static str, user_file: Option<PathBuf>) -> Option<Self> {
-        let entry = McpEntry::Json("mcpServers", json!({"command": "git-agentnote", "args": ["mcp"]}));
-        Some(Mcp { project_file, user_file, entry })
+        let entry = McpEntry::Json(
+            "mcpServers",
+            json!({"command": "git-agentnote", "args": ["mcp"]}),
+        );
+        Some(Mcp {
+            project_file,
+            user_file,
+            entry,
+        })
     }
 }
 
@@ -83,25 +90,41 @@ impl Hooks {
 
     /// Whether the user's settings, or those of the work tree at `root`, seem to run our hook.
     pub fn are_in_place(&self, root: Option<&Path>) -> bool {
-        let mut files = self.user_file.iter().cloned().chain(root.map(|root| root.join(self.project_file)));
-        files.any(|file| std::fs::read_to_string(file).is_ok_and(|text| text.contains("git-agentnote hook")))
+        let mut files = self
+            .user_file
+            .iter()
+            .cloned()
+            .chain(root.map(|root| root.join(self.project_file)));
+        files.any(|file| {
+            std::fs::read_to_string(file).is_ok_and(|text| text.contains("git-agentnote hook"))
+        })
     }
 }
 
 /// The line that runs our hook, and is silent where the program is not installed.
 ///
-/// It must never change: it is in users' committed settings, and some agents ask for trust again when it does.
+/// It must never change: it is in users' committed settings, and some agents ask for trust again
+/// when it does.
 pub(super) fn command(agent: &str) -> String {
-    format!("command -v git-agentnote >/dev/null 2>&1 || exit 0; git-agentnote hook --agent {agent}")
+    format!(
+        "command -v git-agentnote >/dev/null 2>&1 || exit 0; git-agentnote hook --agent {agent}"
+    )
 }
 
-/// An entry in the form that Claude Code began and others took up: a matcher, and a list of commands.
-pub(super) fn group(agent: &str, event: &'static str, matcher: Option<&str>) -> (&'static str, Value) {
+/// An entry in the form that Claude Code began and others took up: a matcher, and a list of
+/// commands.
+pub(super) fn group(
+    agent: &str,
+    event: &'static str,
+    matcher: Option<&str>,
+) -> (&'static str, Value) {
     let hooks = json!([{"type": "command", "command": command(agent)}]);
     (
         event,
-        matcher
-            .map_or_else(|| json!({"hooks": hooks}), |matcher| json!({"matcher": matcher, "hooks": hooks})),
+        matcher.map_or_else(
+            || json!({"hooks": hooks}),
+            |matcher| json!({"matcher": matcher, "hooks": hooks}),
+        ),
     )
 }
 
@@ -115,7 +138,8 @@ pub enum HookLine {
 }
 
 impl HookLine {
-    /// Nothing unless `line` runs the `hook` command of one of `programs`. To mention it is not enough.
+    /// Nothing unless `line` runs the `hook` command of one of `programs`. To mention it is not
+    /// enough.
     pub fn of(line: &str, programs: &[&str]) -> Option<Self> {
         let is_launcher = |word: &&str| {
             ["npx", "bunx", "node", "exec", "env", "if", "then"].contains(word)
@@ -123,14 +147,23 @@ impl HookLine {
                 || word.contains('=')
         };
         let is_wanted = |word: &str| {
-            let name = word.rsplit(['/', '\\']).next().and_then(|name| name.split('@').next());
+            let name = word
+                .rsplit(['/', '\\'])
+                .next()
+                .and_then(|name| name.split('@').next());
             name.is_some_and(|name| programs.contains(&name))
         };
-        let (mut has_hook, mut extent) = (false, HookLine::Whole);
+        let mut has_hook = false;
+        let mut extent = HookLine::Whole;
         // The `&` of `2>&1` ends no command.
         for command in line.replace(">&", ">").split([';', '&', '|', '\n']) {
             let words = shell_words::split(command).unwrap_or_else(|_| vec![command.to_owned()]);
-            match words.iter().map(String::as_str).skip_while(is_launcher).collect::<Vec<_>>()[..] {
+            match words
+                .iter()
+                .map(String::as_str)
+                .skip_while(is_launcher)
+                .collect::<Vec<_>>()[..]
+            {
                 [program, "hook", ..] if is_wanted(program) => has_hook = true,
                 [] | ["command", "-v", ..] | ["cd" | "exit" | "fi" | "true", ..] => {}
                 _ => extent = HookLine::Part,

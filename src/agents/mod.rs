@@ -55,10 +55,11 @@ pub trait Agent: Sync {
         ""
     }
 
-    /// What its hook must print to give the model `context`, and to tell the person so in a `line`. None, if the event
-    /// in `payload` cannot.
+    /// What its hook must print to give the model `context`, and to tell the person so in a `line`.
+    /// None, if the event in `payload` cannot.
     fn offer(&self, payload: &Value, context: &str, line: &str) -> Option<Value> {
-        let output = json!({"hookEventName": payload["hook_event_name"], "additionalContext": context});
+        let output =
+            json!({"hookEventName": payload["hook_event_name"], "additionalContext": context});
         Some(json!({"systemMessage": line, "hookSpecificOutput": output}))
             .filter(|_| payload["hook_event_name"].is_string())
     }
@@ -78,7 +79,8 @@ pub trait Agent: Sync {
         false
     }
 
-    /// Whether it tells us before it runs a command. If not, every event of its own opens a window in advance.
+    /// Whether it tells us before it runs a command. If not, every event of its own opens a window
+    /// in advance.
     fn announces_commands(&self) -> bool {
         true
     }
@@ -108,13 +110,14 @@ pub trait Agent: Sync {
         false
     }
 
-    /// Reads a log record or a metric, as an object of its attributes with its `name`. A metric's `type` maps each kind
-    /// to its count. Gives nothing for another agent's.
+    /// Reads a log record or a metric, as an object of its attributes with its `name`. A metric's
+    /// `type` maps each kind to its count. Gives nothing for another agent's.
     fn telemetry(&self, _event: &Value) -> Vec<Record> {
         Vec::new()
     }
 
-    /// The session in what it gives to the command of its status line. An agent that has no such line gives `None`.
+    /// The session in what it gives to the command of its status line. An agent that has no such
+    /// line gives `None`.
     fn status_line_session(&self, _input: &Value) -> Option<Option<String>> {
         None
     }
@@ -132,20 +135,30 @@ pub trait Agent: Sync {
 
 /// Finds an agent by its name.
 pub fn find(name: &str) -> Result<&'static dyn Agent, Usage> {
-    ALL.iter().copied().find(|agent| agent.name().eq_ignore_ascii_case(name)).ok_or_else(|| {
-        let names: Vec<_> = ALL.iter().map(|agent| agent.name()).collect();
-        Usage(format!("there is no agent `{name}`; the agents are {}", names.join(", ")))
-    })
+    ALL.iter()
+        .copied()
+        .find(|agent| agent.name().eq_ignore_ascii_case(name))
+        .ok_or_else(|| {
+            let names: Vec<_> = ALL.iter().map(|agent| agent.name()).collect();
+            Usage(format!(
+                "there is no agent `{name}`; the agents are {}",
+                names.join(", ")
+            ))
+        })
 }
 
 /// The agent that sent `payload` to the hook of `named`.
 pub fn sender(named: &'static dyn Agent, payload: &Value) -> &'static dyn Agent {
-    ALL.iter().copied().find(|agent| named.lends_settings() && agent.is_sender(payload)).unwrap_or(named)
+    ALL.iter()
+        .copied()
+        .find(|agent| named.lends_settings() && agent.is_sender(payload))
+        .unwrap_or(named)
 }
 
 /// The sessions that this process runs under. There can be several: one agent may start another.
 pub fn calling_sessions() -> impl Iterator<Item = (&'static dyn Agent, SessionId)> {
-    ALL.iter().filter_map(|&agent| Some((agent, agent.calling_session()?)))
+    ALL.iter()
+        .filter_map(|&agent| Some((agent, agent.calling_session()?)))
 }
 
 /// The agent that `demo` plays.
@@ -155,7 +168,14 @@ pub fn for_demo() -> &'static dyn Agent {
 
 /// A model's name with its maker before it, where the name tells the maker.
 pub fn qualified_model(model: &str) -> String {
-    let makers = [("claude", "anthropic"), ("gpt", "openai"), ("codex", "openai"), ("gemini", "google")];
-    let maker = makers.into_iter().find(|(start, _)| model.starts_with(start) && !model.contains('/'));
+    let makers = [
+        ("claude", "anthropic"),
+        ("gpt", "openai"),
+        ("codex", "openai"),
+        ("gemini", "google"),
+    ];
+    let maker = makers
+        .into_iter()
+        .find(|(start, _)| model.starts_with(start) && !model.contains('/'));
     maker.map_or(model.to_owned(), |(_, maker)| format!("{maker}/{model}"))
 }

@@ -1,4 +1,5 @@
-//! What a line of a transcript, or an event of telemetry, can say, in the same terms for every agent.
+//! What a line of a transcript, or an event of telemetry, can say, in the same terms for every
+//! agent.
 
 use jiff::Timestamp;
 use serde::Serialize;
@@ -16,7 +17,8 @@ pub enum Record {
         /// The folder.
         cwd: Option<String>,
     },
-    /// The session that this one was started from. The file may begin with a copy of that one's counts.
+    /// The session that this one was started from. The file may begin with a copy of that one's
+    /// counts.
     Parent(String),
     /// The branch that is checked out.
     Branch(String),
@@ -98,20 +100,39 @@ pub struct Todo {
 
 impl Record {
     pub(super) fn usage(id: Option<String>, tokens: Tokens, reasoning: &Value) -> Self {
-        Record::Usage(Used { id, tokens, reasoning: reasoning.as_u64().unwrap_or(0), cost: None })
+        Record::Usage(Used {
+            id,
+            tokens,
+            reasoning: reasoning.as_u64().unwrap_or(0),
+            cost: None,
+        })
     }
 
     /// A call, whose target is the most telling of its input.
     pub(super) fn tool(id: &Value, name: &str, input: &Value) -> Self {
-        let named = ["command", "cmd", "file_path", "path", "pattern", "url", "query", "description"];
-        let target =
-            named.iter().find_map(|key| json::text(&input[key])).unwrap_or_else(|| Call::command_in(input));
+        let named = [
+            "command",
+            "cmd",
+            "file_path",
+            "path",
+            "pattern",
+            "url",
+            "query",
+            "description",
+        ];
+        let target = named
+            .iter()
+            .find_map(|key| json::text(&input[key]))
+            .unwrap_or_else(|| Call::command_in(input));
         Record::ToolStart(Call::new(id, name, &Value::Null), one_line(&target, 200))
     }
 
     /// A list whose items have their text under `key`.
     pub(super) fn todos(list: &Value, key: &str) -> Option<Self> {
-        let items = list.as_array()?.iter().map(|item| Todo::new(&Value::Null, &item[key], &item["status"]));
+        let items = list
+            .as_array()?
+            .iter()
+            .map(|item| Todo::new(&Value::Null, &item[key], &item["status"]));
         Some(Record::Todos(items.collect()))
     }
 }

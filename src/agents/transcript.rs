@@ -1,6 +1,7 @@
 //! Reads transcripts: JSON lines, in files that can be hundreds of megabytes long.
 //!
-//! An adapter says what one line means, as [`Record`]s. Here those become one turn, or a whole past session.
+//! An adapter says what one line means, as [`Record`]s. Here those become one turn, or a whole past
+//! session.
 
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
@@ -29,11 +30,13 @@ pub struct Transcripts {
     pub(super) count_needles: &'static [&'static str],
     /// The only members of those lines that counting needs, at any depth. With none, all.
     pub(super) count_members: &'static [&'static str],
-    /// Whether a response has the same id wherever it is repeated, and no other session's has that id.
+    /// Whether a response has the same id wherever it is repeated, and no other session's has that
+    /// id.
     pub has_unique_ids: bool,
     /// What a line must hold to be worth parsing. Most bytes are in other lines.
     pub(super) needles: &'static [&'static str],
-    /// What the agent writes once a turn is whole, if it writes its transcript a moment later than it calls us.
+    /// What the agent writes once a turn is whole, if it writes its transcript a moment later than
+    /// it calls us.
     pub(super) end_mark: Option<&'static str>,
     /// What a line means.
     pub(super) records: fn(&Value) -> Vec<Record>,
@@ -51,7 +54,10 @@ pub struct Files {
 
 impl From<PathBuf> for Files {
     fn from(path: PathBuf) -> Self {
-        Files { paths: vec![path], cwd: None }
+        Files {
+            paths: vec![path],
+            cwd: None,
+        }
     }
 }
 
@@ -76,7 +82,8 @@ pub enum Action {
 pub struct Place {
     /// The transcript.
     pub path: PathBuf,
-    /// Its length when the prompt was sent, so that a turn costs the same to read however long the session is.
+    /// Its length when the prompt was sent, so that a turn costs the same to read however long the
+    /// session is.
     pub offset: u64,
     /// The agent's own id of the turn.
     pub turn: Option<String>,
@@ -85,14 +92,25 @@ pub struct Place {
 impl Place {
     /// The place of a turn that starts now.
     pub fn at_end(path: PathBuf, turn: Option<String>) -> Self {
-        Place { offset: std::fs::metadata(&path).map_or(0, |meta| meta.len()), path, turn }
+        Place {
+            offset: std::fs::metadata(&path).map_or(0, |meta| meta.len()),
+            path,
+            turn,
+        }
     }
 
     /// Waits a moment, if need be, for the agent to finish writing a turn that has just ended.
     pub fn await_end(&self, agent: &dyn Agent) {
         const PATIENCE: Duration = Duration::from_millis(500);
-        let Some(mark) = agent.transcripts().and_then(|transcripts| transcripts.end_mark) else { return };
-        let (started, mut offset, mut found) = (Instant::now(), self.offset, false);
+        let Some(mark) = agent
+            .transcripts()
+            .and_then(|transcripts| transcripts.end_mark)
+        else {
+            return;
+        };
+        let started = Instant::now();
+        let mut offset = self.offset;
+        let mut found = false;
         // In a first turn the file may not be there yet.
         while self.path.parent().is_some_and(Path::is_dir) && started.elapsed() < PATIENCE {
             let look = |_, line: &[u8]| {
@@ -109,19 +127,28 @@ impl Place {
 
     /// Reads the turn.
     pub fn read(&self, agent: &dyn Agent) -> Result<Said> {
-        let (Some(transcripts), Ok(meta)) = (agent.transcripts(), std::fs::metadata(&self.path)) else {
+        let (Some(transcripts), Ok(meta)) = (agent.transcripts(), std::fs::metadata(&self.path))
+        else {
             return Ok(Said::default());
         };
         ensure!(
-            meta.is_file() && files::resolve(&self.path).starts_with(files::resolve(&transcripts.folder)),
+            meta.is_file()
+                && files::resolve(&self.path).starts_with(files::resolve(&transcripts.folder)),
             "the transcript {} is not in {}, and was not read",
             self.path.display(),
             transcripts.folder.display()
         );
         // A transcript that is shorter than it was has been written anew.
-        let offset = if self.offset > meta.len() { 0 } else { self.offset };
-        // The prompt's own line is written after its hook has run, and late lines of the turn before may precede it.
-        let (mut said, mut opening, mut is_ours) = (Said::default(), None, offset > 0 || self.turn.is_none());
+        let offset = if self.offset > meta.len() {
+            0
+        } else {
+            self.offset
+        };
+        // The prompt's own line is written after its hook has run, and late lines of the turn
+        // before may precede it.
+        let mut said = Said::default();
+        let mut opening = None;
+        let mut is_ours = offset > 0 || self.turn.is_none();
         transcripts.each(&self.path, offset, |_, record| {
             let Record::Message { turn, text } = record else {
                 if is_ours || matches!(record, Record::Model(_)) {
@@ -134,12 +161,20 @@ impl Place {
                 (Some(turn), Some(wanted), _) => turn == wanted,
                 // Without ids, only a person's message can be told to start a turn.
                 _ if prompt.is_none() => return ControlFlow::Continue(()),
-                (_, _, opening) => opening.as_ref().is_none_or(|opening| turn.is_some() && *opening == turn),
+                (_, _, opening) => opening
+                    .as_ref()
+                    .is_none_or(|opening| turn.is_some() && *opening == turn),
             };
             match (is_ours, &opening) {
                 (true, None) => {
-                    (said, opening) =
-                        (Said { model: said.model.take(), prompt, ..Said::default() }, Some(turn))
+                    (said, opening) = (
+                        Said {
+                            model: said.model.take(),
+                            prompt,
+                            ..Said::default()
+                        },
+                        Some(turn),
+                    );
                 }
                 (true, Some(_)) => said.prompt = said.prompt.take().or(prompt),
                 (false, Some(_)) => return ControlFlow::Break(()),
@@ -163,12 +198,19 @@ pub struct Said {
 }
 
 impl Said {
-    /// The whole reply. `last` is what the hook says came last, which the transcript may not have yet.
+    /// The whole reply. `last` is what the hook says came last, which the transcript may not have
+    /// yet.
     pub fn reply(&self, last: Option<&str>) -> Option<String> {
-        let mut parts: Vec<&str> =
-            self.replies.iter().map(|(_, reply)| reply.trim()).filter(|reply| !reply.is_empty()).collect();
+        let mut parts: Vec<&str> = self
+            .replies
+            .iter()
+            .map(|(_, reply)| reply.trim())
+            .filter(|reply| !reply.is_empty())
+            .collect();
         let dense = |text: &str| text.split_whitespace().collect::<String>();
-        if let Some(last) = last.map(str::trim).filter(|last| !dense(&parts.concat()).ends_with(&dense(last)))
+        if let Some(last) = last
+            .map(str::trim)
+            .filter(|last| !dense(&parts.concat()).ends_with(&dense(last)))
         {
             // Some agents give the whole reply, and not only its end.
             if dense(last).starts_with(&dense(&parts.concat())) {
@@ -181,20 +223,30 @@ impl Said {
 
     /// The tokens of all responses.
     pub fn tokens(&self) -> Option<Tokens> {
-        self.responses.values().copied().reduce(|a, b| std::array::from_fn(|at| a[at].saturating_add(b[at])))
+        self.responses
+            .values()
+            .copied()
+            .reduce(|a, b| std::array::from_fn(|at| a[at].saturating_add(b[at])))
     }
 
     fn add(&mut self, record: Record) {
         match record {
             Record::Reply { id, text } => {
-                match self.replies.iter_mut().rfind(|known| id.is_some() && known.0 == id) {
+                match self
+                    .replies
+                    .iter_mut()
+                    .rfind(|known| id.is_some() && known.0 == id)
+                {
                     Some(known) => known.1 = text,
                     None => self.replies.push((id, text)),
                 }
             }
             Record::Model(model) => self.model = Some(model),
             Record::Usage(Used { id, tokens, .. }) => {
-                self.responses.insert(id.unwrap_or_else(|| self.responses.len().to_string()), tokens);
+                self.responses.insert(
+                    id.unwrap_or_else(|| self.responses.len().to_string()),
+                    tokens,
+                );
             }
             _ => {}
         }
@@ -233,7 +285,9 @@ impl Transcripts {
         records: fn(&Value) -> Vec<Record>,
         list: fn(&Path) -> Vec<Files>,
     ) -> Self {
-        let (needles, count_needles, count_members) = (&["{"], &["{"], &[]);
+        let needles = &["{"];
+        let count_needles = &["{"];
+        let count_members = &[];
         Transcripts {
             folder,
             below,
@@ -252,7 +306,8 @@ impl Transcripts {
         self.folder.join(self.below)
     }
 
-    /// Visits the time and the records of each finished line from `offset` on, and returns where it stopped.
+    /// Visits the time and the records of each finished line from `offset` on, and returns where it
+    /// stopped.
     pub fn follow(
         &self,
         path: &Path,
@@ -268,10 +323,13 @@ impl Transcripts {
     /// Visits at least the records that counting tokens needs, and spends little on the others.
     pub fn counts(&self, path: &Path, mut visit: impl FnMut(Timestamp, Record)) -> Result<()> {
         let each = |time, records: Vec<Record>| {
-            records.into_iter().for_each(|record| visit(time, record));
+            for record in records {
+                visit(time, record);
+            }
             ControlFlow::Continue(())
         };
-        self.lines(path, 0, (self.count_needles, self.count_members), each).map(drop)
+        self.lines(path, 0, (self.count_needles, self.count_members), each)
+            .map(drop)
     }
 
     /// The sessions on this machine.
@@ -281,10 +339,13 @@ impl Transcripts {
 
     /// Reads a whole session.
     pub fn read(&self, files: &Files) -> Result<Option<PastSession>> {
-        let (mut session, mut cwd, mut model) = (None, files.cwd.clone().unwrap_or_default(), None);
+        let mut session = None;
+        let mut cwd = files.cwd.clone().unwrap_or_default();
+        let mut model = None;
         let (mut turns, mut done): (Vec<PastTurn>, HashSet<String>) = Default::default();
         for (index, path) in files.paths.iter().enumerate() {
-            let (is_subagent, mut current) = (index > 0, None);
+            let is_subagent = index > 0;
+            let mut current = None;
             self.each(path, 0, |time, record| {
                 match (record, current.and_then(|at| turns.get_mut(at))) {
                     (Record::Session { id, cwd: now }, _) => {
@@ -296,9 +357,19 @@ impl Transcripts {
                         if let Some(known) = turns.iter().rposition(|turn| turn.id == id) {
                             current = Some(known);
                         } else if let Some(prompt) = clean(&text).filter(|_| !is_subagent) {
-                            let said = Said { prompt: Some(prompt), model: model.clone(), ..Said::default() };
+                            let said = Said {
+                                prompt: Some(prompt),
+                                model: model.clone(),
+                                ..Said::default()
+                            };
                             current = Some(turns.len());
-                            turns.push(PastTurn { id, time, cwd: cwd.clone(), said, actions: Vec::new() });
+                            turns.push(PastTurn {
+                                id,
+                                time,
+                                cwd: cwd.clone(),
+                                said,
+                                actions: Vec::new(),
+                            });
                         }
                     }
                     (Record::Action { id, tool, action }, Some(turn))
@@ -318,13 +389,17 @@ impl Transcripts {
                 ControlFlow::Continue(())
             })?;
         }
-        Ok(session.and_then(|id| id.try_into().ok()).map(|id| PastSession { id, turns }))
+        Ok(session
+            .and_then(|id| id.try_into().ok())
+            .map(|id| PastSession { id, turns }))
     }
 
     /// Reads lines as one turn, and keeps nothing. For fuzzing.
     pub fn examine(&self, lines: &[Value]) {
         let mut said = Said::default();
-        lines.iter().flat_map(self.records).for_each(|record| said.add(record));
+        for record in lines.iter().flat_map(self.records) {
+            said.add(record);
+        }
         std::hint::black_box((said.reply(said.model.as_deref()), said.tokens()));
     }
 
@@ -334,9 +409,13 @@ impl Transcripts {
         offset: u64,
         mut visit: impl FnMut(Timestamp, Record) -> ControlFlow<()>,
     ) -> Result<()> {
-        let each =
-            |time, records: Vec<Record>| records.into_iter().try_for_each(|record| visit(time, record));
-        self.lines(path, offset, (self.needles, &[]), each).map(drop)
+        let each = |time, records: Vec<Record>| {
+            records
+                .into_iter()
+                .try_for_each(|record| visit(time, record))
+        };
+        self.lines(path, offset, (self.needles, &[]), each)
+            .map(drop)
     }
 
     fn lines(
@@ -352,7 +431,10 @@ impl Transcripts {
             let Some(Ok(line)) = wanted.then(|| json::parse_members(line, members)) else {
                 return ControlFlow::Continue(());
             };
-            let time = line["timestamp"].as_str().and_then(|time| time.parse().ok()).unwrap_or_default();
+            let time = line["timestamp"]
+                .as_str()
+                .and_then(|time| time.parse().ok())
+                .unwrap_or_default();
             visit(time, (self.records)(&line))
         })
     }
@@ -362,14 +444,23 @@ impl Files {
     /// Whether the session may have touched something in `root`. Far cheaper than reading it.
     pub fn may_concern(&self, root: &Path) -> bool {
         let quoted = serde_json::to_string(&root.to_string_lossy()).unwrap_or_default();
-        let (finder, mut found) = (Finder::new(quoted.trim_matches('"')), false);
+        let finder = Finder::new(quoted.trim_matches('"'));
+        let mut found = false;
         for path in &self.paths {
             _ = files::each_line(path, 0, MAX_LINE, |_, line| {
                 found |= finder.find(line).is_some();
-                if found { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+                if found {
+                    ControlFlow::Break(())
+                } else {
+                    ControlFlow::Continue(())
+                }
             });
         }
-        found || self.cwd.as_ref().is_some_and(|cwd| cwd.starts_with(root) || root.starts_with(cwd))
+        found
+            || self
+                .cwd
+                .as_ref()
+                .is_some_and(|cwd| cwd.starts_with(root) || root.starts_with(cwd))
     }
 }
 
@@ -378,7 +469,10 @@ pub(super) fn logs_below(folder: &Path, depth: usize) -> Vec<PathBuf> {
     let mut entries: Vec<PathBuf> = files::list(folder).map(|entry| entry.path()).collect();
     entries.sort_unstable();
     match depth.checked_sub(1) {
-        Some(rest) => entries.iter().flat_map(|folder| logs_below(folder, rest)).collect(),
+        Some(rest) => entries
+            .iter()
+            .flat_map(|folder| logs_below(folder, rest))
+            .collect(),
         None => entries
             .into_iter()
             .filter(|path| path.extension().is_some_and(|ending| ending == "jsonl"))
@@ -388,7 +482,10 @@ pub(super) fn logs_below(folder: &Path, depth: usize) -> Vec<PathBuf> {
 
 /// The text of a message's content, which is a string or a list of blocks.
 pub(super) fn text_of(content: &Value) -> Option<String> {
-    let blocks: Vec<&str> = json::items(content).iter().filter_map(|block| block["text"].as_str()).collect();
+    let blocks: Vec<&str> = json::items(content)
+        .iter()
+        .filter_map(|block| block["text"].as_str())
+        .collect();
     json::text(content).or_else(|| (!blocks.is_empty()).then(|| blocks.join("\n")))
 }
 
@@ -399,12 +496,23 @@ pub(super) fn counts<const N: usize>(usage: &Value, names: [&str; N]) -> [u64; N
 
 /// Takes the cached tokens out of an input count that includes them.
 pub(super) fn without_cached([input, output, read, written]: Tokens) -> Tokens {
-    [input.saturating_sub(read).saturating_sub(written), output, read, written]
+    [
+        input.saturating_sub(read).saturating_sub(written),
+        output,
+        read,
+        written,
+    ]
 }
 
 /// The records of an event of telemetry that has its session under `key`.
 pub(super) fn reported(event: &Value, key: &str, used: Option<Used>) -> Vec<Record> {
-    let session = Record::Session { id: json::text(&event[key]), cwd: None };
+    let session = Record::Session {
+        id: json::text(&event[key]),
+        cwd: None,
+    };
     let model = json::text(&event["model"]).map(Record::Model);
-    [Some(session), model, used.map(Record::Usage)].into_iter().flatten().collect()
+    [Some(session), model, used.map(Record::Usage)]
+        .into_iter()
+        .flatten()
+        .collect()
 }

@@ -9,7 +9,8 @@ use super::{Key, Text};
 
 /// How many significant lines in a row make a move, or a weak claim, more than chance.
 pub const SEVERAL: usize = 3;
-/// How many places of one line are tried. Without a bound, repeated lines make the search quadratic.
+/// How many places of one line are tried. Without a bound, repeated lines make the search
+/// quadratic.
 const MAX_CANDIDATES: usize = 8;
 
 /// Consecutive lines of a text.
@@ -24,12 +25,21 @@ pub struct Block {
 impl Block {
     /// Gathers the lines of `text` for which `wanted` holds.
     pub fn gather(text: &Text, wanted: impl Fn(usize) -> bool) -> Vec<Block> {
-        Self::group((0..text.len()).filter(|&line| wanted(line)).map(|line| (line, Key::of(text.line(line)))))
+        Self::group(
+            (0..text.len())
+                .filter(|&line| wanted(line))
+                .map(|line| (line, Key::of(text.line(line)))),
+        )
     }
 
     /// Returns the parts of `blocks` for which `wanted` holds.
     pub fn filter(blocks: &[Block], wanted: impl Fn(usize, Key) -> bool) -> Vec<Block> {
-        Self::group(blocks.iter().flat_map(Block::entries).filter(|&(line, key)| wanted(line, key)))
+        Self::group(
+            blocks
+                .iter()
+                .flat_map(Block::entries)
+                .filter(|&(line, key)| wanted(line, key)),
+        )
     }
 
     /// The block's line numbers.
@@ -52,7 +62,10 @@ impl Block {
         for (line, key) in lines {
             match blocks.last_mut() {
                 Some(block) if block.lines().end == line => block.keys.push(key),
-                _ => blocks.push(Block { start: line, keys: vec![key] }),
+                _ => blocks.push(Block {
+                    start: line,
+                    keys: vec![key],
+                }),
             }
         }
         blocks
@@ -89,7 +102,10 @@ impl<S> FromIterator<(S, Block)> for Pool<S> {
         let blocks: Vec<_> = blocks.into_iter().collect();
         let mut places: HashMap<Key, SmallVec<_>> = HashMap::default();
         for (index, (_, block)) in (0..).zip(&blocks) {
-            for (offset, key) in (0..).zip(&block.keys).filter(|(_, key)| key.is_significant()) {
+            for (offset, key) in (0..)
+                .zip(&block.keys)
+                .filter(|(_, key)| key.is_significant())
+            {
                 let known = places.entry(*key).or_default();
                 if known.len() < MAX_CANDIDATES {
                     known.push((index, offset));
@@ -108,27 +124,46 @@ impl<S> Pool<S> {
 
     /// Returns the runs of several significant lines in `targets` that the pool has too.
     pub fn moves<'a>(&'a self, targets: &[Block]) -> impl Iterator<Item = Move<'a, S>> {
-        targets.iter().flat_map(|target| self.matches(target)).filter(|found| found.substantial)
+        targets
+            .iter()
+            .flat_map(|target| self.matches(target))
+            .filter(|found| found.substantial)
     }
 
-    /// Returns the runs of `target` that the pool has too, however short. Each is the longest from its first line.
+    /// Returns the runs of `target` that the pool has too, however short. Each is the longest from
+    /// its first line.
     pub(super) fn matches(&self, target: &Block) -> Vec<Move<'_, S>> {
         let keys = &target.keys;
         let mut found = Vec::new();
-        let (mut at, mut free) = (0, 0);
+        let mut at = 0;
+        let mut free = 0;
         while at < keys.len() {
             let candidates =
-                self.places.get(&keys[at]).into_iter().flatten().rev().map(|&(index, offset)| {
-                    let ((source, block), offset) = (&self.blocks[index as usize], offset as usize);
-                    let length =
-                        block.keys[offset..].iter().zip(&keys[at..]).take_while(|(a, b)| a == b).count();
-                    (length, source, block, offset)
-                });
-            let Some((length, source, block, offset)) = candidates.max_by_key(|candidate| candidate.0) else {
+                self.places
+                    .get(&keys[at])
+                    .into_iter()
+                    .flatten()
+                    .rev()
+                    .map(|&(index, offset)| {
+                        let (source, block) = &self.blocks[index as usize];
+                        let offset = offset as usize;
+                        let length = block.keys[offset..]
+                            .iter()
+                            .zip(&keys[at..])
+                            .take_while(|(a, b)| a == b)
+                            .count();
+                        (length, source, block, offset)
+                    });
+            let Some((length, source, block, offset)) =
+                candidates.max_by_key(|candidate| candidate.0)
+            else {
                 at += 1;
                 continue;
             };
-            let above = block.keys[..offset].iter().rev().zip(keys[free..at].iter().rev());
+            let above = block.keys[..offset]
+                .iter()
+                .rev()
+                .zip(keys[free..at].iter().rev());
             let lead = above.take_while(|(a, b)| a == b).count();
             found.push(Move {
                 source,
@@ -144,5 +179,8 @@ impl<S> Pool<S> {
 }
 
 fn is_substantial(keys: &[Key]) -> bool {
-    keys.iter().filter(|key| key.is_significant()).nth(SEVERAL - 1).is_some()
+    keys.iter()
+        .filter(|key| key.is_significant())
+        .nth(SEVERAL - 1)
+        .is_some()
 }

@@ -14,10 +14,13 @@ impl<O: Copy + Eq> Owners<O> {
         Owners(vec![None; len])
     }
 
-    /// The owners of a text of `len` lines. Runs may come from a file that anyone wrote: lines past the end are cut.
+    /// The owners of a text of `len` lines. Runs may come from a file that anyone wrote: lines past
+    /// the end are cut.
     pub fn from_runs(len: usize, runs: impl IntoIterator<Item = (Range<usize>, O)>) -> Self {
         let mut owners = Self::none(len);
-        runs.into_iter().for_each(|(lines, owner)| owners.set(lines, Some(owner)));
+        for (lines, owner) in runs {
+            owners.set(lines, Some(owner));
+        }
         owners
     }
 
@@ -48,23 +51,41 @@ impl<O: Copy + Eq> Owners<O> {
 
     /// Takes the owners that `newer` has, and keeps ours for its other lines.
     pub fn overlay(&mut self, newer: &Self) {
-        self.0.iter_mut().zip(&newer.0).for_each(|(ours, theirs)| *ours = theirs.or(*ours));
+        for (ours, theirs) in self.0.iter_mut().zip(&newer.0) {
+            *ours = theirs.or(*ours);
+        }
     }
 
-    /// Follows `trace` from this text to the next. Returns the owners there, and those of the lines that were lost.
+    /// Follows `trace` from this text to the next. Returns the owners there, and those of the lines
+    /// that were lost.
     ///
     /// Where all the significant lines of a run are lost, its blank lines and braces go to `heir`.
     pub fn follow(&self, trace: &Trace, heir: Option<O>) -> (Self, Self) {
         let mut source = self.clone();
         let mut lost = Self::none(self.0.len());
         for (lines, owner) in self.runs().filter(|_| !trace.gone.is_empty()) {
-            let mut significant = lines.clone().filter(|&line| trace.significant[line]).peekable();
-            let orphaned = significant.peek().is_some() && significant.all(|line| !trace.kept[line]);
+            let mut significant = lines
+                .clone()
+                .filter(|&line| trace.significant[line])
+                .peekable();
+            let orphaned =
+                significant.peek().is_some() && significant.all(|line| !trace.kept[line]);
             if orphaned {
                 source.set(lines.clone(), heir);
             }
-            lines.filter(|&line| orphaned || !trace.kept[line]).for_each(|line| lost.0[line] = Some(owner));
+            for line in lines.filter(|&line| orphaned || !trace.kept[line]) {
+                lost.0[line] = Some(owner);
+            }
         }
-        (Owners(trace.origins.iter().map(|origin| source.get((*origin)?)).collect()), lost)
+        (
+            Owners(
+                trace
+                    .origins
+                    .iter()
+                    .map(|origin| source.get((*origin)?))
+                    .collect(),
+            ),
+            lost,
+        )
     }
 }

@@ -3,51 +3,84 @@ use proptest::test_runner::{Config, RngSeed};
 
 use super::*;
 
-/// Plays `versions`, each an author and a text, and returns the author of each line that the last adds to the first.
-/// A person is `.`.
+/// Plays `versions`, each an author and a text, and returns the author of each line that the last
+/// adds to the first. A person is `.`.
 fn authors(versions: &[(char, &str)]) -> String {
     let texts: Vec<Text> = versions.iter().map(|(_, text)| Text::new(*text)).collect();
     let mut owners = Owners::none(texts[0].len());
     for (pair, &(author, _)) in texts.windows(2).zip(&versions[1..]) {
-        let (trace, author) = (Trace::new(&pair[0], &pair[1]), Some(author).filter(|&author| author != '.'));
+        let trace = Trace::new(&pair[0], &pair[1]);
+        let author = Some(author).filter(|&author| author != '.');
         owners = owners.follow(&trace, author).0;
-        trace.fresh.iter().for_each(|block| owners.set(block.lines(), author));
+        for block in &trace.fresh {
+            owners.set(block.lines(), author);
+        }
     }
     let last = &texts[texts.len() - 1];
     let outcome = attribute(&texts[..1], last, &[Claim { text: last, owners }]);
-    (0..last.len()).map(|line| outcome.owners.get(line).unwrap_or('.')).collect()
+    (0..last.len())
+        .map(|line| outcome.owners.get(line).unwrap_or('.'))
+        .collect()
 }
 
 #[test]
 fn a_changed_value_or_operator_makes_the_line_the_persons() {
     let written = ('a', "fn f() {\n    x < 1\n}\n");
-    assert_eq!(authors(&[('.', ""), written, ('.', "fn f() {\n    x < 2\n}\n")]), "a.a");
-    assert_eq!(authors(&[('.', ""), written, ('.', "fn f() {\n    x > 1\n}\n")]), "a.a");
+    assert_eq!(
+        authors(&[('.', ""), written, ('.', "fn f() {\n    x < 2\n}\n")]),
+        "a.a"
+    );
+    assert_eq!(
+        authors(&[('.', ""), written, ('.', "fn f() {\n    x > 1\n}\n")]),
+        "a.a"
+    );
 }
 
 #[test]
 fn braces_and_blank_lines_do_not_outlive_their_run() {
-    assert_eq!(authors(&[('.', ""), ('a', "one {\n\n}\n"), ('.', "two {\n\n}\n")]), "...");
-    assert_eq!(authors(&[('.', ""), ('a', "one {\n\n}\n"), ('b', "two {\n\n}\n")]), "bbb");
+    assert_eq!(
+        authors(&[('.', ""), ('a', "one {\n\n}\n"), ('.', "two {\n\n}\n")]),
+        "..."
+    );
+    assert_eq!(
+        authors(&[('.', ""), ('a', "one {\n\n}\n"), ('b', "two {\n\n}\n")]),
+        "bbb"
+    );
 }
 
 #[test]
 fn formatting_changes_no_author_in_either_direction() {
     let tight = "total = add('a', b)\nclass A {}\nx = one + two\n";
-    let loose = "total = add(\n    \"a\",\n    b,\n)\n\nclass A {\n}\nx = (\n    one\n    + two\n)\n";
-    assert_eq!(authors(&[('.', ""), ('a', tight), ('.', loose)]), "a".repeat(11));
-    assert_eq!(authors(&[('.', ""), ('.', tight), ('a', loose)]), ".".repeat(11));
+    let loose =
+        "total = add(\n    \"a\",\n    b,\n)\n\nclass A {\n}\nx = (\n    one\n    + two\n)\n";
+    assert_eq!(
+        authors(&[('.', ""), ('a', tight), ('.', loose)]),
+        "a".repeat(11)
+    );
+    assert_eq!(
+        authors(&[('.', ""), ('.', tight), ('a', loose)]),
+        ".".repeat(11)
+    );
     assert_eq!(authors(&[('.', ""), ('a', loose), ('.', tight)]), "aaa");
 }
 
 #[test]
 fn wrapping_code_in_a_block_claims_only_the_block() {
-    assert_eq!(authors(&[('.', "run();\n"), ('a', "if ready {\n    run();\n}\n")]), "a.a");
+    assert_eq!(
+        authors(&[('.', "run();\n"), ('a', "if ready {\n    run();\n}\n")]),
+        "a.a"
+    );
 }
 
 #[test]
 fn a_comma_in_prose_is_an_edit() {
-    assert_eq!(authors(&[('.', "let us eat grandma\nnow\n"), ('a', "let us eat, grandma\nlater\n")]), "aa");
+    assert_eq!(
+        authors(&[
+            ('.', "let us eat grandma\nnow\n"),
+            ('a', "let us eat, grandma\nlater\n")
+        ]),
+        "aa"
+    );
 }
 
 #[test]
@@ -69,21 +102,38 @@ fn one_common_line_in_two_unrelated_edits_is_no_move() {
 
 #[test]
 fn ranges_lie_where_the_commits_diff_puts_them() {
-    let (parent, committed) = (Text::new("top\nsame\nend\n"), Text::new("top\nsame\nsame\nend\n"));
+    let parent = Text::new("top\nsame\nend\n");
+    let committed = Text::new("top\nsame\nsame\nend\n");
     let added = hunks(&parent, &committed)[0].new.clone();
     for claimed in [1..2, 2..3] {
-        let claim = Claim { text: &committed, owners: Owners::from_runs(4, [(claimed, 'a')]) };
+        let claim = Claim {
+            text: &committed,
+            owners: Owners::from_runs(4, [(claimed, 'a')]),
+        };
         let outcome = attribute(std::slice::from_ref(&parent), &committed, &[claim]);
-        assert_eq!(outcome.owners.runs().collect::<Vec<_>>(), [(added.clone(), 'a')]);
+        assert_eq!(
+            outcome.owners.runs().collect::<Vec<_>>(),
+            [(added.clone(), 'a')]
+        );
     }
 }
 
 #[test]
 fn a_merge_adds_only_what_is_in_no_parent() {
     let committed = Text::new("ours\nglue\ntheirs\n");
-    let claim = Claim { text: &committed, owners: Owners::from_runs(3, [(0..3, 'a')]) };
-    let outcome = attribute(&[Text::new("ours\n"), Text::new("theirs\n")], &committed, &[claim]);
-    assert_eq!((outcome.added, outcome.owners.runs().collect::<Vec<_>>()), (1, vec![(1..2, 'a')]));
+    let claim = Claim {
+        text: &committed,
+        owners: Owners::from_runs(3, [(0..3, 'a')]),
+    };
+    let outcome = attribute(
+        &[Text::new("ours\n"), Text::new("theirs\n")],
+        &committed,
+        &[claim],
+    );
+    assert_eq!(
+        (outcome.added, outcome.owners.runs().collect::<Vec<_>>()),
+        (1, vec![(1..2, 'a')])
+    );
 }
 
 #[test]
@@ -94,15 +144,32 @@ fn long_texts_are_diffed_in_pieces_with_the_same_result() {
         lines[5] = "first change\n".into();
         lines[79_000] = "second change\n".into();
         let found = hunks(&old, &Text::new(lines.concat()));
-        assert_eq!(found.iter().flat_map(|hunk| hunk.new.clone()).collect::<Vec<_>>(), [5, 79_000]);
+        assert_eq!(
+            found
+                .iter()
+                .flat_map(|hunk| hunk.new.clone())
+                .collect::<Vec<_>>(),
+            [5, 79_000]
+        );
     }
 }
 
 #[derive(Clone, Debug)]
 enum Step {
-    Replace { at: usize, removed: usize, added: usize },
-    Move { from: usize, count: usize, to: usize },
-    Indent { at: usize, count: usize },
+    Replace {
+        at: usize,
+        removed: usize,
+        added: usize,
+    },
+    Move {
+        from: usize,
+        count: usize,
+        to: usize,
+    },
+    Indent {
+        at: usize,
+        count: usize,
+    },
 }
 
 fn step() -> impl Strategy<Value = Step> {

@@ -21,7 +21,9 @@ impl Text {
     /// Cuts `bytes` into lines as git does.
     pub fn new(bytes: impl Into<Vec<u8>>) -> Self {
         let bytes = bytes.into();
-        let mut ends: Vec<usize> = memchr::memchr_iter(b'\n', &bytes).map(|at| at + 1).collect();
+        let mut ends: Vec<usize> = memchr::memchr_iter(b'\n', &bytes)
+            .map(|at| at + 1)
+            .collect();
         if ends.last().copied().unwrap_or(0) < bytes.len() {
             ends.push(bytes.len());
         }
@@ -68,7 +70,10 @@ impl Text {
 
     /// The bytes of some lines.
     pub fn slice(&self, lines: Range<usize>) -> &[u8] {
-        let offset = |line: usize| line.checked_sub(1).map_or(0, |previous| self.ends[previous]);
+        let offset = |line: usize| {
+            line.checked_sub(1)
+                .map_or(0, |previous| self.ends[previous])
+        };
         &self.bytes[offset(lines.start)..offset(lines.end)]
     }
 
@@ -77,7 +82,8 @@ impl Text {
     }
 }
 
-/// A fingerprint of a line that formatting does not change. It is stored, so it must stay the same in every release.
+/// A fingerprint of a line that formatting does not change. It is stored, so it must stay the same
+/// in every release.
 ///
 /// It ignores white space, the kind of quotes, and a comma or semicolon at the end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -87,7 +93,10 @@ impl Key {
     /// The key of a line.
     pub fn of(line: &[u8]) -> Self {
         let line = crate::base::json::without_bom(line).trim_ascii_end();
-        let line = line.strip_suffix(b",").or_else(|| line.strip_suffix(b";")).unwrap_or(line);
+        let line = line
+            .strip_suffix(b",")
+            .or_else(|| line.strip_suffix(b";"))
+            .unwrap_or(line);
         let mut hasher = fnv::FnvHasher::default();
         let mut significant = false;
         for token in tokens(line) {
@@ -109,7 +118,9 @@ pub(super) fn tokens(mut rest: &[u8]) -> impl Iterator<Item = &[u8]> {
     std::iter::from_fn(move || {
         rest = rest.trim_ascii_start();
         let length = match *rest.first()? {
-            byte if is_word_byte(byte) => rest.iter().take_while(|&&byte| is_word_byte(byte)).count(),
+            byte if is_word_byte(byte) => {
+                rest.iter().take_while(|&&byte| is_word_byte(byte)).count()
+            }
             _ => 1,
         };
         let token;

@@ -3,8 +3,8 @@
 use super::diff::{self, Hunk};
 use super::{Block, Key, Pool, Text, reflow};
 
-/// An edit of up to this many lines leaves the blank line or the brace beside it as it was. Beside a larger one, a
-/// line like that matches by chance.
+/// An edit of up to this many lines leaves the blank line or the brace beside it as it was. Beside
+/// a larger one, a line like that matches by chance.
 const SMALL_EDIT: usize = 2;
 
 /// Where each line of a new text came from.
@@ -25,7 +25,8 @@ pub struct Trace {
 }
 
 impl Trace {
-    /// Matches the lines of `new` to those of `old`: by diff, then ignoring formatting, then as moves.
+    /// Matches the lines of `new` to those of `old`: by diff, then ignoring formatting, then as
+    /// moves.
     pub fn new(old: &Text, new: &Text) -> Self {
         let hunks = diff::hunks(old, new);
         let mut matcher = Matcher {
@@ -36,7 +37,13 @@ impl Trace {
             doubtful: Vec::new(),
         };
         let mut formatted = false;
-        for gap in matcher.align(&Hunk { old: 0..old.len(), new: 0..new.len() }, &hunks) {
+        for gap in matcher.align(
+            &Hunk {
+                old: 0..old.len(),
+                new: 0..new.len(),
+            },
+            &hunks,
+        ) {
             formatted |= matcher.match_formatted(&gap);
         }
         matcher.match_moved();
@@ -45,18 +52,34 @@ impl Trace {
             matcher.match_spacing();
         }
         let (fresh, gone) = matcher.unmatched();
-        let significant =
-            (0..old.len()).filter(|_| !gone.is_empty()).map(|line| old.is_significant(line)).collect();
-        Trace { hunks, origins: matcher.origins, fresh, gone, kept: matcher.kept, significant }
+        let significant = (0..old.len())
+            .filter(|_| !gone.is_empty())
+            .map(|line| old.is_significant(line))
+            .collect();
+        Trace {
+            hunks,
+            origins: matcher.origins,
+            fresh,
+            gone,
+            kept: matcher.kept,
+            significant,
+        }
     }
 
-    /// The keys of the lines that were removed with nothing written in their place. Only significant ones, if any is.
+    /// The keys of the lines that were removed with nothing written in their place. Only
+    /// significant ones, if any is.
     pub fn deletions(&self) -> Vec<Key> {
         let replaced = |line: usize| {
-            let hunk = self.hunks.get(self.hunks.partition_point(|hunk| hunk.old.end <= line));
+            let hunk = self
+                .hunks
+                .get(self.hunks.partition_point(|hunk| hunk.old.end <= line));
             hunk.is_none_or(|hunk| !hunk.old.contains(&line) || !hunk.new.is_empty())
         };
-        let lines = self.gone.iter().flat_map(Block::entries).filter(|(line, _)| !replaced(*line));
+        let lines = self
+            .gone
+            .iter()
+            .flat_map(Block::entries)
+            .filter(|(line, _)| !replaced(*line));
         let mut keys: Vec<Key> = lines.map(|(_, key)| key).collect();
         if keys.iter().any(|key| key.is_significant()) {
             keys.retain(|key| key.is_significant());
@@ -70,7 +93,8 @@ struct Matcher<'a> {
     new: &'a Text,
     origins: Vec<Option<usize>>,
     kept: Vec<bool>,
-    /// Stretches that a diff matched though they have no significant line. They wait for the other passes.
+    /// Stretches that a diff matched though they have no significant line. They wait for the other
+    /// passes.
     doubtful: Vec<Hunk>,
 }
 
@@ -85,34 +109,47 @@ impl Matcher<'_> {
         (fresh, Block::gather(self.old, |line| !self.kept[line]))
     }
 
-    /// Links what `hunks`, a diff of `part`, leaves alone. Returns the gaps that remain with lines on both sides.
+    /// Links what `hunks`, a diff of `part`, leaves alone. Returns the gaps that remain with lines
+    /// on both sides.
     fn align(&mut self, part: &Hunk, hunks: &[Hunk]) -> Vec<Hunk> {
         let is_small = |hunk: &Hunk| hunk.old.len().min(hunk.new.len()) <= SMALL_EDIT;
         let mut linked = Vec::new();
         for (index, same) in diff::between(hunks, part.old.len(), part.new.len()).enumerate() {
             let placed = same.within(part);
             if placed.old.clone().any(|line| self.old.is_significant(line)) {
-                placed.old.zip(placed.new).for_each(|(old, new)| self.link(old, new));
+                for (old, new) in placed.old.zip(placed.new) {
+                    self.link(old, new);
+                }
                 linked.push(same);
             } else {
-                let mut neighbours = hunks[index.saturating_sub(1)..hunks.len().min(index + 1)].iter();
+                let mut neighbours =
+                    hunks[index.saturating_sub(1)..hunks.len().min(index + 1)].iter();
                 if hunks.is_empty() || neighbours.any(is_small) {
                     self.doubtful.push(placed);
                 }
             }
         }
         let gaps = diff::between(&linked, part.old.len(), part.new.len());
-        gaps.filter(|gap| !gap.old.is_empty() && !gap.new.is_empty()).map(|gap| gap.within(part)).collect()
+        gaps.filter(|gap| !gap.old.is_empty() && !gap.new.is_empty())
+            .map(|gap| gap.within(part))
+            .collect()
     }
 
-    /// Links the lines of `gap` that differ only in white space or wrapping. Returns whether there were any.
+    /// Links the lines of `gap` that differ only in white space or wrapping. Returns whether there
+    /// were any.
     fn match_formatted(&mut self, gap: &Hunk) -> bool {
-        let (old, new) = (self.old, self.new);
-        let hunks =
-            diff::hunks_of(old.lines(gap.old.clone()).map(Key::of), new.lines(gap.new.clone()).map(Key::of));
+        let old = self.old;
+        let new = self.new;
+        let hunks = diff::hunks_of(
+            old.lines(gap.old.clone()).map(Key::of),
+            new.lines(gap.new.clone()).map(Key::of),
+        );
         for rest in self.align(gap, &hunks) {
             for (line, sources) in reflow::rewrapped(old, new, &rest) {
-                let origin = sources.clone().rev().max_by_key(|&source| old.line(source).trim_ascii().len());
+                let origin = sources
+                    .clone()
+                    .rev()
+                    .max_by_key(|&source| old.line(source).trim_ascii().len());
                 self.origins[line] = origin;
                 self.kept[sources].fill(true);
                 // The bracket that a formatter closes a wrapped line with.
@@ -127,7 +164,8 @@ impl Matcher<'_> {
         self.origins[gap.new.clone()].iter().any(Option::is_some)
     }
 
-    /// Links moved lines. A short run counts only if the whole block that left, or that arrived, is made of moves.
+    /// Links moved lines. A short run counts only if the whole block that left, or that arrived, is
+    /// made of moves.
     fn match_moved(&mut self) {
         if !self.kept.contains(&false) || !self.origins.contains(&None) {
             return;
@@ -135,27 +173,35 @@ impl Matcher<'_> {
         let (fresh, gone) = self.unmatched();
         let pool: Pool<usize> = gone.iter().cloned().enumerate().collect();
         let found: Vec<_> = fresh.iter().map(|block| pool.matches(block)).collect();
-        let (mut left, mut arrived) = (vec![false; self.old.len()], vec![false; self.new.len()]);
+        let mut left = vec![false; self.old.len()];
+        let mut arrived = vec![false; self.new.len()];
         for (old, new) in found.iter().flatten().flat_map(|run| run.pairs()) {
             (left[old], arrived[new]) = (true, true);
         }
         let is_whole = |block: &Block, moved: &[bool]| {
-            block.entries().all(|(line, key)| moved[line] || !key.is_significant())
+            block
+                .entries()
+                .all(|(line, key)| moved[line] || !key.is_significant())
         };
         let left_whole: Vec<bool> = gone.iter().map(|block| is_whole(block, &left)).collect();
         for (block, runs) in fresh.iter().zip(&found) {
             let arrived_whole = is_whole(block, &arrived);
             for run in runs {
-                if run.substantial || (!self.kept[run.from] && (arrived_whole || left_whole[*run.source])) {
-                    run.pairs().for_each(|(old, new)| self.link(old, new));
+                if run.substantial
+                    || (!self.kept[run.from] && (arrived_whole || left_whole[*run.source]))
+                {
+                    for (old, new) in run.pairs() {
+                        self.link(old, new);
+                    }
                 }
             }
         }
     }
 
     fn match_doubtful(&mut self) {
-        for (old, new) in
-            std::mem::take(&mut self.doubtful).into_iter().flat_map(|same| same.old.zip(same.new))
+        for (old, new) in std::mem::take(&mut self.doubtful)
+            .into_iter()
+            .flat_map(|same| same.old.zip(same.new))
         {
             if self.origins[new].is_none() && !self.kept[old] {
                 self.link(old, new);

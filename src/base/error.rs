@@ -1,4 +1,5 @@
-//! The two things that an error can carry besides its causes: a way out, and "the caller typed it wrong".
+//! The two things that an error can carry besides its causes: a way out, and "the caller typed it
+//! wrong".
 
 use std::fmt;
 

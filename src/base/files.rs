@@ -26,16 +26,19 @@ pub fn list(folder: &Path) -> impl Iterator<Item = fs::DirEntry> + use<> {
     fs::read_dir(folder).into_iter().flatten().flatten()
 }
 
-/// The files at any depth below `folder`, in order, as paths from it. Symlinks and hidden names are passed over.
+/// The files at any depth below `folder`, in order, as paths from it. Symlinks and hidden names are
+/// passed over.
 pub fn below(folder: &Path) -> Vec<String> {
     let mut found = Vec::new();
     for entry in list(folder) {
         let name = entry.file_name().to_string_lossy().into_owned();
         match entry.file_type() {
             _ if name.starts_with('.') => {}
-            Ok(kind) if kind.is_dir() => {
-                found.extend(below(&entry.path()).iter().map(|path| format!("{name}/{path}")))
-            }
+            Ok(kind) if kind.is_dir() => found.extend(
+                below(&entry.path())
+                    .iter()
+                    .map(|path| format!("{name}/{path}")),
+            ),
             Ok(kind) if kind.is_file() => found.push(name),
             _ => {}
         }
@@ -49,7 +52,9 @@ pub fn write_private(path: &Path, bytes: &[u8]) -> Result<()> {
     with_folder(path, |folder| {
         let mut file = tempfile::NamedTempFile::new_in(folder)?;
         file.as_file_mut().write_all(bytes)?;
-        file.persist(path).map(drop).map_err(|failure| failure.error)
+        file.persist(path)
+            .map(drop)
+            .map_err(|failure| failure.error)
     })
 }
 
@@ -62,25 +67,36 @@ pub fn write_shared(path: &Path, bytes: &[u8]) -> Result<()> {
         };
         let mut file = tempfile::NamedTempFile::new_in(target.parent().unwrap_or(&target))?;
         file.write_all(bytes)?;
-        file.as_file().set_permissions(fs::metadata(&target)?.permissions())?;
-        file.persist(target).map(drop).map_err(|failure| failure.error)
+        file.as_file()
+            .set_permissions(fs::metadata(&target)?.permissions())?;
+        file.persist(target)
+            .map(drop)
+            .map_err(|failure| failure.error)
     };
     write().with_context(|| format!("cannot write {}", path.display()))
 }
 
-/// Adds `bytes` to a file of the user's, all or none. It is quicker than replacing one, which ext4 writes out at once.
+/// Adds `bytes` to a file of the user's, all or none. It is quicker than replacing one, which ext4
+/// writes out at once.
 pub fn extend(path: &Path, bytes: &[u8]) -> Result<()> {
     let write = || {
         let mut file = File::options().write(true).open(path)?;
         let length = file.seek(SeekFrom::End(0))?;
-        file.write_all(bytes).inspect_err(|_| _ = file.set_len(length))
+        file.write_all(bytes)
+            .inspect_err(|_| _ = file.set_len(length))
     };
     write().with_context(|| format!("cannot write {}", path.display()))
 }
 
 /// Opens a file to read and append, creating it for its owner only.
 pub fn open_private(path: &Path) -> Result<File> {
-    with_folder(path, |_| platform::private_file().read(true).append(true).create(true).open(path))
+    with_folder(path, |_| {
+        platform::private_file()
+            .read(true)
+            .append(true)
+            .create(true)
+            .open(path)
+    })
 }
 
 /// Appends lines with a single `write`, so that those of other processes never mix with them.
@@ -97,7 +113,8 @@ pub fn append_lines(path: &Path, lines: &[u8]) -> Result<()> {
         .with_context(|| format!("cannot write {}", path.display()))
 }
 
-/// Calls `visit` with the offset and text of each finished line from `offset` on, and returns where it stopped.
+/// Calls `visit` with the offset and text of each finished line from `offset` on, and returns where
+/// it stopped.
 ///
 /// Memory does not grow with the file: a line longer than `limit` is passed over.
 pub fn each_line(
@@ -107,10 +124,13 @@ pub fn each_line(
     mut visit: impl FnMut(u64, &[u8]) -> ControlFlow<()>,
 ) -> Result<u64> {
     let mut read = || -> io::Result<u64> {
-        let Some(mut file) = absent_is_none(File::open(path))? else { return Ok(offset) };
+        let Some(mut file) = absent_is_none(File::open(path))? else {
+            return Ok(offset);
+        };
         file.seek(SeekFrom::Start(offset))?;
         let mut reader = BufReader::with_capacity(64 << 10, file);
-        let (mut line, mut length) = (Vec::new(), 0);
+        let mut line = Vec::new();
+        let mut length = 0;
         loop {
             let chunk = reader.fill_buf()?;
             if chunk.is_empty() {
@@ -138,7 +158,11 @@ pub fn each_line(
 
 /// Resolves symlinks and `..` in the part of `path` that exists, and keeps the rest.
 pub fn resolve(path: &Path) -> PathBuf {
-    match (platform::canonicalize(path), path.parent(), path.file_name()) {
+    match (
+        platform::canonicalize(path),
+        path.parent(),
+        path.file_name(),
+    ) {
         (Ok(real), ..) => real,
         (_, Some(parent), Some(name)) => resolve(parent).join(name),
         _ => path.to_owned(),
@@ -147,14 +171,20 @@ pub fn resolve(path: &Path) -> PathBuf {
 
 fn absent_is_none<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     match result {
-        Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
+        Err(error)
+            if matches!(
+                error.kind(),
+                io::ErrorKind::NotFound | io::ErrorKind::NotADirectory
+            ) =>
+        {
             Ok(None)
         }
         other => other.map(Some),
     }
 }
 
-/// Runs `create`, and once more if it failed for lack of the file's folder. The usual case costs no `mkdir`.
+/// Runs `create`, and once more if it failed for lack of the file's folder. The usual case costs no
+/// `mkdir`.
 fn with_folder<T>(path: &Path, create: impl Fn(&Path) -> io::Result<T>) -> Result<T> {
     let folder = path.parent().unwrap_or(path);
     match create(folder) {

@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use ureq::tls::{RootCerts, TlsConfig};
 
-/// A client that trusts the authorities that the system does, and takes its proxy from the environment.
+/// A client that trusts the authorities that the system does, and takes its proxy from the
+/// environment.
 ///
 /// A status that is no success is a response like any other.
 pub fn client() -> ureq::Agent {

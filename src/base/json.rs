@@ -12,12 +12,19 @@ pub const MAX_DEPTH: usize = 128;
 
 /// Parses one document.
 ///
-/// A byte order mark is skipped. Bytes that are not UTF-8, and the lone surrogates that JavaScript writes when it
-/// cuts an emoji in half, become U+FFFD: one bad character must not cost a whole event.
+/// A byte order mark is skipped. Bytes that are not UTF-8, and the lone surrogates that JavaScript
+/// writes when it cuts an emoji in half, become U+FFFD: one bad character must not cost a whole
+/// event.
 pub fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
     let bytes = without_bom(bytes);
-    if memchr::memchr2_iter(b'[', b'{', bytes).nth(MAX_DEPTH).is_some() {
-        ensure!(brackets(bytes).all(|(_, depth)| depth <= MAX_DEPTH), "JSON is nested over {MAX_DEPTH} deep");
+    if memchr::memchr2_iter(b'[', b'{', bytes)
+        .nth(MAX_DEPTH)
+        .is_some()
+    {
+        ensure!(
+            brackets(bytes).all(|(_, depth)| depth <= MAX_DEPTH),
+            "JSON is nested over {MAX_DEPTH} deep"
+        );
     }
     let mut mended = match bytes.to_str_lossy() {
         Cow::Borrowed(_) => bytes.to_vec(),
@@ -26,12 +33,16 @@ pub fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
     mend_surrogates(&mut mended);
     simd_json::serde::from_slice(&mut mended).map_err(|error| match error.error() {
         simd_json::ErrorType::Serde(cause) => anyhow!("unexpected JSON: {cause}"),
-        _ if error.is_data() => anyhow!("unexpected JSON: a value has the wrong type ({:?})", error.error()),
+        _ if error.is_data() => anyhow!(
+            "unexpected JSON: a value has the wrong type ({:?})",
+            error.error()
+        ),
         _ => anyhow!("invalid JSON near byte {}", error.index()),
     })
 }
 
-/// Parses one object, and builds only the members with these `names`, at any depth. With no names, builds all.
+/// Parses one object, and builds only the members with these `names`, at any depth. With no names,
+/// builds all.
 ///
 /// Passing over a member is many times cheaper than building it.
 pub fn parse_members(bytes: &[u8], names: &[&str]) -> Result<Value> {
@@ -40,7 +51,8 @@ pub fn parse_members(bytes: &[u8], names: &[&str]) -> Result<Value> {
     picked.and_then(Result::ok).map_or_else(|| parse(bytes), Ok)
 }
 
-/// Keeps objects, strings and numbers. For anything else it fails, and the whole document is parsed.
+/// Keeps objects, strings and numbers. For anything else it fails, and the whole document is
+/// parsed.
 #[derive(Clone, Copy)]
 struct Members<'a>(&'a [&'a str]);
 
@@ -88,7 +100,8 @@ impl<'de> Visitor<'de> for Members<'_> {
     }
 }
 
-/// Splits objects that follow one another. Whatever is left over comes last, for [`parse`] to refuse.
+/// Splits objects that follow one another. Whatever is left over comes last, for [`parse`] to
+/// refuse.
 pub fn documents(bytes: &[u8]) -> Vec<&[u8]> {
     let mut start = 0;
     let mut found = Vec::new();
@@ -109,7 +122,10 @@ pub fn without_bom(bytes: &[u8]) -> &[u8] {
 
 /// Returns the string that `value` holds, unless it holds none or an empty one.
 pub fn text(value: &Value) -> Option<String> {
-    value.as_str().filter(|text| !text.is_empty()).map(str::to_owned)
+    value
+        .as_str()
+        .filter(|text| !text.is_empty())
+        .map(str::to_owned)
 }
 
 /// Returns the elements of an array, and none for any other value.
@@ -119,7 +135,8 @@ pub fn items(value: &Value) -> &[Value] {
 
 /// The offset of each bracket outside strings, with the depth after it.
 fn brackets(bytes: &[u8]) -> impl Iterator<Item = (usize, usize)> {
-    let (mut at, mut depth) = (0, 0usize);
+    let mut at = 0;
+    let mut depth = 0usize;
     std::iter::from_fn(move || {
         loop {
             let byte = *bytes.get(at)?;
@@ -133,7 +150,11 @@ fn brackets(bytes: &[u8]) -> impl Iterator<Item = (usize, usize)> {
                     at += 1;
                 },
                 b'[' | b'{' | b']' | b'}' => {
-                    depth = if matches!(byte, b'[' | b'{') { depth + 1 } else { depth.saturating_sub(1) };
+                    depth = if matches!(byte, b'[' | b'{') {
+                        depth + 1
+                    } else {
+                        depth.saturating_sub(1)
+                    };
                     return Some((at - 1, depth));
                 }
                 _ => {}
@@ -167,7 +188,8 @@ mod tests {
 
     #[test]
     fn lone_surrogates_are_mended_and_pairs_kept() {
-        let parsed: Vec<String> = parse(br#"["\ud83d", "\ud83d\ude00", "\\ud83d", "\ude00x"]"#).unwrap();
+        let parsed: Vec<String> =
+            parse(br#"["\ud83d", "\ud83d\ude00", "\\ud83d", "\ude00x"]"#).unwrap();
         assert_eq!(parsed, ["\u{fffd}", "😀", "\\ud83d", "\u{fffd}x"]);
     }
 
@@ -188,6 +210,9 @@ mod tests {
 
     #[test]
     fn joined_objects_are_split() {
-        assert_eq!(documents(b"{\"a\":\"}\"}\n\n{}\n"), [&b"{\"a\":\"}\"}"[..], b"\n\n{}"]);
+        assert_eq!(
+            documents(b"{\"a\":\"}\"}\n\n{}\n"),
+            [&b"{\"a\":\"}\"}"[..], b"\n\n{}"]
+        );
     }
 }

@@ -58,8 +58,11 @@ pub fn listen(port: u16, deliver: impl Fn(Request) + Send + Sync + 'static) -> R
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port))
         .with_context(|| format!("cannot listen on port {port}"))?;
     listener.set_nonblocking(true)?;
-    let (address, deliver) = (listener.local_addr()?, Arc::new(deliver));
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let address = listener.local_addr()?;
+    let deliver = Arc::new(deliver);
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()?;
     let listener = runtime.block_on(async { tokio::net::TcpListener::from_std(listener) })?;
     let accept = async move {
         loop {
@@ -73,7 +76,8 @@ pub fn listen(port: u16, deliver: impl Fn(Request) + Send + Sync + 'static) -> R
                 async move { Ok::<_, Infallible>(response(answer(request, &*deliver).await)) }
             });
             tokio::spawn(
-                hyper::server::conn::http1::Builder::new().serve_connection(TokioIo::new(stream), service),
+                hyper::server::conn::http1::Builder::new()
+                    .serve_connection(TokioIo::new(stream), service),
             );
         }
     };
@@ -83,16 +87,25 @@ pub fn listen(port: u16, deliver: impl Fn(Request) + Send + Sync + 'static) -> R
 
 async fn answer(request: hyper::Request<Incoming>, deliver: &(impl Fn(Request) + Sync)) -> Answer {
     let (head, body) = request.into_parts();
-    // A page can point a name of its own at this machine. The port may be another, through a tunnel.
+    // A page can point a name of its own at this machine. The port may be another, through a
+    // tunnel.
     let host = header(&head, "host");
     if !matches!(host.split(':').next(), Some("127.0.0.1" | "localhost")) {
-        return (403, TEXT, "This server answers only to 127.0.0.1 and localhost.".into());
+        return (
+            403,
+            TEXT,
+            "This server answers only to 127.0.0.1 and localhost.".into(),
+        );
     }
     let Ok(body) = Limited::new(body, MAX_BODY).collect().await else {
         return (413, TEXT, "The body is over 16 MiB, or broken.".into());
     };
     let (answer, answered) = oneshot::channel();
-    deliver(Request { head, body: body.to_bytes(), answer });
+    deliver(Request {
+        head,
+        body: body.to_bytes(),
+        answer,
+    });
     answered.await.unwrap_or((503, TEXT, Vec::new()))
 }
 
@@ -109,5 +122,8 @@ fn response((status, kind, body): Answer) -> hyper::Response<Full<Bytes>> {
 }
 
 fn header<'a>(head: &'a Parts, name: &str) -> &'a str {
-    head.headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default()
+    head.headers
+        .get(name)
+        .and_then(|value| value.to_str().ok())
+        .unwrap_or_default()
 }

@@ -1,4 +1,5 @@
-//! What every layer needs and none owns: errors, JSON, files, HTTP, wording and the operating system.
+//! What every layer needs and none owns: errors, JSON, files, HTTP, wording and the operating
+//! system.
 
 pub mod error;
 pub mod files;

@@ -13,15 +13,21 @@ pub fn home() -> Option<PathBuf> {
 
 /// The value of a variable that names a path, unless it is unset or empty.
 pub fn env_path(name: &str) -> Option<PathBuf> {
-    env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
+    env::var_os(name)
+        .filter(|value| !value.is_empty())
+        .map(PathBuf::from)
 }
 
 /// The value of a variable, unless it is unset or blank.
 pub fn variable(name: &str) -> Option<String> {
-    env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+    env::var(name)
+        .ok()
+        .map(|value| value.trim().to_owned())
+        .filter(|value| !value.is_empty())
 }
 
-/// Runs `command` in the place of this process, where the system can, and else waits for it. Returns its exit code.
+/// Runs `command` in the place of this process, where the system can, and else waits for it.
+/// Returns its exit code.
 pub fn hand_over(command: &mut Command) -> io::Result<u8> {
     #[cfg(unix)]
     return Err(std::os::unix::process::CommandExt::exec(command));
@@ -31,22 +37,48 @@ pub fn hand_over(command: &mut Command) -> io::Result<u8> {
 
 /// Where this program keeps state that belongs to no repository.
 pub fn state_folder() -> Option<PathBuf> {
-    let base = env_path(if cfg!(windows) { "LOCALAPPDATA" } else { "XDG_STATE_HOME" });
-    Some(base.or_else(|| Some(home()?.join(".local/state")))?.join("git-agentnote"))
+    let base = env_path(if cfg!(windows) {
+        "LOCALAPPDATA"
+    } else {
+        "XDG_STATE_HOME"
+    });
+    Some(
+        base.or_else(|| Some(home()?.join(".local/state")))?
+            .join("git-agentnote"),
+    )
 }
 
 /// Where it keeps the user's data: memories, and the embedding model.
 pub fn data_folder() -> Option<PathBuf> {
-    let usual = if cfg!(target_os = "macos") { "Library/Application Support" } else { ".local/share" };
-    let base = env_path(if cfg!(windows) { "APPDATA" } else { "XDG_DATA_HOME" });
-    Some(base.or_else(|| Some(home()?.join(usual)))?.join("git-agentnote"))
+    let usual = if cfg!(target_os = "macos") {
+        "Library/Application Support"
+    } else {
+        ".local/share"
+    };
+    let base = env_path(if cfg!(windows) {
+        "APPDATA"
+    } else {
+        "XDG_DATA_HOME"
+    });
+    Some(
+        base.or_else(|| Some(home()?.join(usual)))?
+            .join("git-agentnote"),
+    )
 }
 
 /// Looks for a program on `PATH`.
 pub fn find_program(name: &str) -> Option<PathBuf> {
-    let endings: &[&str] = if cfg!(windows) { &[".exe", ".cmd"] } else { &[""] };
+    let endings: &[&str] = if cfg!(windows) {
+        &[".exe", ".cmd"]
+    } else {
+        &[""]
+    };
     env::split_paths(&env::var_os("PATH")?)
-        .flat_map(|folder| endings.iter().map(move |ending| folder.join(format!("{name}{ending}"))))
+        .flat_map(|folder| {
+            endings
+                .iter()
+                .map(move |ending| folder.join(format!("{name}{ending}")))
+        })
         .find(|path| is_executable(path))
 }
 
@@ -57,7 +89,10 @@ pub fn canonicalize(path: &Path) -> io::Result<PathBuf> {
 
 /// The file that a URL's path names. On Windows that reads `/c:/a`.
 pub fn path_of_url(path: &str) -> PathBuf {
-    path.strip_prefix('/').filter(|rest| rest.get(1..2) == Some(":")).unwrap_or(path).into()
+    path.strip_prefix('/')
+        .filter(|rest| rest.get(1..2) == Some(":"))
+        .unwrap_or(path)
+        .into()
 }
 
 /// Options for creating a file that only its owner can read.
@@ -94,7 +129,8 @@ pub fn make_executable(path: &Path) -> io::Result<()> {
     fs::metadata(path).map(drop)
 }
 
-/// Makes a write past the limit on file sizes an error like any other. Left alone, the system ends the process.
+/// Makes a write past the limit on file sizes an error like any other. Left alone, the system ends
+/// the process.
 pub fn survive_size_limit() {
     #[cfg(unix)]
     let _ = signal_hook::flag::register(signal_hook::consts::SIGXFSZ, std::sync::Arc::default());
@@ -104,26 +140,39 @@ pub fn survive_size_limit() {
 pub fn on_termination() -> std::sync::Arc<std::sync::atomic::AtomicBool> {
     let flag = std::sync::Arc::default();
     #[cfg(unix)]
-    for signal in [signal_hook::consts::SIGTERM, signal_hook::consts::SIGINT, signal_hook::consts::SIGHUP] {
+    for signal in [
+        signal_hook::consts::SIGTERM,
+        signal_hook::consts::SIGINT,
+        signal_hook::consts::SIGHUP,
+    ] {
         _ = signal_hook::flag::register(signal, std::sync::Arc::clone(&flag));
     }
     flag
 }
 
-/// Shows a notification on the desktop, if there is one. The texts are passed as data, and never as code.
+/// Shows a notification on the desktop, if there is one. The texts are passed as data, and never as
+/// code.
 pub fn notify(title: &str, body: &str) {
     let mut command;
     if cfg!(target_os = "macos") {
-        let script =
-            ["on run argv", "display notification (item 2 of argv) with title (item 1 of argv)", "end run"];
+        let script = [
+            "on run argv",
+            "display notification (item 2 of argv) with title (item 1 of argv)",
+            "end run",
+        ];
         command = Command::new("osascript");
-        command.args(script.into_iter().flat_map(|line| ["-e", line])).args([title, body]);
+        command
+            .args(script.into_iter().flat_map(|line| ["-e", line]))
+            .args([title, body]);
     } else if cfg!(windows) {
         let script = "Add-Type -AssemblyName System.Windows.Forms; $n = New-Object Windows.Forms.NotifyIcon; \
             $n.Icon = [Drawing.SystemIcons]::Information; $n.Visible = $true; \
             $n.ShowBalloonTip(5000, $env:NOTE_TITLE, $env:NOTE_BODY, 'Info'); Start-Sleep 6; $n.Dispose()";
         command = Command::new("powershell");
-        command.args(["-NoProfile", "-Command", script]).env("NOTE_TITLE", title).env("NOTE_BODY", body);
+        command
+            .args(["-NoProfile", "-Command", script])
+            .env("NOTE_TITLE", title)
+            .env("NOTE_BODY", body);
     } else {
         // Desktops read the body as markup.
         command = Command::new("notify-send");
@@ -141,7 +190,12 @@ pub fn notify(title: &str, body: &str) {
 pub fn start_detached(command: &mut Command) {
     #[cfg(unix)]
     std::os::unix::process::CommandExt::process_group(command, 0);
-    if let Ok(mut child) = command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn() {
+    if let Ok(mut child) = command
+        .stdin(Stdio::null())
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .spawn()
+    {
         _ = std::thread::Builder::new().spawn(move || child.wait());
     }
 }
@@ -156,20 +210,38 @@ pub fn ancestors() -> impl Iterator<Item = Vec<String>> {
 /// The parent and the command line of a process.
 #[cfg(target_os = "linux")]
 fn process(id: u32) -> Option<(u32, Vec<String>)> {
-    let read =
-        |name| Some(String::from_utf8_lossy(&fs::read(format!("/proc/{id}/{name}")).ok()?).into_owned());
-    let parent = read("stat")?.rsplit_once(')')?.1.split_whitespace().nth(1)?.parse().ok()?;
-    Some((parent, read("cmdline")?.split_terminator('\0').map(str::to_owned).collect()))
+    let read = |name| {
+        Some(String::from_utf8_lossy(&fs::read(format!("/proc/{id}/{name}")).ok()?).into_owned())
+    };
+    let parent = read("stat")?
+        .rsplit_once(')')?
+        .1
+        .split_whitespace()
+        .nth(1)?
+        .parse()
+        .ok()?;
+    Some((
+        parent,
+        read("cmdline")?
+            .split_terminator('\0')
+            .map(str::to_owned)
+            .collect(),
+    ))
 }
 
 /// The parent and the command line of a process.
 #[cfg(not(target_os = "linux"))]
 fn process(id: u32) -> Option<(u32, Vec<String>)> {
     use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
-    let (mut system, id) = (System::new(), Pid::from_u32(id));
+    let mut system = System::new();
+    let id = Pid::from_u32(id);
     let wanted = ProcessRefreshKind::nothing().with_cmd(UpdateKind::Always);
     system.refresh_processes_specifics(ProcessesToUpdate::Some(&[id]), false, wanted);
     let process = system.process(id)?;
-    let words = process.cmd().iter().map(|word| word.to_string_lossy().into_owned()).collect();
+    let words = process
+        .cmd()
+        .iter()
+        .map(|word| word.to_string_lossy().into_owned())
+        .collect();
     Some((process.parent()?.as_u32(), words))
 }

@@ -9,7 +9,11 @@ pub fn bar(percent: u32, cells: usize) -> String {
 /// `1 line`, `2 lines`.
 pub fn count(number: impl TryInto<u64>, noun: &str) -> String {
     let number = number.try_into().unwrap_or(u64::MAX);
-    format!("{} {noun}{}", grouped(number), if number == 1 { "" } else { "s" })
+    format!(
+        "{} {noun}{}",
+        grouped(number),
+        if number == 1 { "" } else { "s" }
+    )
 }
 
 /// `12,345`.
@@ -43,12 +47,19 @@ pub fn span(seconds: i64) -> String {
 /// `text`, or its first `limit` characters and an ellipsis.
 pub fn shortened(text: &str, limit: usize) -> String {
     let text = text.trim();
-    text.char_indices().nth(limit).map_or(text.to_owned(), |(end, _)| format!("{}…", text[..end].trim_end()))
+    text.char_indices()
+        .nth(limit)
+        .map_or(text.to_owned(), |(end, _)| {
+            format!("{}…", text[..end].trim_end())
+        })
 }
 
 /// The same, on one line.
 pub fn one_line(text: &str, limit: usize) -> String {
-    let words: Vec<&str> = text.split_whitespace().take(limit.saturating_add(1)).collect();
+    let words: Vec<&str> = text
+        .split_whitespace()
+        .take(limit.saturating_add(1))
+        .collect();
     shortened(&words.join(" "), limit)
 }
 
@@ -59,5 +70,9 @@ pub fn is_harmful(c: char) -> bool {
 
 /// `text` without those. A line ending is one of them.
 pub fn harmless(text: &str) -> std::borrow::Cow<'_, str> {
-    if text.contains(is_harmful) { text.replace(is_harmful, "\u{fffd}").into() } else { text.into() }
+    if text.contains(is_harmful) {
+        text.replace(is_harmful, "\u{fffd}").into()
+    } else {
+        text.into()
+    }
 }

@@ -68,7 +68,10 @@ pub struct Claim {
 impl Claim {
     /// The owners of the lines of the claim's version, which has `len` of them.
     pub fn owners(&self, len: usize) -> Owners<&Author> {
-        Owners::from_runs(len, self.runs.iter().map(|run| (run.lines.clone(), &run.author)))
+        Owners::from_runs(
+            len,
+            self.runs.iter().map(|run| (run.lines.clone(), &run.author)),
+        )
     }
 
     /// Whether the claim is about `path` in `worktree`. All work trees share their stashes.
@@ -76,34 +79,54 @@ impl Claim {
         self.path == *path && (self.worktree == worktree || self.state == State::Stashed)
     }
 
-    /// Whether the lines were discarded while others of their turn stayed. If the file is ever this very version again,
-    /// that was an undo, and nobody's typing.
+    /// Whether the lines were discarded while others of their turn stayed. If the file is ever this
+    /// very version again, that was an undo, and nobody's typing.
     pub fn is_part_of<'a>(&self, claims: impl Iterator<Item = &'a Claim>) -> bool {
-        let mut stayed = claims.filter(|claim| claim.state == State::Live).flat_map(|claim| &claim.runs);
+        let mut stayed = claims
+            .filter(|claim| claim.state == State::Live)
+            .flat_map(|claim| &claim.runs);
         self.state == State::Discarded
             && stayed.any(|run| self.runs.iter().any(|own| own.author.id == run.author.id))
     }
 
-    /// The claim's text, and the owners of its lines that the working file no longer has. `None` if it has them all.
+    /// The claim's text, and the owners of its lines that the working file no longer has. `None` if
+    /// it has them all.
     pub fn lost_lines(&self, repo: &Repo, store: &Store) -> Option<(Text, Owners<&Author>)> {
         let (version, bytes) = Version::of_file(&repo.on_disk(&self.path)?).ok()?;
         let text = (version != self.version).then(|| store.text(repo, &self.version))??;
         let working = Text::checked(bytes).unwrap_or_default();
-        let (_, lost) = self.owners(text.len()).follow(&Trace::new(&text, &working), None);
+        let (_, lost) = self
+            .owners(text.len())
+            .follow(&Trace::new(&text, &working), None);
         (!lost.is_empty()).then_some((text, lost))
     }
 
-    /// A claim on the `lost` lines of the same version. They are taken for stashed if `stash` is newer than they are.
+    /// A claim on the `lost` lines of the same version. They are taken for stashed if `stash` is
+    /// newer than they are.
     pub(super) fn set_aside(&self, lost: &Owners<&Author>, stash: Option<Oid>) -> Option<Claim> {
-        let state = if stash.is_some() && stash != self.stash { State::Stashed } else { State::Discarded };
-        (!lost.is_empty()).then(|| Claim { runs: Run::all(lost), state, ..self.clone() })
+        let state = if stash.is_some() && stash != self.stash {
+            State::Stashed
+        } else {
+            State::Discarded
+        };
+        (!lost.is_empty()).then(|| Claim {
+            runs: Run::all(lost),
+            state,
+            ..self.clone()
+        })
     }
 }
 
 impl Run {
     /// The runs of `owners`.
     pub fn all(owners: &Owners<&Author>) -> Vec<Run> {
-        owners.runs().map(|(lines, author)| Run { lines, author: author.clone() }).collect()
+        owners
+            .runs()
+            .map(|(lines, author)| Run {
+                lines,
+                author: author.clone(),
+            })
+            .collect()
     }
 }
 

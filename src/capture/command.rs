@@ -18,10 +18,12 @@ pub(super) struct Command(pub String);
 impl Command {
     /// Whether the command has the file's name as a word.
     pub(super) fn names(&self, path: &RepoPath) -> bool {
-        let (text, name) = (self.0.as_bytes(), path.names().last().unwrap_or_default());
+        let text = self.0.as_bytes();
+        let name = path.names().last().unwrap_or_default();
         let is_name = |byte: &u8| byte.is_ascii_alphanumeric() || b"_-.".contains(byte);
         text.find_iter(name).any(|at| {
-            !text[..at].last().is_some_and(is_name) && !text.get(at + name.len()).is_some_and(is_name)
+            !text[..at].last().is_some_and(is_name)
+                && !text.get(at + name.len()).is_some_and(is_name)
         })
     }
 
@@ -29,21 +31,34 @@ impl Command {
     pub(super) fn holds(&self, before: &Text, after: &Text) -> bool {
         const SAMPLE: usize = 64;
         const SHORTEST: usize = 4;
-        let known: HashSet<&[u8]> = before.lines(0..before.len()).map(<[u8]>::trim_ascii).collect();
+        let known: HashSet<&[u8]> = before
+            .lines(0..before.len())
+            .map(<[u8]>::trim_ascii)
+            .collect();
         let lines = after.lines(0..after.len()).map(<[u8]>::trim_ascii);
-        let new: Vec<&[u8]> =
-            lines.filter(|line| line.len() >= SHORTEST && !known.contains(line)).take(SAMPLE).collect();
-        new.iter().filter(|line| self.0.as_bytes().contains_str(line)).count() * 2 > new.len()
+        let new: Vec<&[u8]> = lines
+            .filter(|line| line.len() >= SHORTEST && !known.contains(line))
+            .take(SAMPLE)
+            .collect();
+        new.iter()
+            .filter(|line| self.0.as_bytes().contains_str(line))
+            .count()
+            * 2
+            > new.len()
     }
 
-    /// The arguments of each git command in it that starts a line or follows an operator, from the subcommand on.
+    /// The arguments of each git command in it that starts a line or follows an operator, from the
+    /// subcommand on.
     pub(super) fn git_commands(&self) -> Vec<Vec<String>> {
         let of = |words: Vec<String>| {
             let is_prefix = |word: &String| {
-                word.contains('=') || ["env", "command", "time", "then", "do"].contains(&word.as_str())
+                word.contains('=')
+                    || ["env", "command", "time", "then", "do"].contains(&word.as_str())
             };
             let mut words = words.into_iter().skip_while(is_prefix).peekable();
-            words.next().filter(|program| program.rsplit('/').next() == Some("git"))?;
+            words
+                .next()
+                .filter(|program| program.rsplit('/').next() == Some("git"))?;
             while let Some(option) = words.next_if(|word| word.starts_with('-')) {
                 words.next_if(|_| ["-C", "-c"].contains(&option.as_str()));
             }
@@ -54,32 +69,57 @@ impl Command {
 
     /// Whether it has a git command with one of these words.
     pub(super) fn has_git_word(&self, wanted: &[&str]) -> bool {
-        self.git_commands().iter().flatten().any(|word| wanted.contains(&word.as_str()))
+        self.git_commands()
+            .iter()
+            .flatten()
+            .any(|word| wanted.contains(&word.as_str()))
     }
 
     /// The words of its git commands that may be revisions.
     pub(super) fn revisions(&self) -> Vec<String> {
-        const BRINGERS: &[&str] =
-            &["checkout", "restore", "cherry-pick", "revert", "merge", "rebase", "show", "diff", "stash"];
-        let commands = self
-            .git_commands()
-            .into_iter()
-            .filter(|words| words.first().is_some_and(|name| BRINGERS.contains(&name.as_str())));
-        let words = commands.flat_map(|words| words.into_iter().skip(1)).take(MAX_WORDS);
+        const BRINGERS: &[&str] = &[
+            "checkout",
+            "restore",
+            "cherry-pick",
+            "revert",
+            "merge",
+            "rebase",
+            "show",
+            "diff",
+            "stash",
+        ];
+        let commands = self.git_commands().into_iter().filter(|words| {
+            words
+                .first()
+                .is_some_and(|name| BRINGERS.contains(&name.as_str()))
+        });
+        let words = commands
+            .flat_map(|words| words.into_iter().skip(1))
+            .take(MAX_WORDS);
         let revision = |word: String| Some(word.rsplit('=').next()?.split(':').next()?.to_owned());
-        words.filter_map(revision).filter(|word| !word.is_empty() && !word.starts_with('-')).collect()
+        words
+            .filter_map(revision)
+            .filter(|word| !word.is_empty() && !word.starts_with('-'))
+            .collect()
     }
 
-    /// The places that it may write to besides `cwd`: each word that is a path, from `cwd` or from where `cd` went.
+    /// The places that it may write to besides `cwd`: each word that is a path, from `cwd` or from
+    /// where `cd` went.
     pub(super) fn paths(&self, cwd: &Path) -> Vec<PathBuf> {
         let mut base = cwd.to_owned();
         let mut paths = Vec::new();
         for words in self.simple_commands() {
-            let named = words.iter().skip(1).filter(|word| !word.starts_with('-') && word.len() < 1024);
-            let resolved = named.map(|word| match (word.strip_prefix("~/"), crate::base::platform::home()) {
-                (Some(rest), Some(home)) => home.join(rest),
-                _ => base.join(word),
-            });
+            let named = words
+                .iter()
+                .skip(1)
+                .filter(|word| !word.starts_with('-') && word.len() < 1024);
+            let resolved =
+                named.map(
+                    |word| match (word.strip_prefix("~/"), crate::base::platform::home()) {
+                        (Some(rest), Some(home)) => home.join(rest),
+                        _ => base.join(word),
+                    },
+                );
             let known = paths.len();
             paths.extend(resolved.take(MAX_WORDS.saturating_sub(known)));
             if words.first().is_some_and(|name| name == "cd") {
@@ -89,9 +129,11 @@ impl Command {
         paths
     }
 
-    /// The files that it writes literal text to, each with that text: by a here-document, `echo` or `printf`.
+    /// The files that it writes literal text to, each with that text: by a here-document, `echo` or
+    /// `printf`.
     pub(super) fn texts_written(&self, cwd: &Path) -> Vec<(PathBuf, String)> {
-        let (mut script, mut documents) = (String::new(), Vec::new());
+        let mut script = String::new();
+        let mut documents = Vec::new();
         let mut lines = self.0.split_inclusive('\n');
         while let Some(line) = lines.next() {
             script.push_str(line);
@@ -102,18 +144,31 @@ impl Command {
                 .map(|mark| mark.trim_matches(['\'', '"']))
                 .filter(|mark| mark.starts_with(char::is_alphabetic))
             {
-                documents.push(lines.by_ref().take_while(|line| line.trim() != mark).collect::<String>());
+                documents.push(
+                    lines
+                        .by_ref()
+                        .take_while(|line| line.trim() != mark)
+                        .collect::<String>(),
+                );
             }
         }
-        let (mut base, mut documents, mut written) = (cwd.to_owned(), documents.into_iter(), Vec::new());
+        let mut base = cwd.to_owned();
+        let mut documents = documents.into_iter();
+        let mut written = Vec::new();
         for words in Command(script).split() {
-            let document =
-                words.iter().any(|word| word.starts_with("<<")).then(|| documents.next()).flatten();
+            let document = words
+                .iter()
+                .any(|word| word.starts_with("<<"))
+                .then(|| documents.next())
+                .flatten();
             let redirect = words.iter().position(|word| word.starts_with('>'));
             let target = redirect.and_then(|at| {
-                [words[at].trim_start_matches('>'), words.get(at + 1).map_or("", String::as_str)]
-                    .into_iter()
-                    .find(|name| !name.is_empty())
+                [
+                    words[at].trim_start_matches('>'),
+                    words.get(at + 1).map_or("", String::as_str),
+                ]
+                .into_iter()
+                .find(|name| !name.is_empty())
             });
             let arguments = words
                 .get(1..redirect.unwrap_or(0))
@@ -128,7 +183,10 @@ impl Command {
                 }
                 Some("cat") => (target, document),
                 Some("tee") => (
-                    words[1..].iter().map(String::as_str).find(|word| !word.starts_with(['-', '<', '>'])),
+                    words[1..]
+                        .iter()
+                        .map(String::as_str)
+                        .find(|word| !word.starts_with(['-', '<', '>'])),
                     document,
                 ),
                 Some("echo") => (target, Some(arguments.join(" "))),
@@ -154,7 +212,8 @@ impl Command {
 
     /// Splits at operators and line ends outside quotes, and then into words.
     fn split(&self) -> Vec<Vec<String>> {
-        let (mut quote, mut escaped) = (None, false);
+        let mut quote = None;
+        let mut escaped = false;
         let is_separator = move |c: char| {
             match (std::mem::take(&mut escaped), quote, c) {
                 (true, ..) => {}
@@ -167,7 +226,8 @@ impl Command {
             false
         };
         let words = |text: &str| {
-            shell_words::split(text).unwrap_or_else(|_| text.split_whitespace().map(str::to_owned).collect())
+            shell_words::split(text)
+                .unwrap_or_else(|_| text.split_whitespace().map(str::to_owned).collect())
         };
         self.0.split(is_separator).map(words).collect()
     }
@@ -175,7 +235,8 @@ impl Command {
 
 /// Reads a command in every way, and keeps nothing. For fuzzing.
 pub fn examine_command(text: String) {
-    let (command, here) = (Command(text), Path::new("."));
+    let command = Command(text);
+    let here = Path::new(".");
     std::hint::black_box((
         command.names(&"a".into()),
         command.revisions(),
@@ -200,12 +261,14 @@ mod tests {
 
     #[test]
     fn only_literal_text_counts_as_written() {
-        let command =
-            "cd sub && cat > a <<'END'\nit's one\nEND\ngrep 'two' b > c; printf 'three\\n' >>d; echo four";
+        let command = "cd sub && cat > a <<'END'\nit's one\nEND\ngrep 'two' b > c; printf 'three\\n' >>d; echo four";
         let written = Command(command.into()).texts_written("r".as_ref());
         assert_eq!(
             written,
-            [("r/sub/a".into(), "it's one\n".to_owned()), ("r/sub/d".into(), "three\n".to_owned())]
+            [
+                ("r/sub/a".into(), "it's one\n".to_owned()),
+                ("r/sub/d".into(), "three\n".to_owned())
+            ]
         );
     }
 

@@ -1,4 +1,5 @@
-//! The log of what hooks could not do. A hook has nobody to tell, so `status` and `doctor` tell for it.
+//! The log of what hooks could not do. A hook has nobody to tell, so `status` and `doctor` tell for
+//! it.
 
 use std::path::PathBuf;
 
@@ -26,13 +27,18 @@ pub struct LoggedError {
     pub message: String,
 }
 
-/// Logs `error` in the repository or, if there is none or it cannot be written, with the user's own state.
+/// Logs `error` in the repository or, if there is none or it cannot be written, with the user's own
+/// state.
 ///
 /// People paste this log into bug reports, so it is redacted.
 pub fn log_error(store: Option<&Store>, hook: &str, error: &anyhow::Error) {
     let mut message = Redactor::new(platform::home().as_deref()).redact(&error::causes(error));
     message.truncate(message.floor_char_boundary(MAX_MESSAGE));
-    let entry = LoggedError { time: Timestamp::now(), hook: hook.to_owned(), message };
+    let entry = LoggedError {
+        time: Timestamp::now(),
+        hook: hook.to_owned(),
+        message,
+    };
     let append = |path: PathBuf| {
         if std::fs::metadata(&path).is_ok_and(|meta| meta.len() > MAX_BYTES) {
             let log = files::read(&path)?.unwrap_or_default();
@@ -47,7 +53,9 @@ pub fn log_error(store: Option<&Store>, hook: &str, error: &anyhow::Error) {
 /// The failures of the last week, oldest first.
 pub fn recent_errors(store: &Store) -> Vec<LoggedError> {
     let since = Timestamp::now() - jiff::SignedDuration::from_hours(7 * 24);
-    let logs: Vec<Vec<u8>> = paths(Some(store)).filter_map(|path| std::fs::read(path).ok()).collect();
+    let logs: Vec<Vec<u8>> = paths(Some(store))
+        .filter_map(|path| std::fs::read(path).ok())
+        .collect();
     let lines = logs.iter().flat_map(|log| log.lines());
     let mut errors: Vec<LoggedError> = lines.filter_map(|line| json::parse(line).ok()).collect();
     errors.retain(|error| error.time > since);

@@ -1,4 +1,5 @@
-//! Folds edits into claims, one after another, so that each is diffed once and only small diffs are needed.
+//! Folds edits into claims, one after another, so that each is diffed once and only small diffs are
+//! needed.
 
 use std::collections::VecDeque;
 
@@ -45,8 +46,8 @@ impl Ledger {
         Ok(Unread(edits.into_iter().map(|(_, edit)| edit).collect()))
     }
 
-    /// Folds the unread edits, up to the first of this work tree that `is_later`, by its time and the `HEAD`
-    /// it was made on.
+    /// Folds the unread edits, up to the first of this work tree that `is_later`, by its time and
+    /// the `HEAD` it was made on.
     pub fn fold(
         &mut self,
         repo: &Repo,
@@ -65,7 +66,10 @@ impl Ledger {
         let edits: Vec<(SessionId, Edit)> = unread.0.drain(..due).collect();
         let mut files = Files::default();
         for claim in self.claims.drain(..) {
-            files.entry((claim.worktree.clone(), claim.path.clone())).or_default().push(claim);
+            files
+                .entry((claim.worktree.clone(), claim.path.clone()))
+                .or_default()
+                .push(claim);
         }
         for batch in edits.chunks(BATCH) {
             let steps = Step::all(repo, store, batch, &mut self.starts);
@@ -100,15 +104,28 @@ impl Ledger {
             (Some(from), _) => files.remove(&(worktree.clone(), from)).unwrap_or_default(),
             (_, Some(from)) => {
                 let claims = files.get(&(worktree.clone(), from)).into_iter().flatten();
-                claims.filter(|claim| claim.state == State::Live).cloned().collect()
+                claims
+                    .filter(|claim| claim.state == State::Live)
+                    .cloned()
+                    .collect()
             }
             _ => Vec::new(),
         };
-        let claims = files.entry((worktree.clone(), edit.path.clone())).or_default();
-        claims.extend(moved.into_iter().map(|claim| Claim { path: edit.path.clone(), ..claim }));
+        let claims = files
+            .entry((worktree.clone(), edit.path.clone()))
+            .or_default();
+        claims.extend(moved.into_iter().map(|claim| Claim {
+            path: edit.path.clone(),
+            ..claim
+        }));
 
         let sure = matches!(edit.evidence, Evidence::Line | Evidence::Fragment);
-        let author = Author { id: edit.turn.clone(), session: Some(session.clone()), note: None, sure };
+        let author = Author {
+            id: edit.turn.clone(),
+            session: Some(session.clone()),
+            note: None,
+            sure,
+        };
         let author = (edit.evidence != Evidence::None).then_some(&author);
         let proof = match &step {
             Some(step) => {
@@ -128,8 +145,12 @@ impl Ledger {
         };
         self.touches.extend(proof.map(touch));
 
-        let lines: usize =
-            step.iter().filter(|_| sure).flat_map(|step| &step.written).map(|block| block.keys.len()).sum();
+        let lines: usize = step
+            .iter()
+            .filter(|_| sure)
+            .flat_map(|step| &step.written)
+            .map(|block| block.keys.len())
+            .sum();
         let written = &mut self.sessions.entry(session.clone()).or_default().written;
         match written.iter_mut().rfind(|(turn, _)| *turn == edit.turn) {
             Some((_, sum)) => *sum += lines as u64,
@@ -155,25 +176,35 @@ fn advance(
         .map(|claim| claim.state == State::Live || is_undone(claim))
         .collect::<Vec<_>>()
         .into_iter();
-    let live: Vec<Claim> =
-        claims.extract_if(.., |_| is_live.next() == Some(true) && edit.is_whole()).collect();
-    let (mut before, mut meanwhile) = (Owners::none(step.lengths.0), Owners::none(step.lengths.1));
+    let live: Vec<Claim> = claims
+        .extract_if(.., |_| is_live.next() == Some(true) && edit.is_whole())
+        .collect();
+    let mut before = Owners::none(step.lengths.0);
+    let mut meanwhile = Owners::none(step.lengths.1);
     for claim in &live {
-        let (version, owners, length) = match edit.since.is_some_and(|since| claim.time > since) {
-            true => (&edit.after, &mut meanwhile, step.lengths.1),
-            false => (&edit.before, &mut before, step.lengths.0),
+        let (version, owners, length) = if edit.since.is_some_and(|since| claim.time > since) {
+            (&edit.after, &mut meanwhile, step.lengths.1)
+        } else {
+            (&edit.before, &mut before, step.lengths.0)
         };
         if claim.version == *version {
             owners.overlay(&claim.owners(length));
-        } else if let Some((old, new)) = store.text(repo, &claim.version).zip(store.text(repo, version)) {
-            let (found, lost) = claim.owners(old.len()).follow(&Trace::new(&old, &new), None);
+        } else if let Some((old, new)) = store
+            .text(repo, &claim.version)
+            .zip(store.text(repo, version))
+        {
+            let (found, lost) = claim
+                .owners(old.len())
+                .follow(&Trace::new(&old, &new), None);
             owners.overlay(&found);
             claims.extend(claim.set_aside(&lost, edit.at.stash));
         }
     }
 
     let (mut after, lost) = before.follow(&step.trace, author);
-    step.written.iter().for_each(|block| after.set(block.lines(), author));
+    for block in &step.written {
+        after.set(block.lines(), author);
+    }
     let returned = returned(repo, store, claims, edit, step);
     for run in &returned {
         after.set(run.lines.clone(), Some(&run.author));
@@ -189,26 +220,37 @@ fn advance(
         time: edit.time,
     };
     claims.extend(
-        claim(&edit.before, live.last().and_then(|claim| claim.stash)).set_aside(&lost, edit.at.stash),
+        claim(&edit.before, live.last().and_then(|claim| claim.stash))
+            .set_aside(&lost, edit.at.stash),
     );
     if claims.len() > MAX_SET_ASIDE
-        && let Some(oldest) = claims.iter().position(|claim| claim.state == State::Discarded)
+        && let Some(oldest) = claims
+            .iter()
+            .position(|claim| claim.state == State::Discarded)
     {
         claims.remove(oldest);
     }
-    claims.extend(
-        (!after.is_empty()).then(|| Claim { runs: Run::all(&after), ..claim(&edit.after, edit.at.stash) }),
-    );
+    claims.extend((!after.is_empty()).then(|| Claim {
+        runs: Run::all(&after),
+        ..claim(&edit.after, edit.at.stash)
+    }));
 }
 
-/// The authors of the lines that `edit` puts back, from the claims that were set aside when they were taken out.
+/// The authors of the lines that `edit` puts back, from the claims that were set aside when they
+/// were taken out.
 fn returned(repo: &Repo, store: &Store, claims: &[Claim], edit: &Edit, step: &Step) -> Vec<Run> {
-    let Some((blocks, since)) = &step.returned else { return Vec::new() };
+    let Some((blocks, since)) = &step.returned else {
+        return Vec::new();
+    };
     let text = store.text(repo, &edit.after).unwrap_or_default();
     let mut owners = Owners::none(text.len());
     for claim in claims.iter().filter(|claim| claim.time >= *since) {
-        let Some(old) = store.text(repo, &claim.version) else { continue };
-        let (found, _) = claim.owners(old.len()).follow(&Trace::new(&old, &text), None);
+        let Some(old) = store.text(repo, &claim.version) else {
+            continue;
+        };
+        let (found, _) = claim
+            .owners(old.len())
+            .follow(&Trace::new(&old, &text), None);
         for line in blocks.iter().flat_map(Block::lines) {
             owners.set(line..line + 1, owners.get(line).or(found.get(line)));
         }

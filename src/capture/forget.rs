@@ -12,22 +12,34 @@ use crate::base::{files, json};
 use crate::note::InteractionId;
 
 impl Store {
-    /// Empties the prompts and replies of `turns`, and sees to it that the transcript is not asked for them again.
+    /// Empties the prompts and replies of `turns`, and sees to it that the transcript is not asked
+    /// for them again.
     ///
-    /// Lines are overwritten where they are and padded with spaces: hooks may be appending, and offsets must hold.
+    /// Lines are overwritten where they are and padded with spaces: hooks may be appending, and
+    /// offsets must hold.
     pub fn forget(&self, session: &SessionId, turns: &[&InteractionId]) -> Result<()> {
         if turns.is_empty() {
             return Ok(());
         }
-        self.append(session, &turns.iter().map(|&turn| Entry::Forget(turn.clone())).collect::<Vec<_>>())?;
-        let (path, mut emptied) = (self.journal_path(session), Vec::new());
+        self.append(
+            session,
+            &turns
+                .iter()
+                .map(|&turn| Entry::Forget(turn.clone()))
+                .collect::<Vec<_>>(),
+        )?;
+        let path = self.journal_path(session);
+        let mut emptied = Vec::new();
         files::each_line(&path, 0, MAX_LINE, |offset, line| {
             let entry = match json::parse(line) {
                 Ok(Entry::Prompt(prompt)) if turns.contains(&&prompt.turn) => {
                     Some(Entry::Prompt(prompt.emptied()))
                 }
                 Ok(Entry::End(end)) if turns.contains(&&end.turn) && end.reply.is_some() => {
-                    Some(Entry::End(End { reply: Some(String::new()), ..end }))
+                    Some(Entry::End(End {
+                        reply: Some(String::new()),
+                        ..end
+                    }))
                 }
                 _ => None,
             };
@@ -40,7 +52,8 @@ impl Store {
         let overwrite = || {
             let mut file = std::fs::OpenOptions::new().write(true).open(&path)?;
             emptied.iter().try_for_each(|(offset, bytes)| {
-                file.seek(SeekFrom::Start(*offset)).and_then(|_| file.write_all(bytes))
+                let _ = file.seek(SeekFrom::Start(*offset))?;
+                file.write_all(bytes)
             })
         };
         overwrite().with_context(|| format!("cannot write {}", path.display()))?;
@@ -50,6 +63,10 @@ impl Store {
 
 impl Prompt {
     pub(super) fn emptied(self) -> Self {
-        Prompt { text: String::new(), transcript: None, ..self }
+        Prompt {
+            text: String::new(),
+            transcript: None,
+            ..self
+        }
     }
 }

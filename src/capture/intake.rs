@@ -30,7 +30,8 @@ pub struct Workplace {
 pub enum Outcome {
     /// Nothing.
     Stored,
-    /// A command has ended in these work trees. It may have made commits with git's hooks turned off.
+    /// A command has ended in these work trees. It may have made commits with git's hooks turned
+    /// off.
     CommandEnded(Vec<(Rc<Workplace>, Ran)>),
     /// A turn has ended, and notes in these repositories may be waiting for its reply.
     TurnEnded(Vec<Rc<Workplace>>),
@@ -46,14 +47,20 @@ pub struct Intake<'a> {
 impl<'a> Intake<'a> {
     /// Prepares to store `event`.
     pub fn new(agent: &'static dyn Agent, event: &'a Event) -> Self {
-        Intake { agent, event, opened: Vec::new() }
+        Intake {
+            agent,
+            event,
+            opened: Vec::new(),
+        }
     }
 
     /// Stores it.
     pub fn run(&mut self) -> Result<Outcome> {
         let outcome = self.store_event()?;
-        let is_at_work =
-            matches!(self.event.kind, Kind::Prompt(_) | Kind::Ready | Kind::EditEnd(..) | Kind::Ran(..));
+        let is_at_work = matches!(
+            self.event.kind,
+            Kind::Prompt(_) | Kind::Ready | Kind::EditEnd(..) | Kind::Ran(..)
+        );
         if is_at_work && !self.agent.announces_commands() && !self.event.is_unprompted {
             self.open_windows(&standby(""), "")?;
         }
@@ -65,22 +72,31 @@ impl<'a> Intake<'a> {
             Kind::Prompt(text) => self.start_turn(text)?,
             Kind::Continue(subagent) => self.continue_turn(subagent.as_deref())?,
             Kind::SubagentStart => self.turn_of(None).save(self.speaker())?,
-            Kind::EditStart(call, files) => files.iter().try_for_each(|file| self.before_edit(call, file))?,
+            Kind::EditStart(call, files) => files
+                .iter()
+                .try_for_each(|file| self.before_edit(call, file))?,
             Kind::EditEnd(call, files) => self.after_edit(call, files)?,
             Kind::ShellStart(call, command) => self.open_windows(call, command)?,
-            Kind::ShellEnd(call) => return self.close_windows(call, None).map(Outcome::CommandEnded),
+            Kind::ShellEnd(call) => {
+                return self.close_windows(call, None).map(Outcome::CommandEnded);
+            }
             Kind::Ready | Kind::SessionStart { .. } | Kind::Compacting => {}
             Kind::Asked => self.speaker().mark_waiting()?,
             Kind::Ran(call, command) => {
-                return self.close_windows(&standby(&call.tool), Some(command)).map(Outcome::CommandEnded);
+                return self
+                    .close_windows(&standby(&call.tool), Some(command))
+                    .map(Outcome::CommandEnded);
             }
             Kind::Reply(text) => return self.add_reply(text).map(Outcome::TurnEnded),
             Kind::TurnEnd { reply, tokens } => {
-                return self.end_turn(reply.as_deref(), *tokens).map(Outcome::TurnEnded);
+                return self
+                    .end_turn(reply.as_deref(), *tokens)
+                    .map(Outcome::TurnEnded);
             }
             Kind::SessionEnd => {
-                let abandoned =
-                    Current::load(self.speaker()).map(|last| self.abandon_calls(&last)).transpose()?;
+                let abandoned = Current::load(self.speaker())
+                    .map(|last| self.abandon_calls(&last))
+                    .transpose()?;
                 self.speaker().forget_turns()?;
                 if abandoned.is_some() {
                     self.speaker().mark_ended()?;
@@ -97,7 +113,10 @@ impl<'a> Intake<'a> {
 
     /// The store of a repository that the event concerned, to log a failure in.
     pub fn store(&self) -> Option<&Store> {
-        self.opened.iter().rev().find_map(|(_, place)| Some(&place.as_ref()?.store))
+        self.opened
+            .iter()
+            .rev()
+            .find_map(|(_, place)| Some(&place.as_ref()?.store))
     }
 
     fn start_turn(&mut self, text: &str) -> Result<()> {
@@ -105,9 +124,18 @@ impl<'a> Intake<'a> {
         if let Some(last) = Current::load(self.speaker()) {
             self.abandon_calls(&last)?;
         }
-        let name = event.turn.clone().unwrap_or_else(|| Timestamp::now().to_string());
-        let transcript = event.transcript.clone().map(|path| Place::at_end(path, event.turn.clone()));
-        let mut current = Current::new(self.prompt(&name, redact(text), transcript), event.turn.clone());
+        let name = event
+            .turn
+            .clone()
+            .unwrap_or_else(|| Timestamp::now().to_string());
+        let transcript = event
+            .transcript
+            .clone()
+            .map(|path| Place::at_end(path, event.turn.clone()));
+        let mut current = Current::new(
+            self.prompt(&name, redact(text), transcript),
+            event.turn.clone(),
+        );
         let home = self.workplace(&files::resolve(&event.cwd));
         let told = match &home {
             Ok(Some(place)) => self.tell(place, &mut current, false),
@@ -117,20 +145,34 @@ impl<'a> Intake<'a> {
         current.save(self.speaker()).and(told).and(home.map(drop))
     }
 
-    /// What the agent does now belongs to the turn that started the subagent, or else to the latest.
+    /// What the agent does now belongs to the turn that started the subagent, or else to the
+    /// latest.
     fn continue_turn(&mut self, subagent: Option<&str>) -> Result<()> {
-        let (event, speaker) = (self.event, self.speaker());
-        let Some(mut current) =
-            Current::load(Speaker { subagent, ..speaker }).or_else(|| Current::load(speaker))
-        else {
+        let event = self.event;
+        let speaker = self.speaker();
+        let Some(mut current) = Current::load(Speaker {
+            subagent,
+            ..speaker
+        })
+        .or_else(|| Current::load(speaker)) else {
             return Ok(());
         };
-        current.part = event.turn.clone().or_else(|| Some(Timestamp::now().to_string()));
-        current.transcript = event.transcript.clone().map(|path| Place::at_end(path, event.turn.clone()));
+        current.part = event
+            .turn
+            .clone()
+            .or_else(|| Some(Timestamp::now().to_string()));
+        current.transcript = event
+            .transcript
+            .clone()
+            .map(|path| Place::at_end(path, event.turn.clone()));
         current.save(speaker)
     }
 
-    fn end_turn(&mut self, last_words: Option<&str>, tokens: Option<Tokens>) -> Result<Vec<Rc<Workplace>>> {
+    fn end_turn(
+        &mut self,
+        last_words: Option<&str>,
+        tokens: Option<Tokens>,
+    ) -> Result<Vec<Rc<Workplace>>> {
         let event = self.event;
         let mut current = self.turn();
         if current.told.is_empty()
@@ -139,19 +181,31 @@ impl<'a> Intake<'a> {
             self.tell(&place, &mut current, false)?;
         }
         let places = self.abandon_calls(&current)?;
-        let Some(first) = places.first() else { return Ok(places) };
+        let Some(first) = places.first() else {
+            return Ok(places);
+        };
 
-        let whole = |path: &PathBuf| Place { path: path.clone(), offset: 0, turn: None };
+        let whole = |path: &PathBuf| Place {
+            path: path.clone(),
+            offset: 0,
+            turn: None,
+        };
         let transcript = match (&event.subagent, current.transcript, &event.transcript) {
             (Some(_), _, path) => path.as_ref().map(whole),
-            (None, Some(known), path) if path.as_ref().is_none_or(|path| *path == known.path) => Some(known),
-            (None, _, path) => path.as_ref().map(|path| Place { turn: event.turn.clone(), ..whole(path) }),
+            (None, Some(known), path) if path.as_ref().is_none_or(|path| *path == known.path) => {
+                Some(known)
+            }
+            (None, _, path) => path.as_ref().map(|path| Place {
+                turn: event.turn.clone(),
+                ..whole(path)
+            }),
         };
         let said = transcript
             .inspect(|place| place.await_end(self.agent))
             .map(|place| place.read(self.agent))
             .transpose();
-        let said = said.inspect_err(|error| log_error(Some(&first.store), self.agent.name(), error));
+        let said =
+            said.inspect_err(|error| log_error(Some(&first.store), self.agent.name(), error));
         let said = said.ok().flatten().unwrap_or_default();
         let end = [Entry::End(End {
             turn: current.prompt.turn,
@@ -164,14 +218,17 @@ impl<'a> Intake<'a> {
             model: event.model.clone().or(said.model.clone()),
             usage: tokens.or(said.tokens()).map(usage),
         })];
-        places.iter().try_for_each(|place| place.store.append(&event.session, &end))?;
+        for place in &places {
+            place.store.append(&event.session, &end)?;
+        }
         Ok(places)
     }
 
     /// Each reply is a part of the turn, named by its text.
     fn add_reply(&mut self, text: &str) -> Result<Vec<Rc<Workplace>>> {
         let current = self.turn();
-        let (places, model) = (self.workplaces(&current), self.event.model.clone());
+        let places = self.workplaces(&current);
+        let model = self.event.model.clone();
         let end = End {
             turn: current.prompt.turn,
             part: digest(text),
@@ -181,14 +238,21 @@ impl<'a> Intake<'a> {
             usage: None,
         };
         let end = [Entry::End(end)];
-        places.iter().try_for_each(|place| place.store.append(&self.event.session, &end))?;
+        for place in &places {
+            place.store.append(&self.event.session, &end)?;
+        }
         Ok(places)
     }
 
-    /// Drops the calls that no event closed, such as a refused command, and returns the turn's work trees.
+    /// Drops the calls that no event closed, such as a refused command, and returns the turn's work
+    /// trees.
     fn abandon_calls(&mut self, turn: &Current) -> Result<Vec<Rc<Workplace>>> {
-        let (places, prefix) = (self.workplaces(turn), self.speaker().prefix());
-        for call in places.iter().flat_map(|place| files::list(&place.store.path("calls"))) {
+        let places = self.workplaces(turn);
+        let prefix = self.speaker().prefix();
+        for call in places
+            .iter()
+            .flat_map(|place| files::list(&place.store.path("calls")))
+        {
             if call.file_name().to_string_lossy().starts_with(&prefix) {
                 files::remove(&call.path())?;
             }
@@ -211,18 +275,33 @@ impl<'a> Intake<'a> {
 
     /// A subagent stays with the turn that started it, whatever its events say.
     fn turn_of(&self, subagent: Option<&str>) -> Current {
-        let (event, main) = (self.event, Speaker { subagent: None, ..self.speaker() });
+        let event = self.event;
+        let main = Speaker {
+            subagent: None,
+            ..self.speaker()
+        };
         let is_meant = |turn: &Current| {
-            !event.is_unprompted && (event.turn.is_none() || turn.part.is_none() || turn.part == event.turn)
+            !event.is_unprompted
+                && (event.turn.is_none() || turn.part.is_none() || turn.part == event.turn)
         };
         let bound = subagent.and_then(|_| Current::load(Speaker { subagent, ..main }));
-        bound.or_else(|| Current::load(main).filter(is_meant)).unwrap_or_else(|| {
-            // No hook saw the prompt. The transcript has it, and is searched when a note needs it.
-            let transcript = event.transcript.clone().zip(event.turn.clone());
-            let transcript = transcript.map(|(path, turn)| Place { path, offset: 0, turn: Some(turn) });
-            let name = event.turn.as_deref().unwrap_or_default();
-            Current::new(self.prompt(name, String::new(), transcript), event.turn.clone())
-        })
+        bound
+            .or_else(|| Current::load(main).filter(is_meant))
+            .unwrap_or_else(|| {
+                // No hook saw the prompt. The transcript has it, and is searched when a note needs
+                // it.
+                let transcript = event.transcript.clone().zip(event.turn.clone());
+                let transcript = transcript.map(|(path, turn)| Place {
+                    path,
+                    offset: 0,
+                    turn: Some(turn),
+                });
+                let name = event.turn.as_deref().unwrap_or_default();
+                Current::new(
+                    self.prompt(name, String::new(), transcript),
+                    event.turn.clone(),
+                )
+            })
     }
 
     fn prompt(&self, name: &str, text: String, transcript: Option<Place>) -> Prompt {
@@ -244,20 +323,33 @@ impl<'a> Intake<'a> {
         if turn.told.contains(&place.root) {
             return Ok(());
         }
-        let prompt = Prompt { head: place.repo.head().ok().flatten(), guest, ..turn.prompt.clone() };
-        place.store.append(&self.event.session, &[Entry::Prompt(prompt)])?;
+        let prompt = Prompt {
+            head: place.repo.head().ok().flatten(),
+            guest,
+            ..turn.prompt.clone()
+        };
+        place
+            .store
+            .append(&self.event.session, &[Entry::Prompt(prompt)])?;
         turn.mark_told(&place.root)
     }
 
     /// The work tree that holds `path`, which is resolved, if hooks record there.
     pub(super) fn workplace(&mut self, path: &Path) -> Result<Option<Rc<Workplace>>> {
-        let Some(root) = Repo::root_above(path) else { return Ok(None) };
+        let Some(root) = Repo::root_above(path) else {
+            return Ok(None);
+        };
         if let Some((_, place)) = self.opened.iter().find(|(known, _)| known == root) {
             return Ok(place.clone());
         }
         let repo = Repo::open(root)?;
-        let place =
-            Store::if_enabled(&repo).map(|store| Rc::new(Workplace { repo, store, root: root.to_owned() }));
+        let place = Store::if_enabled(&repo).map(|store| {
+            Rc::new(Workplace {
+                repo,
+                store,
+                root: root.to_owned(),
+            })
+        });
         self.opened.push((root.to_owned(), place.clone()));
         Ok(place)
     }
@@ -266,8 +358,13 @@ impl<'a> Intake<'a> {
     pub(super) fn workplaces(&mut self, turn: &Current) -> Vec<Rc<Workplace>> {
         let mut places: Vec<Rc<Workplace>> = Vec::new();
         for root in &turn.told {
-            let place = self.workplace(root).ok().flatten().filter(|place| place.root == *root);
-            places.extend(place.filter(|place| !places.iter().any(|known| Rc::ptr_eq(known, place))));
+            let place = self
+                .workplace(root)
+                .ok()
+                .flatten()
+                .filter(|place| place.root == *root);
+            places
+                .extend(place.filter(|place| !places.iter().any(|known| Rc::ptr_eq(known, place))));
         }
         places
     }
@@ -275,14 +372,23 @@ impl<'a> Intake<'a> {
 
 /// The call whose window is opened in advance, for whatever command comes next.
 pub(super) fn standby(tool: &str) -> Call {
-    Call { id: String::new(), tool: tool.to_owned() }
+    Call {
+        id: String::new(),
+        tool: tool.to_owned(),
+    }
 }
 
-/// The built-in rules apply before text is stored at all. A repository's own patterns apply when a note is made.
+/// The built-in rules apply before text is stored at all. A repository's own patterns apply when a
+/// note is made.
 pub(super) fn redact(text: &str) -> String {
     Redactor::new(platform::home().as_deref()).redact(text)
 }
 
 pub(super) fn usage([input, output, cache_read, cache_write]: Tokens) -> Usage {
-    Usage { input, output, cache_read, cache_write }
+    Usage {
+        input,
+        output,
+        cache_read,
+        cache_write,
+    }
 }

@@ -1,6 +1,7 @@
 //! A session's journal: one JSON line for each event, only ever appended to.
 //!
-//! Journals are read by every later release. Fields and entries may be added; none may change its meaning.
+//! Journals are read by every later release. Fields and entries may be added; none may change its
+//! meaning.
 
 use std::ops::ControlFlow;
 use std::path::PathBuf;
@@ -80,7 +81,8 @@ pub(super) struct Edit {
     /// For a command, when it started. Edits by others since then are not part of this one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub since: Option<Timestamp>,
-    /// Versions that git brought into the work tree meanwhile. Their lines are not part of it either.
+    /// Versions that git brought into the work tree meanwhile. Their lines are not part of it
+    /// either.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub brought: Vec<Oid>,
 }
@@ -115,11 +117,16 @@ pub(super) struct Position {
 
 impl Position {
     pub(super) fn of(repo: &Repo) -> Self {
-        Position { worktree: repo.worktree_name(), head: repo.head().ok().flatten(), stash: repo.stash() }
+        Position {
+            worktree: repo.worktree_name(),
+            head: repo.head().ok().flatten(),
+            stash: repo.stash(),
+        }
     }
 }
 
-/// The end of a part of a turn: the agent's own, a subagent's, or what the agent did once that had finished.
+/// The end of a part of a turn: the agent's own, a subagent's, or what the agent did once that had
+/// finished.
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) struct End {
     pub turn: InteractionId,
@@ -135,7 +142,13 @@ impl Store {
     /// Each session that has a journal, with the journal's length and when it was last written to.
     pub fn sessions(&self) -> impl Iterator<Item = (SessionId, u64, Timestamp)> + use<> {
         files::list(&self.path("journals")).filter_map(|file| {
-            let session = file.file_name().to_str()?.strip_suffix(".jsonl")?.to_owned().try_into().ok()?;
+            let session = file
+                .file_name()
+                .to_str()?
+                .strip_suffix(".jsonl")?
+                .to_owned()
+                .try_into()
+                .ok()?;
             let meta = file.metadata().ok()?;
             Some((session, meta.len(), meta.modified().ok()?.try_into().ok()?))
         })
@@ -151,7 +164,10 @@ impl Store {
     }
 
     pub(super) fn append(&self, session: &SessionId, entries: &[Entry]) -> Result<()> {
-        let lines = entries.iter().map(serde_json::to_vec).collect::<Result<Vec<_>, _>>()?;
+        let lines = entries
+            .iter()
+            .map(serde_json::to_vec)
+            .collect::<Result<Vec<_>, _>>()?;
         if lines.is_empty() {
             Ok(())
         } else {
@@ -159,18 +175,24 @@ impl Store {
         }
     }
 
-    /// Visits the entries from `offset` on, and returns the offset after the last. A torn or unknown one is skipped.
+    /// Visits the entries from `offset` on, and returns the offset after the last. A torn or
+    /// unknown one is skipped.
     pub(super) fn read(
         &self,
         session: &SessionId,
         offset: u64,
         mut visit: impl FnMut(u64, Entry),
     ) -> Result<u64> {
-        files::each_line(&self.journal_path(session), offset, MAX_LINE, |offset, line| {
-            if let Ok(entry) = json::parse(line) {
-                visit(offset, entry);
-            }
-            ControlFlow::Continue(())
-        })
+        files::each_line(
+            &self.journal_path(session),
+            offset,
+            MAX_LINE,
+            |offset, line| {
+                if let Ok(entry) = json::parse(line) {
+                    visit(offset, entry);
+                }
+                ControlFlow::Continue(())
+            },
+        )
     }
 }

@@ -1,7 +1,7 @@
 //! What the journals amount to so far, and how far they and the reflogs have been read.
 //!
-//! The ledger makes a commit cost what is new since the last one. It is a cache: if it is lost, it is built again
-//! from the journals.
+//! The ledger makes a commit cost what is new since the last one. It is a cache: if it is lost, it
+//! is built again from the journals.
 
 use std::collections::BTreeMap;
 
@@ -17,8 +17,8 @@ use crate::note::InteractionId;
 use crate::repo::{Bookmark, Oid, Repo};
 
 const FILE: &str = "ledger.json";
-/// Where a new ledger waits while the old one is removed. Renaming it over the old one would make ext4 write it out
-/// at once, and a commit wait for the disk.
+/// Where a new ledger waits while the old one is removed. Renaming it over the old one would make
+/// ext4 write it out at once, and a commit wait for the disk.
 const NEXT: &str = "ledger.next.json";
 const VERSION: u32 = 1;
 /// Each discarded claim is looked at by every commit that has lines of no known author.
@@ -29,7 +29,8 @@ const MAX_DISCARDED: usize = 64;
 #[serde(default)]
 pub struct Ledger {
     v: u32,
-    /// The lines that wait for a commit. Of two claims on one file, the later in the list is the newer.
+    /// The lines that wait for a commit. Of two claims on one file, the later in the list is the
+    /// newer.
     pub claims: Vec<Claim>,
     /// The other changes that do.
     pub touches: Vec<Touch>,
@@ -66,7 +67,10 @@ pub struct Progress {
 impl Progress {
     /// How many lines the turn has written, kept or not.
     pub fn written(&self, turn: &InteractionId) -> Option<u64> {
-        self.written.iter().rfind(|(id, _)| id == turn).map(|(_, lines)| *lines)
+        self.written
+            .iter()
+            .rfind(|(id, _)| id == turn)
+            .map(|(_, lines)| *lines)
     }
 }
 
@@ -87,12 +91,18 @@ impl Ledger {
     pub fn load(store: &Store) -> Self {
         let read = || {
             // A reader with no lock can look just before the rename, and then just after it.
-            let found =
-                [FILE, NEXT, FILE].into_iter().find_map(|name| files::read(&store.path(name)).transpose());
-            let Some(bytes) = found.transpose()? else { return Ok(None) };
+            let found = [FILE, NEXT, FILE]
+                .into_iter()
+                .find_map(|name| files::read(&store.path(name)).transpose());
+            let Some(bytes) = found.transpose()? else {
+                return Ok(None);
+            };
             let ledger: Ledger = json::parse(&bytes)?;
             ensure!(ledger.v == VERSION, "it has version {}", ledger.v);
-            Ok(Some(Ledger { loaded: bytes, ..ledger }))
+            Ok(Some(Ledger {
+                loaded: bytes,
+                ..ledger
+            }))
         };
         let ledger = read().unwrap_or_else(|error| {
             log_error(
@@ -102,7 +112,10 @@ impl Ledger {
             );
             None
         });
-        ledger.unwrap_or(Ledger { v: VERSION, ..Ledger::default() })
+        ledger.unwrap_or(Ledger {
+            v: VERSION,
+            ..Ledger::default()
+        })
     }
 
     /// Writes the ledger, if it has changed.
@@ -110,10 +123,12 @@ impl Ledger {
         self.prune();
         let bytes = serde_json::to_vec(self)?;
         if bytes != self.loaded {
-            let (file, next) = (store.path(FILE), store.path(NEXT));
+            let file = store.path(FILE);
+            let next = store.path(NEXT);
             files::write_private(&next, &bytes)?;
             files::remove(&file)?;
-            std::fs::rename(next, &file).with_context(|| format!("cannot write {}", file.display()))?;
+            std::fs::rename(next, &file)
+                .with_context(|| format!("cannot write {}", file.display()))?;
             self.loaded = bytes;
         }
         Ok(())
@@ -125,31 +140,57 @@ impl Ledger {
         if self.claims.is_empty() && self.touches.is_empty() {
             return Ok(());
         }
-        let (worktree, stash) = (repo.worktree_name(), repo.stash());
+        let worktree = repo.worktree_name();
+        let stash = repo.stash();
         let settle = |repo: &Repo, claim: &Claim| {
-            let is_waiting =
-                claim.state == State::Discarded || (claim.state == State::Stashed && stash.is_some());
+            let is_waiting = claim.state == State::Discarded
+                || (claim.state == State::Stashed && stash.is_some());
             if claim.worktree != worktree || is_waiting {
                 return [None, Some(claim.clone())];
             }
-            let live = Claim { state: State::Live, ..claim.clone() };
-            let Some((text, lost)) = claim.lost_lines(repo, store) else { return [None, Some(live)] };
+            let live = Claim {
+                state: State::Live,
+                ..claim.clone()
+            };
+            let Some((text, lost)) = claim.lost_lines(repo, store) else {
+                return [None, Some(live)];
+            };
             let mut kept = claim.owners(text.len());
-            lost.runs().for_each(|(lines, _)| kept.set(lines, None));
-            [claim.set_aside(&lost, stash), Some(Claim { runs: Run::all(&kept), ..live })]
+            for (lines, _) in lost.runs() {
+                kept.set(lines, None);
+            }
+            [
+                claim.set_aside(&lost, stash),
+                Some(Claim {
+                    runs: Run::all(&kept),
+                    ..live
+                }),
+            ]
         };
-        self.claims = repo.map(&self.claims, settle).into_iter().flatten().flatten().collect();
+        self.claims = repo
+            .map(&self.claims, settle)
+            .into_iter()
+            .flatten()
+            .flatten()
+            .collect();
 
-        let Some(head) = repo.head()?.filter(|_| stash.is_none() && !self.touches.is_empty()) else {
+        let Some(head) = repo
+            .head()?
+            .filter(|_| stash.is_none() && !self.touches.is_empty())
+        else {
             return Ok(());
         };
         let tree = repo.commit(head)?.tree;
         let is_clean = |touch: &Touch| {
             let (version, bytes) = Version::of_file(&repo.on_disk(&touch.path)?).ok()?;
-            let working = (version != Version::Absent).then(|| repo.blob_id(&bytes)).transpose().ok()?;
+            let working = (version != Version::Absent)
+                .then(|| repo.blob_id(&bytes))
+                .transpose()
+                .ok()?;
             Some(working == repo.entry(tree, &touch.path).ok()?.map(|entry| entry.id))
         };
-        self.touches.retain(|touch| touch.worktree != worktree || is_clean(touch) != Some(true));
+        self.touches
+            .retain(|touch| touch.worktree != worktree || is_clean(touch) != Some(true));
         Ok(())
     }
 
@@ -166,15 +207,22 @@ impl Ledger {
         let mut surplus = discarded.len().saturating_sub(MAX_DISCARDED);
         if let Some(&cutoff) = discarded[..surplus].last() {
             self.claims.retain(|claim| {
-                let is_dropped = surplus > 0 && claim.state == State::Discarded && claim.time <= cutoff;
+                let is_dropped =
+                    surplus > 0 && claim.state == State::Discarded && claim.time <= cutoff;
                 surplus -= usize::from(is_dropped);
                 !is_dropped
             });
         }
 
-        let authors = self.claims.iter().flat_map(|claim| &claim.runs).map(|run| &run.author);
-        let waiting: foldhash::HashSet<_> =
-            authors.chain(self.touches.iter().map(|touch| &touch.author)).map(|author| &author.id).collect();
+        let authors = self
+            .claims
+            .iter()
+            .flat_map(|claim| &claim.runs)
+            .map(|run| &run.author);
+        let waiting: foldhash::HashSet<_> = authors
+            .chain(self.touches.iter().map(|touch| &touch.author))
+            .map(|author| &author.id)
+            .collect();
         for progress in self.sessions.values_mut() {
             // The latest turn may still be writing.
             let latest = progress.written.pop();

@@ -1,11 +1,12 @@
 //! Keeps what agents do until a commit uses it.
 //!
-//! Hooks only store. Each [`Event`](crate::agents::Event) becomes a line in its session's *journal*, and the files
-//! that it names become *snapshots*. Nothing is diffed then, so a hook costs the same at any point of any session.
+//! Hooks only store. Each [`Event`](crate::agents::Event) becomes a line in its session's
+//! *journal*, and the files that it names become *snapshots*. Nothing is diffed then, so a hook
+//! costs the same at any point of any session.
 //!
-//! At the end of a turn, and at a commit, the journals are read back, from where the last reader stopped: as [`Turn`]s,
-//! which hold the conversation, and as edits, which are folded into the [`Ledger`] of [`Claim`]s that no commit has
-//! used yet.
+//! At the end of a turn, and at a commit, the journals are read back, from where the last reader
+//! stopped: as [`Turn`]s, which hold the conversation, and as edits, which are folded into the
+//! [`Ledger`] of [`Claim`]s that no commit has used yet.
 
 mod claim;
 mod command;

@@ -1,7 +1,8 @@
 //! Makes a journal from a transcript, for a session that no hook saw.
 //!
-//! A transcript often has only a patch, and not the file. Such an edit becomes a claim on a *fragment*: the lines
-//! that the patch shows. Attribution maps that onto a commit as it does any other version.
+//! A transcript often has only a patch, and not the file. Such an edit becomes a claim on a
+//! *fragment*: the lines that the patch shows. Attribution maps that onto a commit as it does any
+//! other version.
 
 use std::path::{Path, PathBuf};
 
@@ -18,10 +19,20 @@ use crate::note::InteractionId;
 use crate::repo::{Repo, RepoPath};
 
 impl Store {
-    /// Journals what `session` did in `repo` and the journal lacks. Unless the session `is_over`, its last turn is not.
-    pub fn replay(&self, repo: &Repo, agent: &dyn Agent, session: &PastSession, is_over: bool) -> Result<()> {
+    /// Journals what `session` did in `repo` and the journal lacks. Unless the session `is_over`,
+    /// its last turn is not.
+    pub fn replay(
+        &self,
+        repo: &Repo,
+        agent: &dyn Agent,
+        session: &PastSession,
+        is_over: bool,
+    ) -> Result<()> {
         let known = self.turns(&session.id, 0)?;
-        let mut places = Places { repo, others: HashMap::default() };
+        let mut places = Places {
+            repo,
+            others: HashMap::default(),
+        };
         let mut entries = Vec::new();
         for (index, turn) in session.turns.iter().enumerate() {
             let id = InteractionId::derive(session.id.as_str(), &turn.id);
@@ -45,9 +56,11 @@ impl Store {
                 })
             }));
             entries.extend(edits.into_iter().map(Entry::Edit));
-            if (is_over || index + 1 < session.turns.len()) && known.is_none_or(|known| !known.has_ended()) {
-                let (reply, tokens) =
-                    (turn.said.reply(None).map(|reply| redact(&reply)), turn.said.tokens().map(usage));
+            if (is_over || index + 1 < session.turns.len())
+                && known.is_none_or(|known| !known.has_ended())
+            {
+                let reply = turn.said.reply(None).map(|reply| redact(&reply));
+                let tokens = turn.said.tokens().map(usage);
                 entries.push(Entry::End(End {
                     turn: id,
                     part: String::new(),
@@ -58,14 +71,25 @@ impl Store {
                 }));
             }
         }
-        // A subagent's edits come after the later turns in a transcript's order, and edits are folded in the journal's.
-        entries.sort_by_key(|entry| if let Entry::Edit(edit) = entry { Some(edit.time) } else { None });
+        // A subagent's edits come after the later turns in a transcript's order, and edits are
+        // folded in the journal's.
+        entries.sort_by_key(|entry| {
+            if let Entry::Edit(edit) = entry {
+                Some(edit.time)
+            } else {
+                None
+            }
+        });
         self.append(&session.id, &entries)
     }
 
     /// The turn that `session` is in, if its journal comes from its transcript and not from hooks.
     pub fn replayed_turn(&self, session: &SessionId) -> Option<Ran> {
-        let last = self.turns(session, 0).ok()?.pop().filter(|turn| turn.is_replayed())?;
+        let last = self
+            .turns(session, 0)
+            .ok()?
+            .pop()
+            .filter(|turn| turn.is_replayed())?;
         Some(Ran::by(session.clone(), last.id().clone()))
     }
 
@@ -80,37 +104,48 @@ impl Store {
         let mut found = Vec::new();
         for (time, cwd, tool, action) in &turn.actions {
             let fragments = match action {
-                Action::Edit { path, before, after } => vec![(cwd.join(path), before.clone(), after.clone())],
+                Action::Edit {
+                    path,
+                    before,
+                    after,
+                } => vec![(cwd.join(path), before.clone(), after.clone())],
                 Action::Command(text) => Command(text.clone())
                     .texts_written(cwd)
                     .into_iter()
                     .map(|(path, text)| (path, String::new(), text))
                     .collect(),
             };
-            found.extend(
-                fragments.into_iter().filter_map(|(file, before, after)| {
-                    Some((time, tool, places.path(&file)?, before, after))
-                }),
-            );
+            found.extend(fragments.into_iter().filter_map(|(file, before, after)| {
+                Some((time, tool, places.path(&file)?, before, after))
+            }));
         }
-        let edit =
-            |(time, tool, path, before, after): (&jiff::Timestamp, &String, RepoPath, String, String)| {
-                Ok(Edit {
-                    turn: id.clone(),
-                    time: *time,
-                    tool: tool.clone(),
-                    model: None,
-                    at: Position { worktree: places.repo.worktree_name(), head: None, stash: None },
-                    path,
-                    moved_from: None,
-                    before: self.snapshot(before.as_bytes())?,
-                    after: self.snapshot(after.as_bytes())?,
-                    evidence: Evidence::Fragment,
-                    since: None,
-                    brought: Vec::new(),
-                    copied_from: None,
-                })
-            };
+        let edit = |(time, tool, path, before, after): (
+            &jiff::Timestamp,
+            &String,
+            RepoPath,
+            String,
+            String,
+        )| {
+            Ok(Edit {
+                turn: id.clone(),
+                time: *time,
+                tool: tool.clone(),
+                model: None,
+                at: Position {
+                    worktree: places.repo.worktree_name(),
+                    head: None,
+                    stash: None,
+                },
+                path,
+                moved_from: None,
+                before: self.snapshot(before.as_bytes())?,
+                after: self.snapshot(after.as_bytes())?,
+                evidence: Evidence::Fragment,
+                since: None,
+                brought: Vec::new(),
+                copied_from: None,
+            })
+        };
         found.into_iter().skip(known).map(edit).collect()
     }
 }
@@ -124,8 +159,15 @@ struct Places<'a> {
 impl Places<'_> {
     fn worktree(&mut self, path: &Path) -> Option<&Repo> {
         let root = Repo::root_above(path)?;
-        let open = || Repo::open(root).ok().filter(|other| other.common_dir() == self.repo.common_dir());
-        self.others.entry(root.to_owned()).or_insert_with(open).as_ref()
+        let open = || {
+            Repo::open(root)
+                .ok()
+                .filter(|other| other.common_dir() == self.repo.common_dir())
+        };
+        self.others
+            .entry(root.to_owned())
+            .or_insert_with(open)
+            .as_ref()
     }
 
     fn is_inside(&mut self, folder: &Path) -> bool {
@@ -135,6 +177,8 @@ impl Places<'_> {
     fn path(&mut self, file: &Path) -> Option<RepoPath> {
         let file = files::resolve(file);
         let worktree = self.worktree(&file)?;
-        worktree.relative(&file).filter(|path| worktree.is_ignored(path).is_ok_and(|ignored| !ignored))
+        worktree
+            .relative(&file)
+            .filter(|path| worktree.is_ignored(path).is_ok_and(|ignored| !ignored))
     }
 }

@@ -22,7 +22,8 @@ pub enum Version {
     Snapshot(String),
     /// Something that git has.
     Blob(Oid),
-    /// Something that has no lines or too many. The name tells it from others, and nothing is stored.
+    /// Something that has no lines or too many. The name tells it from others, and nothing is
+    /// stored.
     Opaque(String),
     /// Nobody looked.
     Unknown,
@@ -40,30 +41,47 @@ impl Version {
 
     /// Reads a file on disk, and stores nothing. A symlink is not followed.
     pub fn of_file(file: &Path) -> Result<(Self, Vec<u8>)> {
-        let Ok(meta) = std::fs::symlink_metadata(file) else { return Ok((Version::Absent, Vec::new())) };
+        let Ok(meta) = std::fs::symlink_metadata(file) else {
+            return Ok((Version::Absent, Vec::new()));
+        };
         let mut bytes = Vec::new();
         if !meta.is_file() || meta.len() > Text::MAX_BYTES as u64 {
             let target = std::fs::read_link(file).ok();
-            return Ok((Version::Opaque(name(format!("{} {target:?}", meta.len()).as_bytes())), bytes));
+            return Ok((
+                Version::Opaque(name(format!("{} {target:?}", meta.len()).as_bytes())),
+                bytes,
+            ));
         }
         bytes.reserve(meta.len() as usize + 1);
         std::fs::File::open(file)
-            .and_then(|file| file.take(Text::MAX_BYTES as u64 + 1).read_to_end(&mut bytes))
+            .and_then(|file| {
+                file.take(Text::MAX_BYTES as u64 + 1)
+                    .read_to_end(&mut bytes)
+            })
             .with_context(|| format!("cannot read {}", file.display()))?;
         Ok((Self::of_bytes(&bytes), bytes))
     }
 
     /// Whether this is known to be `text`, which then need not be read again.
     pub fn is_of(&self, text: &Text) -> bool {
-        self.snapshot_name().is_some_and(|known| known == name(text.bytes()))
+        self.snapshot_name()
+            .is_some_and(|known| known == name(text.bytes()))
     }
 
     fn of_bytes(bytes: &[u8]) -> Self {
-        if Text::accepts(bytes) { Version::Snapshot(name(bytes)) } else { Version::Opaque(name(bytes)) }
+        if Text::accepts(bytes) {
+            Version::Snapshot(name(bytes))
+        } else {
+            Version::Opaque(name(bytes))
+        }
     }
 
     pub(super) fn snapshot_name(&self) -> Option<&str> {
-        if let Version::Snapshot(name) = self { Some(name) } else { None }
+        if let Version::Snapshot(name) = self {
+            Some(name)
+        } else {
+            None
+        }
     }
 }
 
@@ -95,9 +113,13 @@ impl Store {
 
     fn keep(&self, version: Version, bytes: &[u8]) -> Result<Version> {
         if let Some(path) = version.snapshot_name().map(|name| self.snapshot_path(name)) {
-            // One that is there already is touched, so that it does not expire before the edit is read.
+            // One that is there already is touched, so that it does not expire before the edit is
+            // read.
             let known = std::fs::OpenOptions::new().write(true).open(&path);
-            if known.and_then(|file| file.set_modified(SystemTime::now())).is_err() {
+            if known
+                .and_then(|file| file.set_modified(SystemTime::now()))
+                .is_err()
+            {
                 files::write_private(&path, bytes)?;
             }
         }

@@ -11,13 +11,15 @@ use serde::de::DeserializeOwned;
 use crate::base::{files, json};
 use crate::repo::Repo;
 
-/// The config key that `init` sets. Hooks can be shared by many repositories, and act only where it is true.
+/// The config key that `init` sets. Hooks can be shared by many repositories, and act only where it
+/// is true.
 pub const ENABLED_KEY: &str = "agentnote.enabled";
 
 /// How long to wait for another recorder. After that, its work or a later run's will cover ours.
 const PATIENCE: Duration = Duration::from_secs(10);
 
-/// `agentnote/` in the common git dir. It outlives any one work tree, and only its owner can read it.
+/// `agentnote/` in the common git dir. It outlives any one work tree, and only its owner can read
+/// it.
 #[derive(Clone, Debug)]
 pub struct Store {
     folder: PathBuf,
@@ -26,7 +28,9 @@ pub struct Store {
 impl Store {
     /// The store of `repo`. Nothing is created until something is written.
     pub fn of(repo: &Repo) -> Self {
-        Store { folder: repo.common_dir().join("agentnote") }
+        Store {
+            folder: repo.common_dir().join("agentnote"),
+        }
     }
 
     /// The store of `repo`, if hooks record there.
@@ -38,7 +42,9 @@ impl Store {
     pub fn scratch(&self) -> Result<Scratch> {
         let folder = crate::base::platform::create_private_folder(&self.folder)
             .and_then(|()| tempfile::tempdir_in(&self.folder));
-        folder.map(Scratch).with_context(|| format!("cannot write {}", self.folder.display()))
+        folder
+            .map(Scratch)
+            .with_context(|| format!("cannot write {}", self.folder.display()))
     }
 
     /// A path in the store.
@@ -46,12 +52,15 @@ impl Store {
         self.folder.join(name)
     }
 
-    /// Keeps other recorders out until the file is dropped. The system frees it if we are killed, so it is never stale.
+    /// Keeps other recorders out until the file is dropped. The system frees it if we are killed,
+    /// so it is never stale.
     pub fn lock(&self) -> Result<File> {
-        let (file, started) = (files::open_private(&self.path("lock"))?, Instant::now());
+        let file = files::open_private(&self.path("lock"))?;
+        let started = Instant::now();
         loop {
             match file.try_lock() {
-                // Some network file systems have no locks. Recording without one beats not recording.
+                // Some network file systems have no locks. Recording without one beats not
+                // recording.
                 Ok(()) | Err(TryLockError::Error(_)) => return Ok(file),
                 Err(_) if started.elapsed() > PATIENCE => {
                     bail!("another git-agentnote is still recording here")
@@ -68,13 +77,17 @@ pub struct Scratch(tempfile::TempDir);
 impl Scratch {
     /// The store.
     pub fn store(&self) -> Store {
-        Store { folder: self.0.path().to_owned() }
+        Store {
+            folder: self.0.path().to_owned(),
+        }
     }
 }
 
 /// Reads one of our JSON files, if it is there.
 pub(super) fn load<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
-    let parsed = files::read(path)?.map(|bytes| json::parse(&bytes)).transpose();
+    let parsed = files::read(path)?
+        .map(|bytes| json::parse(&bytes))
+        .transpose();
     parsed.with_context(|| format!("cannot read {}", path.display()))
 }
 

@@ -36,7 +36,9 @@ impl Store {
     /// The turns of `session` that start at `offset` or later, in order.
     pub fn turns(&self, session: &SessionId, offset: u64) -> Result<Vec<Turn>> {
         let mut turns = Turns::default();
-        self.read(session, offset, |offset, entry| turns.add(session, offset, entry))?;
+        self.read(session, offset, |offset, entry| {
+            turns.add(session, offset, entry);
+        })?;
         Ok(turns.list)
     }
 }
@@ -53,12 +55,15 @@ impl Turns {
             (Some(at), entry) => self.list[at].add(entry),
             (None, Entry::Prompt(mut prompt)) => {
                 if let Some(last) = self.list.last_mut() {
-                    // Notes order their interactions by time, so time must keep the journal's order.
+                    // Notes order their interactions by time, so time must keep the journal's
+                    // order.
                     let next = last.prompt.time.checked_add(SignedDuration::from_millis(1));
-                    (prompt.time, last.is_past) = (prompt.time.max(next.unwrap_or(prompt.time)), true);
+                    (prompt.time, last.is_past) =
+                        (prompt.time.max(next.unwrap_or(prompt.time)), true);
                 }
                 self.places.insert(prompt.turn.clone(), self.list.len());
-                let (session, (files, tools, ends)) = (session.clone(), Default::default());
+                let session = session.clone();
+                let (files, tools, ends) = Default::default();
                 self.list.push(Turn {
                     offset,
                     files,
@@ -78,14 +83,19 @@ impl Turns {
 
 /// Reads the lines of a journal as turns, and keeps nothing. For fuzzing.
 pub fn examine_journal(bytes: &[u8]) {
-    let (Ok(session), mut turns) = (SessionId::try_from("session".to_owned()), Turns::default()) else {
+    let (Ok(session), mut turns) = (SessionId::try_from("session".to_owned()), Turns::default())
+    else {
         return;
     };
-    bytes
+    for entry in bytes
         .split(|&byte| byte == b'\n')
         .filter_map(|line| json::parse(line).ok())
-        .for_each(|entry| turns.add(&session, 0, entry));
-    turns.list.iter().for_each(|turn| _ = turn.to_interaction(&Redactor::default()));
+    {
+        turns.add(&session, 0, entry);
+    }
+    for turn in &turns.list {
+        _ = turn.to_interaction(&Redactor::default());
+    }
 }
 
 impl Turn {
@@ -93,8 +103,10 @@ impl Turn {
         match entry {
             // A message sent while the agent works can join the turn under way.
             Entry::Prompt(again) if !self.prompt.text.contains(&again.text) => {
-                self.prompt.text =
-                    [self.prompt.text.as_str(), &again.text].join("\n\n").trim_start().to_owned();
+                self.prompt.text = [self.prompt.text.as_str(), &again.text]
+                    .join("\n\n")
+                    .trim_start()
+                    .to_owned();
             }
             Entry::Prompt(_) => {}
             Entry::Forget(_) => self.is_forgotten = true,
@@ -153,12 +165,22 @@ impl Turn {
 
     /// The turn as a note has it, without what depends on the commit.
     ///
-    /// What no hook reported, because the turn was interrupted or began before `init`, comes from the transcript.
+    /// What no hook reported, because the turn was interrupted or began before `init`, comes from
+    /// the transcript.
     pub fn to_interaction(&self, redactor: &Redactor) -> Interaction {
-        let Prompt { text, transcript, agent, .. } = &self.prompt;
+        let Prompt {
+            text,
+            transcript,
+            agent,
+            ..
+        } = &self.prompt;
         let was_cut_short = self.is_past && !self.has_ended();
-        let said = transcript.as_ref().filter(|_| text.is_empty() || was_cut_short);
-        let said = said.and_then(|place| place.read(agents::find(agent).ok()?).ok()).unwrap_or_default();
+        let said = transcript
+            .as_ref()
+            .filter(|_| text.is_empty() || was_cut_short);
+        let said = said
+            .and_then(|place| place.read(agents::find(agent).ok()?).ok())
+            .unwrap_or_default();
 
         let own = || self.ends.iter().filter(|end| !end.subagent);
         let replies: Vec<&str> = own().filter_map(|end| end.reply.as_deref()).collect();
@@ -167,7 +189,10 @@ impl Turn {
         } else {
             (!replies.is_empty()).then(|| replies.join("\n\n"))
         };
-        let unreported = said.tokens().filter(|_| was_cut_short).map(super::intake::usage);
+        let unreported = said
+            .tokens()
+            .filter(|_| was_cut_short)
+            .map(super::intake::usage);
         let mut interaction = Interaction {
             forgotten: self.is_forgotten,
             id: self.id().clone(),
@@ -179,7 +204,12 @@ impl Turn {
                 .find_map(|end| end.model.clone())
                 .or(self.prompt.model.clone())
                 .or(said.model.clone()),
-            prompt: redactor.redact(said.prompt.as_deref().filter(|_| text.is_empty()).unwrap_or(text)),
+            prompt: redactor.redact(
+                said.prompt
+                    .as_deref()
+                    .filter(|_| text.is_empty())
+                    .unwrap_or(text),
+            ),
             response: reply.map(|reply| redactor.redact(&reply)),
             tools: (!self.tools.is_empty()).then(|| self.tools.iter().cloned().collect()),
             usage: Usage::sum(self.ends.iter().map(|end| end.usage).chain([unreported])),

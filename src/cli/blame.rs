@@ -35,7 +35,11 @@ pub(super) struct Args {
 fn lines(text: &str) -> Result<RangeInclusive<usize>, String> {
     let (start, end) = text.split_once(',').unwrap_or((text, ""));
     let parse = || {
-        let start: usize = if start.is_empty() { 1 } else { start.parse().ok()? };
+        let start: usize = if start.is_empty() {
+            1
+        } else {
+            start.parse().ok()?
+        };
         let end = match end.strip_prefix('+') {
             Some(count) => start.saturating_add(count.parse().ok()?).checked_sub(1)?,
             None if end.is_empty() => usize::MAX,
@@ -46,12 +50,31 @@ fn lines(text: &str) -> Result<RangeInclusive<usize>, String> {
     parse().ok_or_else(|| "write lines like 12,20 or 12,+5".to_owned())
 }
 
-pub(super) fn run(Args { mut path, mut rev, lines, contents, json }: Args) -> Result<()> {
+pub(super) fn run(
+    Args {
+        mut path,
+        mut rev,
+        lines,
+        contents,
+        json,
+    }: Args,
+) -> Result<()> {
     // `git blame REV -- PATH` is a habit too.
-    if let Some(second) = rev.take_if(|second| std::path::Path::new(second).is_file() && !path.0.exists()) {
-        rev = Some(std::mem::replace(&mut path.0, second.into()).to_string_lossy().into_owned());
+    if let Some(second) =
+        rev.take_if(|second| std::path::Path::new(second).is_file() && !path.0.exists())
+    {
+        rev = Some(
+            std::mem::replace(&mut path.0, second.into())
+                .to_string_lossy()
+                .into_owned(),
+        );
     }
-    let args = blame_why::Args { target: path, rev, contents, json };
+    let args = blame_why::Args {
+        target: path,
+        rev,
+        contents,
+        json,
+    };
     if blame_why::target(&args.target.0)?.lines.is_some() {
         return blame_why::run(args);
     }
@@ -61,8 +84,11 @@ pub(super) fn run(Args { mut path, mut rev, lines, contents, json }: Args) -> Re
     if json {
         let mut value = blame_why::to_json(&path, &answer);
         // Here a line's commit is the one that `git blame` names.
-        for range in
-            value["ranges"].as_array_mut().into_iter().flatten().filter(|range| !range["via"].is_null())
+        for range in value["ranges"]
+            .as_array_mut()
+            .into_iter()
+            .flatten()
+            .filter(|range| !range["via"].is_null())
         {
             range["commit"] = range["via"].clone();
         }
@@ -74,7 +100,10 @@ pub(super) fn run(Args { mut path, mut rev, lines, contents, json }: Args) -> Re
 }
 
 fn print(ui: &mut Ui, repo: &Repo, answer: &Answer) -> Result<()> {
-    let has_agents = answer.spans.iter().any(|span| !span.origin.interactions.is_empty());
+    let has_agents = answer
+        .spans
+        .iter()
+        .any(|span| !span.origin.interactions.is_empty());
     let prompt_width = ui.width.map_or(32, |width| (width / 5).clamp(12, 40));
     let digits = answer.text.len().to_string().len();
     let mut authors = foldhash::HashMap::default();
@@ -90,16 +119,25 @@ fn print(ui: &mut Ui, repo: &Repo, answer: &Answer) -> Result<()> {
         });
         let id = commit.map_or("0".repeat(8), |id| id.short());
         let (agent, prompt) = match (span.origin.evidence, span.origin.interactions.first()) {
-            (Evidence::Line, Some(writer)) => {
-                (writer.agent.clone().unwrap_or_default(), writer.shown_prompt())
-            }
-            (Evidence::File, Some(related)) => {
-                (format!("{}?", related.agent.as_deref().unwrap_or("agent")), "")
-            }
+            (Evidence::Line, Some(writer)) => (
+                writer.agent.clone().unwrap_or_default(),
+                writer.shown_prompt(),
+            ),
+            (Evidence::File, Some(related)) => (
+                format!("{}?", related.agent.as_deref().unwrap_or("agent")),
+                "",
+            ),
             _ => (String::new(), ""),
         };
-        let column = |text: &str, width| if has_agents { ui::fit(text, width) + " " } else { String::new() };
-        let (agent, mut prompt) = (column(&agent, 8), column(prompt, prompt_width));
+        let column = |text: &str, width| {
+            if has_agents {
+                ui::fit(text, width) + " "
+            } else {
+                String::new()
+            }
+        };
+        let agent = column(&agent, 8);
+        let mut prompt = column(prompt, prompt_width);
         for line in span.lines.clone() {
             let code = String::from_utf8_lossy(answer.text.line(line));
             let number = format!("{:digits$} │ ", line + 1);
@@ -112,7 +150,14 @@ fn print(ui: &mut Ui, repo: &Repo, answer: &Answer) -> Result<()> {
                 Dim: number,
                 Plain: code.trim_end_matches(['\r', '\n'])
             )?;
-            prompt = column(if span.origin.writer().is_some() { "⋮" } else { "" }, prompt_width);
+            prompt = column(
+                if span.origin.writer().is_some() {
+                    "⋮"
+                } else {
+                    ""
+                },
+                prompt_width,
+            );
         }
     }
     Ok(())

@@ -44,7 +44,9 @@ pub(super) struct Args {
 pub(super) fn run(args: Args) -> Result<()> {
     let repo = super::open_for_answering()?;
     let (path, answer) = ask(&repo, &args, None)?;
-    let entries = logbook::about(&repo, &path, &answer.commits()).inspect_err(ui::warn).unwrap_or_default();
+    let entries = logbook::about(&repo, &path, &answer.commits())
+        .inspect_err(ui::warn)
+        .unwrap_or_default();
     let mut ui = Ui::paged(&repo);
     if args.json {
         let mut value = to_json(&path, &answer);
@@ -60,10 +62,9 @@ pub(super) fn run(args: Args) -> Result<()> {
         for entry in &entries {
             say!(ui)?;
             say!(ui, Dim: "  Logbook: ", Strong: entry.heading, Dim: super::logbook::place(entry))?;
-            entry
-                .decision
-                .iter()
-                .try_for_each(|item| ui.block((ui::Label::Plain, "    "), ui::Label::Plain, item))?;
+            for item in &entry.decision {
+                ui.block((ui::Label::Plain, "    "), ui::Label::Plain, item)?;
+            }
         }
     }
     ui.finish()
@@ -80,13 +81,16 @@ pub(super) fn ask(
     lines: Option<RangeInclusive<usize>>,
 ) -> Result<(RepoPath, Answer)> {
     let target = target(&args.target.0)?;
-    let (path, named) =
-        if target.is_forge_url { in_url(repo, &target.path)? } else { (repo.locate(&target.path)?, None) };
+    let (path, named) = if target.is_forge_url {
+        in_url(repo, &target.path)?
+    } else {
+        (repo.locate(&target.path)?, None)
+    };
     let subject = match (&args.contents, &args.rev) {
         (Some(_), Some(_)) => bail!(Usage("give a revision or --contents, not both".into())),
-        (Some(TypedPath(file)), None) => {
-            Subject::Contents(read(file).with_context(|| format!("cannot read {}", file.display()))?)
-        }
+        (Some(TypedPath(file)), None) => Subject::Contents(
+            read(file).with_context(|| format!("cannot read {}", file.display()))?,
+        ),
         (None, rev) => rev
             .as_ref()
             .map(|rev| repo.parse_commit(rev))
@@ -94,8 +98,14 @@ pub(super) fn ask(
             .or(named)
             .map_or(Subject::Working, Subject::Commit),
     };
-    let lines = lines.or(target.lines).map(|lines| Vec::from_iter(Some(lines.start() - 1..*lines.end())));
-    let question = Question { path: path.clone(), lines, subject };
+    let lines = lines
+        .or(target.lines)
+        .map(|lines| Vec::from_iter(Some(lines.start() - 1..*lines.end())));
+    let question = Question {
+        path: path.clone(),
+        lines,
+        subject,
+    };
     let answer = progress::during("Blaming", || explain::why(&Reader::open(repo)?, question))?;
     answer.warnings.iter().for_each(ui::warn);
     Ok((path, answer))
@@ -104,11 +114,17 @@ pub(super) fn ask(
 /// A branch's name may have slashes too, so each place to cut it from the path is tried.
 fn in_url(repo: &Repo, both: &Path) -> Result<(RepoPath, Option<crate::repo::Oid>)> {
     let both = both.to_string_lossy();
-    let cuts = || both.match_indices('/').map(|(at, _)| (&both[..at], RepoPath::from(&both[at + 1..])));
+    let cuts = || {
+        both.match_indices('/')
+            .map(|(at, _)| (&both[..at], RepoPath::from(&both[at + 1..])))
+    };
     let found = cuts().find_map(|(rev, path)| {
-        let commit =
-            [format!("origin/{rev}"), rev.to_owned()].iter().find_map(|rev| repo.parse_commit(rev).ok())?;
-        repo.entry(repo.commit(commit).ok()?.tree, &path).ok()?.map(|_| (path, Some(commit)))
+        let commit = [format!("origin/{rev}"), rev.to_owned()]
+            .iter()
+            .find_map(|rev| repo.parse_commit(rev).ok())?;
+        repo.entry(repo.commit(commit).ok()?.tree, &path)
+            .ok()?
+            .map(|_| (path, Some(commit)))
     });
     // With the revision not fetched, the working file is the best that there is.
     let on_disk = || {
@@ -156,8 +172,16 @@ pub(super) fn to_json(path: &RepoPath, answer: &Answer) -> Value {
     json!({"path": path.to_text(), "ranges": answer.spans.iter().map(range).collect::<Vec<_>>()})
 }
 
-fn print(ui: &mut Ui, repo: &Repo, path: &RepoPath, answer: &Answer, spans: &[&Span]) -> Result<()> {
-    let Some(Span { origin, via, .. }) = spans.first() else { return Ok(()) };
+fn print(
+    ui: &mut Ui,
+    repo: &Repo,
+    path: &RepoPath,
+    answer: &Answer,
+    spans: &[&Span],
+) -> Result<()> {
+    let Some(Span { origin, via, .. }) = spans.first() else {
+        return Ok(());
+    };
     say!(ui, Strong: format!("{path}:{}", spans.iter().map(|span| span.place()).collect::<Vec<_>>().join(", ")))?;
     let lines = || spans.iter().flat_map(|span| span.lines.clone());
     for line in lines().take(CODE_LINES) {
@@ -172,7 +196,8 @@ fn print(ui: &mut Ui, repo: &Repo, path: &RepoPath, answer: &Answer, spans: &[&S
         Some(commit) => render::commit_line(ui, "  ", &repo.commit(commit)?)?,
         None => say!(ui, Commit: "  Not committed yet")?,
     }
-    via.map(|via| render::commit_line(ui, "  Formatted or moved by ", &repo.commit(via)?)).transpose()?;
+    via.map(|via| render::commit_line(ui, "  Formatted or moved by ", &repo.commit(via)?))
+        .transpose()?;
 
     let Some(first) = origin.interactions.first() else {
         let said = match (origin.evidence, origin.commit) {
@@ -186,17 +211,27 @@ fn print(ui: &mut Ui, repo: &Repo, path: &RepoPath, answer: &Answer, spans: &[&S
         return say!(ui, Plain: format!("  {said}"));
     };
     let agent = render::agent(first.agent.as_deref(), first.model.as_deref());
-    let session = format!(", session {}", first.session_id.as_deref().unwrap_or_default());
+    let session = format!(
+        ", session {}",
+        first.session_id.as_deref().unwrap_or_default()
+    );
     let (shown, rest) = match origin.evidence {
         Evidence::Line => {
             say!(ui, Plain: "  Written by ", Agent: agent, Dim: session)?;
             origin.interactions.split_at(1)
         }
         evidence => {
-            let what = if evidence == Evidence::File { "file" } else { "commit" };
+            let what = if evidence == Evidence::File {
+                "file"
+            } else {
+                "commit"
+            };
             say!(ui, Plain: "  ", Agent: agent, Plain: format!(" worked on this {what}"), Dim: session)?;
             say!(ui, Warning: "  These prompts are related to the lines, not proven to have written them.")?;
-            (&origin.interactions[origin.interactions.len().saturating_sub(RELATED)..], &[][..])
+            (
+                &origin.interactions[origin.interactions.len().saturating_sub(RELATED)..],
+                &[][..],
+            )
         }
     };
     for interaction in shown {

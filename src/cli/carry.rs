@@ -40,15 +40,17 @@ pub(super) fn run(args: Args) -> Result<()> {
             .map_err(|error| anyhow::anyhow!(error::causes(&error)))
             .context(hint(missing))
     };
-    progress::during("Carrying notes", || match (&args.from, &args.to, &args.map) {
-        (Some(from), Some(to), None) => {
-            let to = revisions(to)?;
-            recorder.carry(&revisions(from)?, &to)?;
-            pull_in(from).map_or(Ok(()), |pull| recorder.name_pull(&to, &pull))
+    progress::during("Carrying notes", || {
+        match (&args.from, &args.to, &args.map) {
+            (Some(from), Some(to), None) => {
+                let to = revisions(to)?;
+                recorder.carry(&revisions(from)?, &to)?;
+                pull_in(from).map_or(Ok(()), |pull| recorder.name_pull(&to, &pull))
+            }
+            (None, None, Some(map)) => recorder.carry_pairs(&read_map(&map.0)?),
+            (None, None, None) => recorder.carry_by_change(),
+            _ => bail!(Usage("give --from with --to, or --map, or neither".into())),
         }
-        (None, None, Some(map)) => recorder.carry_pairs(&read_map(&map.0)?),
-        (None, None, None) => recorder.carry_by_change(),
-        _ => bail!(Usage("give --from with --to, or --map, or neither".into())),
     })?;
     let outcome = recorder.finish()?;
     super::record::report(&repo, &outcome)?;
@@ -63,7 +65,8 @@ pub(super) fn run(args: Args) -> Result<()> {
 
 /// A commit that was filtered out has zeros for its new id, and a first line may name the columns.
 fn read_map(file: &Path) -> Result<Vec<(Oid, Oid)>> {
-    let text = std::fs::read_to_string(file).with_context(|| format!("cannot read {}", file.display()))?;
+    let text =
+        std::fs::read_to_string(file).with_context(|| format!("cannot read {}", file.display()))?;
     let mut pairs = Vec::new();
     for (number, line) in (1..).zip(text.trim_start_matches('\u{feff}').lines()) {
         match line.split_whitespace().collect::<Vec<_>>()[..] {
@@ -74,7 +77,10 @@ fn read_map(file: &Path) -> Result<Vec<(Oid, Oid)>> {
                     .ok()
                     .and_then(|[old, new]| Oid::parse(old).zip(Oid::parse(new)));
                 pairs.push(pair.with_context(|| {
-                    format!("line {number} of {} is not two full commit ids", file.display())
+                    format!(
+                        "line {number} of {} is not two full commit ids",
+                        file.display()
+                    )
                 })?);
             }
         }
@@ -84,6 +90,14 @@ fn read_map(file: &Path) -> Result<Vec<(Oid, Oid)>> {
 
 /// The pull request that a range ends at: `main..refs/pull/12/head`, or `…/merge-requests/12/head`.
 fn pull_in(range: &str) -> Option<PullRequest> {
-    let number = range.strip_suffix("/head")?.rsplit('/').next()?.parse().ok()?;
-    Some(PullRequest { number, title: None })
+    let number = range
+        .strip_suffix("/head")?
+        .rsplit('/')
+        .next()?
+        .parse()
+        .ok()?;
+    Some(PullRequest {
+        number,
+        title: None,
+    })
 }

@@ -33,17 +33,21 @@ complete -c git -f -n '__fish_seen_subcommand_from agentnote' -a '(complete -C (
 "#;
 
 pub(super) fn run(args: Args) -> Result<()> {
-    let (name, info) = ("git-agentnote", super::Args::get_args_info());
+    let name = "git-agentnote";
+    let info = super::Args::get_args_info();
     let script = match args.shell.as_str() {
         "bash" => argh_complete::bash::Bash::generate(name, &info) + BASH_FOR_GIT,
         "zsh" => argh_complete::zsh::Zsh::generate(name, &info),
         // `-x` is new in fish 4, which still has `-o`.
         "fish" => {
-            argh_complete::fish::Fish::generate(name, &info).replace("commandline -xpc", "commandline -opc")
+            argh_complete::fish::Fish::generate(name, &info)
+                .replace("commandline -xpc", "commandline -opc")
                 + FISH_FOR_GIT
         }
         other => {
-            bail!(Usage(format!("there are completions for bash, zsh and fish, and none for `{other}`")))
+            bail!(Usage(format!(
+                "there are completions for bash, zsh and fish, and none for `{other}`"
+            )))
         }
     };
     Ok(std::io::stdout().write_all(script.as_bytes())?)

@@ -40,7 +40,9 @@ pub(super) fn run(args: Args) -> Result<()> {
         let url = format!("http://{address}/");
         say!(ui, Plain: "The dashboard is at ", Strong: url, Dim: "  (Ctrl-C ends it)")?;
         // With no browser, the address that was printed is all that is needed.
-        std::io::stdout().is_terminal().then(|| open::that_detached(&url));
+        std::io::stdout()
+            .is_terminal()
+            .then(|| open::that_detached(&url));
         ui.flush()
     };
     let mut board = Board::new(Some(&repo), false)?;

@@ -20,7 +20,8 @@ pub(super) struct Args {
 
 pub(super) fn run(args: Args) -> Result<()> {
     let repo = Repo::from_environment()?;
-    let (checks, mut ui) = (setup::doctor(&repo), Ui::new(Some(&repo)));
+    let checks = setup::doctor(&repo);
+    let mut ui = Ui::new(Some(&repo));
     let is_well = checks.iter().all(|check| check.level != Level::Fail);
     if args.json {
         ui.json(&json!({"ok": is_well, "checks": checks}))?;

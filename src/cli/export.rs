@@ -42,16 +42,25 @@ impl FromArgValue for Format {
 
 pub(super) fn run(args: Args) -> Result<()> {
     let repo = super::open_for_reading()?;
-    let (revisions, mut ui) = (repo.parse_revisions(&args.revs)?, Ui::new(Some(&repo)));
-    let format = if args.json { Format::Jsonl } else { args.format };
+    let revisions = repo.parse_revisions(&args.revs)?;
+    let mut ui = Ui::new(Some(&repo));
+    let format = if args.json {
+        Format::Jsonl
+    } else {
+        args.format
+    };
     if format == Format::Csv {
         ui.csv(&explain::CSV_COLUMNS)?;
     }
     Reader::open(&repo)?.each(&revisions, &Filter::default(), |Noted { commit, note }| {
-        let Some(note) = note.inspect_err(ui::warn).ok().flatten() else { return Ok(()) };
+        let Some(note) = note.inspect_err(ui::warn).ok().flatten() else {
+            return Ok(());
+        };
         match format {
             Format::Jsonl => ui.json_text(&json!({"commit": commit.id, "note": note}).to_string()),
-            Format::Csv => explain::csv_rows(&commit, &note).iter().try_for_each(|row| ui.csv(row)),
+            Format::Csv => explain::csv_rows(&commit, &note)
+                .iter()
+                .try_for_each(|row| ui.csv(row)),
             Format::AgentTrace => ui.json_text(&explain::agent_trace(&commit, &note).to_string()),
         }
     })?;

@@ -40,25 +40,38 @@ pub(super) fn run(args: Args) -> Result<()> {
         Usage("give at least six digits of the id".into())
     );
     ensure!(
-        args.pattern.as_ref().is_none_or(|pattern| !pattern.is_match("")),
+        args.pattern
+            .as_ref()
+            .is_none_or(|pattern| !pattern.is_match("")),
         Usage("that pattern matches every text".into())
     );
     let repo = Repo::from_environment()?;
     super::record::catch_up(&repo)?;
-    let commits = (!args.revs.is_empty()).then(|| commits(&repo, &args.revs)).transpose()?;
+    let commits = (!args.revs.is_empty())
+        .then(|| commits(&repo, &args.revs))
+        .transpose()?;
     // Whatever is wrong with memory, the notes must still forget.
     let has_memory = Store::of(&repo).path(memory::INDEX).exists();
     let summarised = has_memory.then(|| Memories::open(Some(&repo))?.summarised());
-    let summarised = summarised.and_then(|turns| turns.inspect_err(ui::warn).ok()).unwrap_or_default();
-    let which = Forget { commits, id: args.interaction, pattern: args.pattern, summarised };
+    let summarised = summarised
+        .and_then(|turns| turns.inspect_err(ui::warn).ok())
+        .unwrap_or_default();
+    let which = Forget {
+        commits,
+        id: args.interaction,
+        pattern: args.pattern,
+        summarised,
+    };
     let done = progress::during("Forgetting", || record::forget(&repo, &which))?;
     if done.turns == 0 {
         bail!("no such prompt or reply is recorded, so nothing was forgotten");
     }
 
     if has_memory {
-        _ = Recall::with(Some(&repo), |recall| recall.refresh(usize::MAX, &|_, _, _| ()))
-            .inspect_err(ui::warn);
+        _ = Recall::with(Some(&repo), |recall| {
+            recall.refresh(usize::MAX, &|_, _, _| ())
+        })
+        .inspect_err(ui::warn);
     }
     let mut ui = Ui::new(Some(&repo));
     say!(ui, Strong: format!("Forgot {}, in {}.", count(done.turns, "turn"), count(done.commits.len(), "note")))?;
@@ -66,11 +79,14 @@ pub(super) fn run(args: Args) -> Result<()> {
         say!(ui, Plain: "No remote is known to have the text, and no push will send it.")?;
     }
     // The tracking ref of a remote that is only a URL does not tell which.
-    let usual = Sharing::of(&repo).and_then(|sharing| Remote::of(&repo, &sharing.config, None)).ok();
+    let usual = Sharing::of(&repo)
+        .and_then(|sharing| Remote::of(&repo, &sharing.config, None))
+        .ok();
     for tracking in &done.pushed {
         let usual = usual.as_ref().filter(|remote| remote.tracking == *tracking);
         let remote = usual.map_or(remote_of(tracking), |remote| &remote.address);
-        let (remote, tracking) = (shell_words::quote(remote), shell_words::quote(tracking));
+        let remote = shell_words::quote(remote);
+        let tracking = shell_words::quote(tracking);
         say!(ui)?;
         say!(
             ui,

@@ -9,23 +9,39 @@ const GROUPS: [(&str, &str); 6] = [
     ("Review", "blame session pr dashboard stats export"),
     ("Follow agents", "watch statusline usage"),
     ("Remember", "recall memory logbook mcp"),
-    ("Share and repair", "sync forget status doctor import carry deinit"),
-    ("For hooks and scripts", "record commit push-notes hook action completions man"),
+    (
+        "Share and repair",
+        "sync forget status doctor import carry deinit",
+    ),
+    (
+        "For hooks and scripts",
+        "record commit push-notes hook action completions man",
+    ),
 ];
 
 pub(super) fn overview() -> String {
     let info = super::Args::get_args_info();
-    let mut text =
-        format!("Usage: git agentnote [-C DIR] [--version] COMMAND [ARGS]\n\n{}\n", info.description);
+    let mut text = format!(
+        "Usage: git agentnote [-C DIR] [--version] COMMAND [ARGS]\n\n{}\n",
+        info.description
+    );
     for (title, names) in GROUPS {
         _ = write!(text, "\n{title}\n");
-        for named in names.split(' ').filter_map(|name| info.commands.iter().find(|named| named.name == name))
+        for named in names
+            .split(' ')
+            .filter_map(|name| info.commands.iter().find(|named| named.name == name))
         {
             _ = writeln!(
                 text,
                 "  {:12} {}",
                 named.name,
-                named.command.description.split(". ").next().unwrap_or_default().trim_end_matches('.')
+                named
+                    .command
+                    .description
+                    .split(". ")
+                    .next()
+                    .unwrap_or_default()
+                    .trim_end_matches('.')
             );
         }
     }
@@ -34,7 +50,8 @@ pub(super) fn overview() -> String {
 
 /// Where to turn when `words` cannot be parsed.
 pub(super) fn after_wrong_usage(words: &[String]) -> String {
-    let (mut commands, mut known) = (super::Args::get_subcommands(), "git agentnote".to_owned());
+    let mut commands = super::Args::get_subcommands();
+    let mut known = "git agentnote".to_owned();
     for typed in words {
         if let Some(at) = commands.iter().position(|named| named.name == typed) {
             commands = commands.swap_remove(at).command.commands;
@@ -60,7 +77,11 @@ mod tests {
     fn every_command_is_in_a_group() {
         let text = overview();
         for named in crate::cli::Args::get_args_info().commands {
-            assert!(text.contains(&format!("\n  {} ", named.name)), "{}", named.name);
+            assert!(
+                text.contains(&format!("\n  {} ", named.name)),
+                "{}",
+                named.name
+            );
         }
     }
 }

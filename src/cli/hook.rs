@@ -23,38 +23,55 @@ pub(super) struct Args {
     _git: Option<String>,
 }
 
-/// The arguments are read here, and not by argh: an agent takes the exit code of wrong usage for a refusal.
+/// The arguments are read here, and not by argh: an agent takes the exit code of wrong usage for a
+/// refusal.
 pub(super) fn run(args: &[OsString]) -> Result<()> {
-    let words: Vec<&str> =
-        args.iter().take(2).flat_map(|arg| arg.to_str().unwrap_or_default().splitn(2, '=')).collect();
+    let words: Vec<&str> = args
+        .iter()
+        .take(2)
+        .flat_map(|arg| arg.to_str().unwrap_or_default().splitn(2, '='))
+        .collect();
     match words[..] {
         ["--agent", name, ..] => {
-            _ = std::io::stdout().write_all(hook::on_agent_event(name, std::io::stdin().lock()).as_bytes())
+            _ = std::io::stdout()
+                .write_all(hook::on_agent_event(name, std::io::stdin().lock()).as_bytes());
         }
         ["--git", name] => {
             let mut input = Vec::new();
             if name == "pre-push" {
                 _ = std::io::stdin().read_to_end(&mut input);
             }
-            ensure!(!name.starts_with("pre-") || passes_logbook(name, &input), super::Reported(REFUSED));
+            ensure!(
+                !name.starts_with("pre-") || passes_logbook(name, &input),
+                super::Reported(REFUSED)
+            );
             let warning = hook::on_git_hook(name, args.get(2..).unwrap_or_default(), &input);
-            warning.iter().for_each(|warning| ui::complain("git-agentnote", warning));
+            if let Some(warning) = &warning {
+                ui::complain("git-agentnote", warning);
+            }
         }
-        _ => hook::contained("hook", |_| Err(anyhow!("`hook` needs `--agent NAME` or `--git NAME`"))),
+        _ => hook::contained("hook", |_| {
+            Err(anyhow!("`hook` needs `--agent NAME` or `--git NAME`"))
+        }),
     }
     Ok(())
 }
 
 /// A logbook that cannot be read does not pass.
 fn passes_logbook(name: &str, input: &[u8]) -> bool {
-    let verdicts =
-        hook::check_logbook(name, input).inspect_err(|error| ui::complain("logbook", &error::causes(error)));
+    let verdicts = hook::check_logbook(name, input)
+        .inspect_err(|error| ui::complain("logbook", &error::causes(error)));
     for (remark, outcome) in verdicts.iter().flatten() {
-        remark.iter().for_each(|remark| ui::complain("logbook", remark));
+        if let Some(remark) = remark {
+            ui::complain("logbook", remark);
+        }
         if !outcome.ok {
             let mut ui = Ui::new(None);
             _ = super::logbook::print_outcome(&mut ui, outcome).and_then(|()| ui.finish());
-            ui::complain("logbook", "the check has failed; `--no-verify` goes on without it");
+            ui::complain(
+                "logbook",
+                "the check has failed; `--no-verify` goes on without it",
+            );
         }
     }
     verdicts.is_ok_and(|verdicts| verdicts.iter().all(|(_, outcome)| outcome.ok))

@@ -22,13 +22,18 @@ pub(super) struct Args {
 
 pub(super) fn run(args: Args) -> Result<()> {
     let repo = super::open_for_reading()?;
-    let imported =
-        progress::during("Reading transcripts", || record::import(&repo, args.since, args.dry_run))?;
+    let imported = progress::during("Reading transcripts", || {
+        record::import(&repo, args.since, args.dry_run)
+    })?;
     imported.outcome.failures.iter().for_each(ui::warn);
-    let (mut ui, noted) = (Ui::new(Some(&repo)), &imported.outcome.noted);
-    noted.iter().try_for_each(|&commit| render::commit_line(&mut ui, "  ", &repo.commit(commit)?))?;
+    let mut ui = Ui::new(Some(&repo));
+    let noted = &imported.outcome.noted;
+    for &commit in noted {
+        render::commit_line(&mut ui, "  ", &repo.commit(commit)?)?;
+    }
     let verb = if args.dry_run { "Would write" } else { "Wrote" };
-    let (notes, sessions) = (count(noted.len(), "note"), count(imported.sessions, "session"));
+    let notes = count(noted.len(), "note");
+    let sessions = count(imported.sessions, "session");
     say!(ui, Strong: format!("{verb} {notes}, from {sessions} in this repository."))?;
     if !noted.is_empty() {
         say!(

@@ -57,9 +57,14 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: Args) -> Result<()> {
-    for (name, is_both) in [("hooks", args.hooks && args.no_hooks), ("action", args.action && args.no_action)]
-    {
-        ensure!(!is_both, Usage(format!("--{name} and --no-{name} contradict each other")));
+    for (name, is_both) in [
+        ("hooks", args.hooks && args.no_hooks),
+        ("action", args.action && args.no_action),
+    ] {
+        ensure!(
+            !is_both,
+            Usage(format!("--{name} and --no-{name} contradict each other"))
+        );
     }
     let repo = open(args.global)?;
     // Each of `--hooks` and `--action` leaves out what is not its part.
@@ -86,11 +91,14 @@ pub(super) fn run(args: Args) -> Result<()> {
 
 /// The user's own settings can be changed from anywhere.
 pub(super) fn open(global: bool) -> Result<Option<Repo>> {
-    Repo::from_environment().map(Some).or_else(|error| if global { Ok(None) } else { Err(error) })
+    Repo::from_environment()
+        .map(Some)
+        .or_else(|error| if global { Ok(None) } else { Err(error) })
 }
 
 pub(super) fn report(repo: Option<&Repo>, plan: &Plan<'_>, is_dry_run: bool) -> Result<()> {
-    let (mut ui, changes) = (Ui::new(repo), plan.describe());
+    let mut ui = Ui::new(repo);
+    let changes = plan.describe();
     let heading = match (changes.is_empty(), is_dry_run) {
         (true, _) => "Nothing to change.",
         (false, true) => "Would change:",
@@ -104,7 +112,9 @@ pub(super) fn report(repo: Option<&Repo>, plan: &Plan<'_>, is_dry_run: bool) -> 
     if !files.is_empty() && !is_dry_run {
         say!(ui)?;
         say!(ui, Strong: "Commit these, for the rest of the team:")?;
-        files.iter().try_for_each(|file| say!(ui, Plain: format!("  {file}")))?;
+        for file in &files {
+            say!(ui, Plain: format!("  {file}"))?;
+        }
     }
     for advice in &plan.advice {
         say!(ui)?;

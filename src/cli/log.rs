@@ -44,7 +44,11 @@ pub(super) struct Args {
 pub(super) fn run(mut args: Args, paths: Vec<String>) -> Result<()> {
     let repo = super::open_for_answering()?;
     // Seven digits are more likely the start of a commit's id.
-    let count = args.revs.first().filter(|word| word.len() < 7).and_then(|word| word.parse().ok());
+    let count = args
+        .revs
+        .first()
+        .filter(|word| word.len() < 7)
+        .and_then(|word| word.parse().ok());
     args.revs.drain(..usize::from(count.is_some()));
     let filter = Filter {
         agent: args.agent,
@@ -53,8 +57,10 @@ pub(super) fn run(mut args: Args, paths: Vec<String>) -> Result<()> {
         paths,
         limit: args.max_count.or(count),
     };
-    let (revisions, reader) = (repo.parse_revisions(&args.revs)?, Reader::open(&repo)?);
-    let (mut ui, mut rows) = (Ui::paged(&repo), Vec::new());
+    let revisions = repo.parse_revisions(&args.revs)?;
+    let reader = Reader::open(&repo)?;
+    let mut ui = Ui::paged(&repo);
+    let mut rows = Vec::new();
     reader.each(&revisions, &filter, |noted| {
         if !args.json {
             return print(&mut ui, &noted);
@@ -69,7 +75,8 @@ pub(super) fn run(mut args: Args, paths: Vec<String>) -> Result<()> {
 }
 
 fn to_json(noted: &Noted) -> Value {
-    let (commit, note) = (&noted.commit, noted.readable());
+    let commit = &noted.commit;
+    let note = noted.readable();
     json!({
         "commit": commit.id,
         "subject": commit.subject(),
@@ -85,21 +92,31 @@ fn to_json(noted: &Noted) -> Value {
 
 fn print(ui: &mut Ui, noted: &Noted) -> Result<()> {
     const AROUND: usize = 9 + 34;
-    let (id, subject) = (noted.commit.id.short(), noted.commit.subject());
-    let width = ui.width.map_or(72, |width| width.saturating_sub(AROUND).clamp(16, 72));
+    let id = noted.commit.id.short();
+    let subject = noted.commit.subject();
+    let width = ui
+        .width
+        .map_or(72, |width| width.saturating_sub(AROUND).clamp(16, 72));
     let fitted = ui::fit(&subject, width);
     match &noted.note {
         Ok(None) => say!(ui, Commit: id, Plain: format!(" {}", fitted.trim_end())),
-        Err(error) => say!(ui, Commit: id, Plain: format!(" {fitted} "), Warning: error::causes(error)),
+        Err(error) => {
+            say!(ui, Commit: id, Plain: format!(" {fitted} "), Warning: error::causes(error))
+        }
         Ok(Some(note)) => {
-            let share =
-                note.ratio().map_or(" ".repeat(10), |ratio| format!("{} {ratio:3}%", render::bar(ratio, 5)));
+            let share = note.ratio().map_or(" ".repeat(10), |ratio| {
+                format!("{} {ratio:3}%", render::bar(ratio, 5))
+            });
             let prompts = format!(
                 " {:11}",
                 format!(
                     "{:>2} {}",
                     note.interactions.len(),
-                    if note.interactions.len() == 1 { "prompt" } else { "prompts" }
+                    if note.interactions.len() == 1 {
+                        "prompt"
+                    } else {
+                        "prompts"
+                    }
                 )
             );
             let agent = format!(" {}", note.agent.as_deref().unwrap_or_default());

@@ -97,14 +97,29 @@ pub(super) fn run(args: Args) -> Result<()> {
     let repo = Repo::from_environment().ok();
     let (repo, mut ui) = (repo.as_ref(), Ui::new(repo.as_ref()));
     match args.command {
-        Command::Init(Init { hooks, action, action_ref, skill }) => {
+        Command::Init(Init {
+            hooks,
+            action,
+            action_ref,
+            skill,
+        }) => {
             let here = files::resolve(&std::env::current_dir()?);
-            let known =
-                Source::above(repo, &here).filter(|source| source.repo.is_some() || source.root == here);
-            let root = known
-                .map_or_else(|| repo.and_then(Repo::root).unwrap_or(&here).to_owned(), |source| source.root);
+            let known = Source::above(repo, &here)
+                .filter(|source| source.repo.is_some() || source.root == here);
+            let root = known.map_or_else(
+                || repo.and_then(Repo::root).unwrap_or(&here).to_owned(),
+                |source| source.root,
+            );
             let workflow = (action || action_ref.is_some()).then_some(action_ref);
-            let mut plan = setup::init_logbook(repo, &root, &Keeping { hooks, workflow, skill })?;
+            let mut plan = setup::init_logbook(
+                repo,
+                &root,
+                &Keeping {
+                    hooks,
+                    workflow,
+                    skill,
+                },
+            )?;
             plan.apply()?;
             super::init::report(repo, &plan, false)?;
         }
@@ -115,7 +130,11 @@ pub(super) fn run(args: Args) -> Result<()> {
                 .unwrap_or_default();
             let (file, line) = logbook::add(
                 &Source::here(repo)?,
-                &Draft { title: title.join(" "), material, ..Draft::default() },
+                &Draft {
+                    title: title.join(" "),
+                    material,
+                    ..Draft::default()
+                },
             )?;
             say!(ui, Strong: format!("{file}:{line}"), Plain: "  Fill it in, and run `git agentnote logbook check`.")?;
         }
@@ -127,7 +146,11 @@ pub(super) fn run(args: Args) -> Result<()> {
                 .transpose()?;
             let head = source.repo.map(Repo::head).transpose()?.flatten();
             let outcome = logbook::check(&source, head.as_slice(), since)?;
-            if args.json { ui.json(&outcome) } else { print_outcome(&mut ui, &outcome) }?;
+            if args.json {
+                ui.json(&outcome)
+            } else {
+                print_outcome(&mut ui, &outcome)
+            }?;
             for finding in outcome
                 .findings
                 .iter()
@@ -139,7 +162,11 @@ pub(super) fn run(args: Args) -> Result<()> {
                     Level::Skipped => continue,
                 };
                 let place = (&*source.in_repository(&finding.file), finding.line);
-                ui.annotation(level, Some(place), &format!("{} {}", finding.rule, finding.message))?;
+                ui.annotation(
+                    level,
+                    Some(place),
+                    &format!("{} {}", finding.rule, finding.message),
+                )?;
             }
             ui.flush()?;
             ensure!(outcome.ok, Reported(1));
@@ -149,13 +176,20 @@ pub(super) fn run(args: Args) -> Result<()> {
     ui.finish()
 }
 
-/// Each commit of `range`, and the prompts that wrote it, with no more of them than a push would share.
+/// Each commit of `range`, and the prompts that wrote it, with no more of them than a push would
+/// share.
 fn material(repo: &Repo, range: &str) -> Result<Vec<String>> {
     let publisher = crate::report::Publisher::of(repo)?;
     let mut lines = Vec::new();
     for noted in Reader::open(repo)?.read(&repo.named(&repo.parse_revisions(&[range])?)?)? {
-        lines.push(format!("{} {}", noted.commit.id.short(), noted.commit.subject()));
-        let shared = noted.readable().map(|note| publisher.filter(repo, noted.commit.id, note.clone()));
+        lines.push(format!(
+            "{} {}",
+            noted.commit.id.short(),
+            noted.commit.subject()
+        ));
+        let shared = noted
+            .readable()
+            .map(|note| publisher.filter(repo, noted.commit.id, note.clone()));
         let turns = shared.into_iter().flat_map(|note| note.interactions);
         let prompts = turns.filter(|turn| turn.is_primary() && !turn.prompt.is_empty());
         lines.extend(prompts.map(|turn| format!("    asked: {}", one_line(&turn.prompt, 300))));
@@ -164,7 +198,15 @@ fn material(repo: &Repo, range: &str) -> Result<Vec<String>> {
 }
 
 pub(super) fn print_outcome(ui: &mut Ui, outcome: &Outcome) -> Result<()> {
-    for Finding { level, rule, file, line, message, fix } in &outcome.findings {
+    for Finding {
+        level,
+        rule,
+        file,
+        line,
+        message,
+        fix,
+    } in &outcome.findings
+    {
         let (label, word) = match level {
             Level::Error => (Label::Removed, *rule),
             Level::Warning => (Label::Warning, "warning:"),
@@ -175,7 +217,9 @@ pub(super) fn print_outcome(ui: &mut Ui, outcome: &Outcome) -> Result<()> {
             (label, &word),
             (Label::Plain, &format!(" {message}")),
         ])?;
-        fix.iter().try_for_each(|fix| say!(ui, Dim: format!("    {fix}")))?;
+        if let Some(fix) = fix {
+            say!(ui, Dim: format!("    {fix}"))?;
+        }
     }
     let errors = |rule| {
         outcome
@@ -184,11 +228,29 @@ pub(super) fn print_outcome(ui: &mut Ui, outcome: &Outcome) -> Result<()> {
             .filter(|finding| finding.level == Level::Error && finding.rule == rule)
             .count()
     };
-    let rules = RULES.into_iter().chain((errors("entry") > 0).then_some("entry"));
-    let counts: Vec<String> = rules.map(|rule| format!("{rule} {}", errors(rule))).collect();
-    let entries = format!("{} {}", outcome.entries, if outcome.entries == 1 { "entry" } else { "entries" });
-    let problems =
-        count(outcome.findings.iter().filter(|finding| finding.level == Level::Error).count(), "problem");
+    let rules = RULES
+        .into_iter()
+        .chain((errors("entry") > 0).then_some("entry"));
+    let counts: Vec<String> = rules
+        .map(|rule| format!("{rule} {}", errors(rule)))
+        .collect();
+    let entries = format!(
+        "{} {}",
+        outcome.entries,
+        if outcome.entries == 1 {
+            "entry"
+        } else {
+            "entries"
+        }
+    );
+    let problems = count(
+        outcome
+            .findings
+            .iter()
+            .filter(|finding| finding.level == Level::Error)
+            .count(),
+        "problem",
+    );
     say!(ui, Strong: format!("{entries}, {problems}"), Plain: format!(" ({})", counts.join(", ")))
 }
 
@@ -197,10 +259,16 @@ fn list(ui: &mut Ui, repo: Option<&Repo>, args: List) -> Result<()> {
     if let Some(branch) = &args.branch {
         let repo = repo.context(NO_REPOSITORY)?;
         let trunk = ["main", "master"].contains(&branch.trim_start_matches("origin/"));
-        scope.branch = Some((repo.parse_commit(branch)?, repo.default_branch(None).filter(|_| !trunk)));
+        scope.branch = Some((
+            repo.parse_commit(branch)?,
+            repo.default_branch(None).filter(|_| !trunk),
+        ));
     }
-    scope.path =
-        args.path.map(|path| repo.context(NO_REPOSITORY)?.locate_part(&path.0)).transpose()?.flatten();
+    scope.path = args
+        .path
+        .map(|path| repo.context(NO_REPOSITORY)?.locate_part(&path.0))
+        .transpose()?
+        .flatten();
     let mut entries = logbook::list(&Source::here(repo)?, &scope)?;
     if args.open {
         entries = entries
@@ -219,15 +287,22 @@ fn list(ui: &mut Ui, repo: Option<&Repo>, args: List) -> Result<()> {
             Plain: format!(" {}", entry.heading),
             Dim: place(entry)
         )?;
-        entry
-            .next
-            .iter()
-            .filter(|_| args.open)
-            .try_for_each(|item| ui.block((Label::Plain, "         - "), Label::Plain, item))?;
+        for item in entry.next.iter().filter(|_| args.open) {
+            ui.block((Label::Plain, "         - "), Label::Plain, item)?;
+        }
     }
-    if entries.is_empty() { say!(ui, Plain: "No entry matches.") } else { Ok(()) }
+    if entries.is_empty() {
+        say!(ui, Plain: "No entry matches.")
+    } else {
+        Ok(())
+    }
 }
 
 pub(super) fn place(entry: &Listed) -> String {
-    format!("{}  {}:{}", if entry.corrected { "  (corrected)" } else { "" }, entry.file, entry.line)
+    format!(
+        "{}  {}:{}",
+        if entry.corrected { "  (corrected)" } else { "" },
+        entry.file,
+        entry.line
+    )
 }

@@ -126,15 +126,21 @@ impl std::error::Error for Reported {}
 
 /// Runs `git-agentnote` with `args`. Exit codes: 0 done, 1 failed, 2 wrong usage.
 ///
-/// Every hook starts this program, and a program takes longer to start the more it holds. So nothing here refers to
-/// the commands that need TLS, SQLite, a model or a terminal's screen: the linker leaves them out, and they are
-/// handed over to `git-agentnote-full`.
+/// Every hook starts this program, and a program takes longer to start the more it holds. So
+/// nothing here refers to the commands that need TLS, SQLite, a model or a terminal's screen: the
+/// linker leaves them out, and they are handed over to `git-agentnote-full`.
 pub fn main(args: Vec<OsString>) -> ExitCode {
-    let started_in = args.iter().any(|arg| arg == "-C").then(std::env::current_dir).and_then(Result::ok);
+    let started_in = args
+        .iter()
+        .any(|arg| arg == "-C")
+        .then(std::env::current_dir)
+        .and_then(Result::ok);
     exit_code(run(args.clone(), &|_| {
         let mut full = crate::base::process::full_program()?;
         started_in.as_ref().map(|folder| full.current_dir(folder));
-        match crate::base::platform::hand_over(full.args(&args)).context("cannot start git-agentnote-full")? {
+        match crate::base::platform::hand_over(full.args(&args))
+            .context("cannot start git-agentnote-full")?
+        {
             0 => Ok(()),
             code => Err(Reported(code).into()),
         }
@@ -159,7 +165,9 @@ pub fn main_full(args: Vec<OsString>) -> ExitCode {
 }
 
 fn exit_code(done: Result<()>) -> ExitCode {
-    let Err(error) = done else { return ExitCode::SUCCESS };
+    let Err(error) = done else {
+        return ExitCode::SUCCESS;
+    };
     let is_closed_pipe = |cause: &(dyn std::error::Error + 'static)| {
         cause
             .downcast_ref::<std::io::Error>()
@@ -202,18 +210,22 @@ fn run(args: Vec<OsString>, run_large: &dyn Fn(Command) -> Result<()>) -> Result
     if words == ["--help"] {
         return Ok(writeln!(std::io::stdout(), "{}", help::overview())?);
     }
-    let args =
-        match Args::from_args(&["git agentnote"], &words.iter().map(String::as_str).collect::<Vec<_>>()) {
-            Ok(args) => args,
-            Err(exit) if exit.status.is_ok() => {
-                return Ok(writeln!(std::io::stdout(), "{}", exit.output.trim_end())?);
-            }
-            Err(exit) => {
-                let hint = error::hint(help::after_wrong_usage(&words));
-                return Err(Usage(exit.output.split_whitespace().collect::<Vec<_>>().join(" ")))
-                    .context(hint);
-            }
-        };
+    let args = match Args::from_args(
+        &["git agentnote"],
+        &words.iter().map(String::as_str).collect::<Vec<_>>(),
+    ) {
+        Ok(args) => args,
+        Err(exit) if exit.status.is_ok() => {
+            return Ok(writeln!(std::io::stdout(), "{}", exit.output.trim_end())?);
+        }
+        Err(exit) => {
+            let hint = error::hint(help::after_wrong_usage(&words));
+            return Err(Usage(
+                exit.output.split_whitespace().collect::<Vec<_>>().join(" "),
+            ))
+            .context(hint);
+        }
+    };
     match args.command.filter(|_| !args.version) {
         Some(Command::Init(args)) => init::run(args),
         Some(Command::BlameWhy(args)) => blame_why::run(args),
@@ -235,9 +247,11 @@ fn run(args: Vec<OsString>, run_large: &dyn Fn(Command) -> Result<()>) -> Result
         Some(Command::Demo(args)) => demo::run(args),
         Some(Command::Deinit(args)) => deinit::run(args),
         Some(Command::Record(args)) => record::run(args),
-        Some(Command::Commit(_) | Command::Hook(_)) | None => {
-            Ok(writeln!(std::io::stdout(), "git-agentnote {}", env!("CARGO_PKG_VERSION"))?)
-        }
+        Some(Command::Commit(_) | Command::Hook(_)) | None => Ok(writeln!(
+            std::io::stdout(),
+            "git-agentnote {}",
+            env!("CARGO_PKG_VERSION")
+        )?),
         Some(large) => run_large(large),
     }
 }
@@ -247,7 +261,8 @@ fn open_for_reading() -> Result<Repo> {
     Ok(Repo::from_environment()?.with_cache().with_mailmap())
 }
 
-/// The same, for a command that answers from notes. `git clone` brings none, which looks like no agent ever ran.
+/// The same, for a command that answers from notes. `git clone` brings none, which looks like no
+/// agent ever ran.
 fn open_for_answering() -> Result<Repo> {
     let repo = open_for_reading()?;
     if !repo.remotes().is_empty() && crate::explain::Reader::open(&repo)?.is_empty() {

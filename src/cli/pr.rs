@@ -34,11 +34,14 @@ pub(super) struct Args {
 
 pub(super) fn run(args: Args) -> Result<()> {
     if args.output.is_some() && args.update.is_none() {
-        bail!(Usage("--output needs --update with the pull request's number".into()));
+        bail!(Usage(
+            "--output needs --update with the pull request's number".into()
+        ));
     }
     let repo = super::open_for_answering()?;
     let span = Span::resolve(&repo, args.base.as_deref(), args.head.as_deref())?;
-    let (report, mut ui) = (Report::new(&repo, span)?, Ui::new(Some(&repo)));
+    let report = Report::new(&repo, span)?;
+    let mut ui = Ui::new(Some(&repo));
     report.warnings.iter().for_each(ui::warn);
     if repo.is_ancestor(span.head, span.base) {
         let cause = format!("the base, {}, has all of these commits", span.base.short());
@@ -49,7 +52,8 @@ pub(super) fn run(args: Args) -> Result<()> {
         ui::complain("hint", &format!("{cause}; {next}"));
     }
     if let Some(number) = args.update {
-        let (forge, output) = (Forge::of(&repo)?, args.output.unwrap_or(Output::Description));
+        let forge = Forge::of(&repo)?;
+        let output = args.output.unwrap_or(Output::Description);
         match progress::during("Posting", || {
             report::post(&report, &forge, number, output, args.prompt_detail)
         })? {
@@ -62,8 +66,14 @@ pub(super) fn run(args: Args) -> Result<()> {
         ui.json(&report.to_json())?;
     } else if args.update.is_none() {
         let forge = Forge::of(&repo).ok();
-        let text = report.to_markdown(forge.as_ref(), args.prompt_detail, Forge::limit_of(forge.as_ref()));
-        text.lines().try_for_each(|line| say!(ui, Plain: line))?;
+        let text = report.to_markdown(
+            forge.as_ref(),
+            args.prompt_detail,
+            Forge::limit_of(forge.as_ref()),
+        );
+        for line in text.lines() {
+            say!(ui, Plain: line)?;
+        }
     }
     ui.finish()
 }

@@ -16,7 +16,8 @@ pub(super) fn during<T>(what: &str, work: impl FnOnce() -> T) -> T {
     std::thread::scope(|scope| {
         // Without a thread there is no progress, and the work is done all the same.
         _ = std::thread::Builder::new().spawn_scoped(scope, move || {
-            let (started, mut shown) = (Instant::now(), 0);
+            let started = Instant::now();
+            let mut shown = 0;
             while waiting.recv_timeout(Duration::from_secs(1)) == Err(RecvTimeoutError::Timeout) {
                 let line = format!("{what}: {} s", started.elapsed().as_secs());
                 shown = line.len();
@@ -31,15 +32,26 @@ pub(super) fn during<T>(what: &str, work: impl FnOnce() -> T) -> T {
     })
 }
 
-/// Runs `work`, which says how far it is. A terminal shows that on one line, and a log now and then.
+/// Runs `work`, which says how far it is. A terminal shows that on one line, and a log now and
+/// then.
 pub(super) fn counted<T>(work: impl FnOnce(&crate::memory::Progress<'_>) -> T) -> T {
     let is_terminal = std::io::stderr().is_terminal();
-    let (shown, width) = (Cell::new(Instant::now()), Cell::new(0));
+    let shown = Cell::new(Instant::now());
+    let width = Cell::new(0);
     let done = work(&|what, done, all| {
         if shown.get().elapsed() > Duration::from_millis(if is_terminal { 200 } else { 2_000 }) {
-            let line = format!("{what}: {} of {}", grouped(done as u64), grouped(all as u64));
+            let line = format!(
+                "{what}: {} of {}",
+                grouped(done as u64),
+                grouped(all as u64)
+            );
             width.set(width.get().max(line.len()));
-            _ = write!(std::io::stderr(), "{line:0$}{1}", width.get(), if is_terminal { '\r' } else { '\n' });
+            _ = write!(
+                std::io::stderr(),
+                "{line:0$}{1}",
+                width.get(),
+                if is_terminal { '\r' } else { '\n' }
+            );
             shown.set(Instant::now());
         }
     });

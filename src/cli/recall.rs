@@ -33,18 +33,35 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: Args) -> Result<()> {
-    let (repo, text) = (super::open_for_reading().ok(), args.query.join(" "));
-    ensure!(!text.trim().is_empty(), Usage("say what to look for".into()));
+    let repo = super::open_for_reading().ok();
+    let text = args.query.join(" ");
+    ensure!(
+        !text.trim().is_empty(),
+        Usage("say what to look for".into())
+    );
     let path = args
         .path
-        .map(|path| repo.as_ref().context("--path needs a repository")?.locate_part(&path.0))
+        .map(|path| {
+            repo.as_ref()
+                .context("--path needs a repository")?
+                .locate_part(&path.0)
+        })
         .transpose()?
         .flatten();
-    let query =
-        Query { text, source: args.source, path: path.map(|path| path.to_string()), limit: args.max_count };
+    let query = Query {
+        text,
+        source: args.source,
+        path: path.map(|path| path.to_string()),
+        limit: args.max_count,
+    };
     let (has_model, (hits, notice)) = Recall::with(repo.as_ref(), |recall| {
-        recall.memories.notices.iter().for_each(|notice| ui::complain("warning", notice));
-        Ok((recall.has_model(), progress::counted(|progress| recall.recall(&query, progress))?))
+        for notice in &recall.memories.notices {
+            ui::complain("warning", notice);
+        }
+        Ok((
+            recall.has_model(),
+            progress::counted(|progress| recall.recall(&query, progress))?,
+        ))
     })?;
     let mut ui = Ui::new(repo.as_ref());
     if args.json {
@@ -53,11 +70,22 @@ pub(super) fn run(args: Args) -> Result<()> {
     }
     for (at, hit) in hits.iter().enumerate() {
         (at > 0).then(|| say!(ui)).transpose()?;
-        let remark = hit.piece.remark.as_ref().map(|remark| format!("  ({remark})")).unwrap_or_default();
+        let remark = hit
+            .piece
+            .remark
+            .as_ref()
+            .map(|remark| format!("  ({remark})"))
+            .unwrap_or_default();
         say!(ui, Agent: hit.piece.source.name(), Commit: format!(" {}", hit.piece.citation), Warning: remark)?;
-        ui.block((Label::Plain, "  "), Label::Plain, &one_line(&hit.piece.text, 320))?;
+        ui.block(
+            (Label::Plain, "  "),
+            Label::Plain,
+            &one_line(&hit.piece.text, 320),
+        )?;
     }
-    hits.is_empty().then(|| say!(ui, Plain: "Nothing matches.")).transpose()?;
+    hits.is_empty()
+        .then(|| say!(ui, Plain: "Nothing matches."))
+        .transpose()?;
     ui.finish()?;
     notice.inspect(|notice| ui::complain("hint", notice));
     Ok(())

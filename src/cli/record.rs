@@ -54,7 +54,9 @@ pub(super) fn run(args: Args) -> Result<()> {
 
 /// Records what no hook has, before a command that works with the notes.
 pub(super) fn catch_up(repo: &Repo) -> Result<()> {
-    let Some(store) = Store::if_enabled(repo) else { return Ok(()) };
+    let Some(store) = Store::if_enabled(repo) else {
+        return Ok(());
+    };
     let mut recorder = Recorder::open(repo, &store)?;
     recorder.catch_up(Occasion::default())?;
     recorder.finish()?.failures.iter().for_each(ui::warn);
@@ -63,10 +65,9 @@ pub(super) fn catch_up(repo: &Repo) -> Result<()> {
 
 pub(super) fn report(repo: &Repo, outcome: &Outcome) -> Result<()> {
     let mut ui = Ui::new(Some(repo));
-    outcome
-        .noted
-        .iter()
-        .try_for_each(|&commit| render::commit_line(&mut ui, "Noted ", &repo.commit(commit)?))?;
+    for &commit in &outcome.noted {
+        render::commit_line(&mut ui, "Noted ", &repo.commit(commit)?)?;
+    }
     if outcome.noted.is_empty() && outcome.failures.is_empty() {
         say!(ui, Plain: "No commit needs a note.")?;
     }

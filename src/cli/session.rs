@@ -27,7 +27,9 @@ pub(super) struct Args {
 pub(super) fn run(args: Args) -> Result<()> {
     let repo = super::open_for_answering()?;
     let prefix = args.id.as_deref().unwrap_or_default();
-    let sessions = progress::during("Reading notes", || explain::sessions(&Reader::open(&repo)?, prefix))?;
+    let sessions = progress::during("Reading notes", || {
+        explain::sessions(&Reader::open(&repo)?, prefix)
+    })?;
     let chosen = match (&args.id, &sessions[..]) {
         (None, _) => None,
         (_, [only]) => Some(only),
@@ -36,10 +38,18 @@ pub(super) fn run(args: Args) -> Result<()> {
             let missing = || {
                 anyhow!(
                     "{} sessions start with `{id}`",
-                    if found.is_empty() { "no".into() } else { found.len().to_string() }
+                    if found.is_empty() {
+                        "no".into()
+                    } else {
+                        found.len().to_string()
+                    }
                 )
             };
-            Some(exact.ok_or_else(missing).context(hint("`git agentnote session` lists them"))?)
+            Some(
+                exact
+                    .ok_or_else(missing)
+                    .context(hint("`git agentnote session` lists them"))?,
+            )
         }
     };
     let mut ui = Ui::paged(&repo);
@@ -51,7 +61,7 @@ pub(super) fn run(args: Args) -> Result<()> {
         }
         Some(session) => print(&mut ui, session)?,
         None if args.json => {
-            ui.json(&json!({"sessions": sessions.iter().map(summary).collect::<Vec<_>>()}))?
+            ui.json(&json!({"sessions": sessions.iter().map(summary).collect::<Vec<_>>()}))?;
         }
         None if sessions.is_empty() => say!(ui, Plain: "No session has been recorded.")?,
         None => list(&mut ui, &sessions)?,
@@ -60,7 +70,9 @@ pub(super) fn run(args: Args) -> Result<()> {
 }
 
 fn resume(session: &Session) -> Option<String> {
-    agents::find(session.agent()?).ok()?.resume_command(&session.id.clone().try_into().ok()?)
+    agents::find(session.agent()?)
+        .ok()?
+        .resume_command(&session.id.clone().try_into().ok()?)
 }
 
 fn summary(session: &Session) -> Value {
@@ -80,21 +92,36 @@ fn list(ui: &mut Ui, sessions: &[Session]) -> Result<()> {
     // Some agents' ids start with the time, so they may need more than eight characters to differ.
     let start = |session: &Session, length| session.id.chars().take(length).collect::<String>();
     let differ = |&length: &usize| {
-        sessions.iter().map(|session| start(session, length)).collect::<foldhash::HashSet<_>>().len()
+        sessions
+            .iter()
+            .map(|session| start(session, length))
+            .collect::<foldhash::HashSet<_>>()
+            .len()
             == sessions.len()
     };
     let length = (8..40).find(differ).unwrap_or(40);
     for session in sessions {
-        let when = format!(" {} ", session.last_active().map(render::local).unwrap_or_default());
+        let when = format!(
+            " {} ",
+            session.last_active().map(render::local).unwrap_or_default()
+        );
         let counts = format!(
             " {:>10} {:>11}  ",
             count(session.commits.len(), "commit"),
             count(session.interactions.len(), "prompt")
         );
-        let width = ui.width.map_or(60, |width| width.saturating_sub(length + 52).max(12));
-        let first = ui::cut(session.interactions.first().map_or("", |one| one.shown_prompt()), width);
-        let (id, agent) =
-            (ui::fit(&start(session, length), length), ui::fit(session.agent().unwrap_or_default(), 8));
+        let width = ui
+            .width
+            .map_or(60, |width| width.saturating_sub(length + 52).max(12));
+        let first = ui::cut(
+            session
+                .interactions
+                .first()
+                .map_or("", |one| one.shown_prompt()),
+            width,
+        );
+        let id = ui::fit(&start(session, length), length);
+        let agent = ui::fit(session.agent().unwrap_or_default(), 8);
         say!(ui, Commit: id, Dim: when, Agent: agent, Dim: counts, Plain: first)?;
     }
     Ok(())
@@ -103,10 +130,19 @@ fn list(ui: &mut Ui, sessions: &[Session]) -> Result<()> {
 fn print(ui: &mut Ui, session: &Session) -> Result<()> {
     say!(ui, Dim: "Session  ", Plain: session.id)?;
     say!(ui, Dim: "Agent    ", Agent: render::agent(session.agent(), session.model()))?;
-    session.usage().map(|usage| say!(ui, Dim: "Tokens   ", Plain: render::tokens(usage))).transpose()?;
-    resume(session).map(|command| say!(ui, Dim: "Resume   ", Plain: command)).transpose()?;
-    (!session.commits.is_empty()).then(|| say!(ui)).transpose()?;
-    session.commits.iter().try_for_each(|commit| render::commit_line(ui, "", commit))?;
+    session
+        .usage()
+        .map(|usage| say!(ui, Dim: "Tokens   ", Plain: render::tokens(usage)))
+        .transpose()?;
+    resume(session)
+        .map(|command| say!(ui, Dim: "Resume   ", Plain: command))
+        .transpose()?;
+    (!session.commits.is_empty())
+        .then(|| say!(ui))
+        .transpose()?;
+    for commit in &session.commits {
+        render::commit_line(ui, "", commit)?;
+    }
     for interaction in &session.interactions {
         say!(ui)?;
         render::exchange(ui, "", interaction, 8)?;

@@ -29,7 +29,10 @@ pub(super) struct Args {
 pub(super) fn run(args: Args) -> Result<()> {
     let repo = super::open_for_answering()?;
     let commit = repo.commit(repo.parse_commit(args.rev.as_deref().unwrap_or("HEAD"))?)?;
-    let raw = format!("`git notes --ref=agentnote show {}` prints it as it is", commit.id.short());
+    let raw = format!(
+        "`git notes --ref=agentnote show {}` prints it as it is",
+        commit.id.short()
+    );
     let note = Reader::open(&repo)?.note(commit.id).context(hint(raw))?;
     let mut ui = Ui::paged(&repo);
     if args.json {
@@ -44,7 +47,11 @@ pub(super) fn run(args: Args) -> Result<()> {
     };
     print_summary(&mut ui, &note)?;
     print_files(&mut ui, &note.files)?;
-    let excerpts = if args.diff { explain::excerpts(&repo, &commit, Some(&note))? } else { Vec::new() };
+    let excerpts = if args.diff {
+        explain::excerpts(&repo, &commit, Some(&note))?
+    } else {
+        Vec::new()
+    };
     print_conversation(&mut ui, &note, &excerpts)?;
     ui.finish()
 }
@@ -55,10 +62,18 @@ fn print_summary(ui: &mut Ui, note: &Note) -> Result<()> {
     let counted = || note.files.iter().filter(|file| file.counts());
     let of = match (note.attribution.method, note.attribution.lines) {
         (Method::Line, Some(lines)) => {
-            format!("{} of {}", grouped(lines.ai_added), count(lines.total_added, "added line"))
+            format!(
+                "{} of {}",
+                grouped(lines.ai_added),
+                count(lines.total_added, "added line")
+            )
         }
         _ => {
-            format!("{} of {}", counted().filter(|file| file.by_ai).count(), count(counted().count(), "file"))
+            format!(
+                "{} of {}",
+                counted().filter(|file| file.by_ai).count(),
+                count(counted().count(), "file")
+            )
         }
     };
     match note.ratio() {
@@ -71,13 +86,25 @@ fn print_summary(ui: &mut Ui, note: &Note) -> Result<()> {
         )?,
         None => say!(ui, Dim: "Share    ", Plain: "no added lines to count")?,
     }
-    let usage = Usage::sum(note.interactions.iter().map(|interaction| interaction.usage));
-    usage.map_or(Ok(()), |usage| say!(ui, Dim: "Tokens   ", Plain: render::tokens(usage)))
+    let usage = Usage::sum(
+        note.interactions
+            .iter()
+            .map(|interaction| interaction.usage),
+    );
+    usage.map_or(
+        Ok(()),
+        |usage| say!(ui, Dim: "Tokens   ", Plain: render::tokens(usage)),
+    )
 }
 
 fn print_files(ui: &mut Ui, files: &[File]) -> Result<()> {
     say!(ui)?;
-    let width = files.iter().map(|file| file.path.width()).filter(|&width| width <= 56).max().unwrap_or(0);
+    let width = files
+        .iter()
+        .map(|file| file.path.width())
+        .filter(|&width| width <= 56)
+        .max()
+        .unwrap_or(0);
     for file in files {
         let who = match (file.by_ai, file.ai_added()) {
             (false, _) => String::new(),
@@ -85,7 +112,9 @@ fn print_files(ui: &mut Ui, files: &[File]) -> Result<()> {
             (true, lines) => format!("  agent: {}", count(lines, "line")),
         };
         let lines = |sign, number: Option<u64>| {
-            number.map(|number| format!(" {:>5}", format!("{sign}{number}"))).unwrap_or_default()
+            number
+                .map(|number| format!(" {:>5}", format!("{sign}{number}")))
+                .unwrap_or_default()
         };
         let left_out = match (file.generated, file.ai_ratio_excluded) {
             (true, _) => "  generated",
@@ -93,8 +122,11 @@ fn print_files(ui: &mut Ui, files: &[File]) -> Result<()> {
             _ => "",
         };
         let is_alone = file.added.is_none() && who.is_empty() && left_out.is_empty();
-        let path =
-            if is_alone { file.path.clone() } else { ui::fit(&file.path, width.max(file.path.width())) };
+        let path = if is_alone {
+            file.path.clone()
+        } else {
+            ui::fit(&file.path, width.max(file.path.width()))
+        };
         say!(
             ui,
             Plain: format!("  {path}"),
@@ -112,15 +144,27 @@ fn print_conversation(ui: &mut Ui, note: &Note, excerpts: &[Excerpt]) -> Result<
         let mut about = Vec::new();
         if interaction.session_id.is_some() || interaction.model.is_some() {
             let whole = note.spelled_out(interaction);
-            about.push(render::agent(whole.agent.as_deref(), whole.model.as_deref()));
+            about.push(render::agent(
+                whole.agent.as_deref(),
+                whole.model.as_deref(),
+            ));
         }
-        about.extend(interaction.session_id.as_ref().map(|session| format!("session {session}")));
+        about.extend(
+            interaction
+                .session_id
+                .as_ref()
+                .map(|session| format!("session {session}")),
+        );
         match &interaction.files_touched[..] {
             [] => {}
-            files @ [_, _, _, _, ..] => about.push(format!("edited {}", count(files.len(), "file"))),
+            files @ [_, _, _, _, ..] => {
+                about.push(format!("edited {}", count(files.len(), "file")));
+            }
             files => about.push(format!("edited {}", files.join(", "))),
         }
-        about.extend((!interaction.id.as_str().is_empty()).then(|| format!("id {}", interaction.id)));
+        about.extend(
+            (!interaction.id.as_str().is_empty()).then(|| format!("id {}", interaction.id)),
+        );
         say!(ui)?;
         say!(
             ui,
@@ -130,10 +174,15 @@ fn print_conversation(ui: &mut Ui, note: &Note, excerpts: &[Excerpt]) -> Result<
         render::exchange(ui, "", interaction, usize::MAX)?;
         print_excerpts(
             ui,
-            excerpts.iter().filter(|excerpt| excerpt.interaction.as_ref() == Some(&interaction.id)),
+            excerpts
+                .iter()
+                .filter(|excerpt| excerpt.interaction.as_ref() == Some(&interaction.id)),
         )?;
     }
-    let mut rest = excerpts.iter().filter(|excerpt| excerpt.interaction.is_none()).peekable();
+    let mut rest = excerpts
+        .iter()
+        .filter(|excerpt| excerpt.interaction.is_none())
+        .peekable();
     if rest.peek().is_some() {
         say!(ui)?;
         say!(ui, Commit: "No prompt")?;
@@ -152,7 +201,9 @@ fn print_excerpts<'a>(ui: &mut Ui, excerpts: impl Iterator<Item = &'a Excerpt>) 
         }
         for line in &excerpt.lines {
             match line.number {
-                Some(number) => say!(ui, Dim: format!("{number:7} "), Added: format!("+{}", line.text))?,
+                Some(number) => {
+                    say!(ui, Dim: format!("{number:7} "), Added: format!("+{}", line.text))?;
+                }
                 None => say!(ui, Removed: format!("{:7} -{}", "", line.text))?,
             }
         }

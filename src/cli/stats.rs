@@ -31,7 +31,12 @@ pub(super) fn run(args: Args) -> Result<()> {
     let repo = super::open_for_answering()?;
     let revisions = repo.parse_revisions(&args.revs)?;
     let (stats, warnings) = progress::during("Counting", || {
-        explain::stats(&Reader::open(&repo)?, &revisions, args.by.as_slice(), args.surviving)
+        explain::stats(
+            &Reader::open(&repo)?,
+            &revisions,
+            args.by.as_slice(),
+            args.surviving,
+        )
     })?;
     warnings.iter().for_each(ui::warn);
     let mut ui = Ui::paged(&repo);
@@ -51,7 +56,11 @@ fn print(ui: &mut Ui, stats: &Stats) -> Result<()> {
         Plain: format!("{}, {} with a note", grouped(total.commits), grouped(stats.noted_commits))
     )?;
     if let Some(ratio) = total.ai_ratio {
-        let of = format!("  {} of {}", grouped(total.ai_added), count(total.total_added, "added line"));
+        let of = format!(
+            "  {} of {}",
+            grouped(total.ai_added),
+            count(total.total_added, "added line")
+        );
         say!(ui, Dim: "Share      ", Agent: render::bar(ratio, 20), Strong: format!(" {ratio}%"), Plain: of)?;
     }
     if stats.uncounted_commits > 0 {
@@ -60,28 +69,52 @@ fn print(ui: &mut Ui, stats: &Stats) -> Result<()> {
             Dim: format!("{:11}without {} whose notes count no lines", "", count(stats.uncounted_commits, "commit"))
         )?;
     }
-    let accepted = total
-        .accepted_ratio
-        .map(|ratio| format!("{ratio}% of the {} that agents wrote", count(total.written, "line")));
-    let surviving =
-        total.surviving.map(|lines| format!("{} of {}", grouped(lines), count(total.ai_added, "agent line")));
-    for (name, text) in
-        [("Accepted", accepted), ("Surviving", surviving), ("Tokens", total.usage.map(render::tokens))]
-    {
-        text.map(|text| say!(ui, Dim: format!("{name:11}"), Plain: text)).transpose()?;
+    let accepted = total.accepted_ratio.map(|ratio| {
+        format!(
+            "{ratio}% of the {} that agents wrote",
+            count(total.written, "line")
+        )
+    });
+    let surviving = total.surviving.map(|lines| {
+        format!(
+            "{} of {}",
+            grouped(lines),
+            count(total.ai_added, "agent line")
+        )
+    });
+    for (name, text) in [
+        ("Accepted", accepted),
+        ("Surviving", surviving),
+        ("Tokens", total.usage.map(render::tokens)),
+    ] {
+        text.map(|text| say!(ui, Dim: format!("{name:11}"), Plain: text))
+            .transpose()?;
     }
     if stats.rows.is_empty() {
         return Ok(());
     }
 
-    let width = stats.rows.iter().map(|row| row.key.width()).max().unwrap_or(0).min(32);
+    let width = stats
+        .rows
+        .iter()
+        .map(|row| row.key.width())
+        .max()
+        .unwrap_or(0)
+        .min(32);
     let columns = if total.surviving.is_some() { 6 } else { 5 };
     let line = |key: &str, cells: [String; 6]| {
-        ui::fit(key, width) + &cells[..columns].iter().map(|cell| format!(" {cell:>11}")).collect::<String>()
+        ui::fit(key, width)
+            + &cells[..columns]
+                .iter()
+                .map(|cell| format!(" {cell:>11}"))
+                .collect::<String>()
     };
     say!(ui)?;
     say!(ui, Dim: line("", ["commits", "agent lines", "share", "accepted", "tokens", "surviving"].map(str::to_owned)))?;
-    stats.rows.iter().try_for_each(|row| say!(ui, Plain: line(&row.key, cells(row))))
+    stats
+        .rows
+        .iter()
+        .try_for_each(|row| say!(ui, Plain: line(&row.key, cells(row))))
 }
 
 fn cells(row: &Row) -> [String; 6] {

@@ -20,22 +20,44 @@ pub(super) struct Args {
 
 pub(super) fn run(args: Args) -> Result<()> {
     let repo = Repo::from_environment()?;
-    let (status, mut ui) = (setup::status(&repo)?, Ui::new(Some(&repo)));
+    let status = setup::status(&repo)?;
+    let mut ui = Ui::new(Some(&repo));
     Sharing::of(&repo).err().iter().for_each(ui::warn);
-    if args.json { ui.json(&status) } else { print(&mut ui, &status) }?;
+    if args.json {
+        ui.json(&status)
+    } else {
+        print(&mut ui, &status)
+    }?;
     ui.finish()
 }
 
 fn print(ui: &mut Ui, status: &Status) -> Result<()> {
     let mut section = |name: &str, rows: Vec<String>, none: &str| {
-        let rows = if rows.is_empty() { vec![none.to_owned()] } else { rows };
+        let rows = if rows.is_empty() {
+            vec![none.to_owned()]
+        } else {
+            rows
+        };
         let names = std::iter::once(name).chain(std::iter::repeat(""));
-        names.zip(rows).try_for_each(|(name, row)| say!(ui, Dim: format!("{name:11}"), Plain: row))
+        names
+            .zip(rows)
+            .try_for_each(|(name, row)| say!(ui, Dim: format!("{name:11}"), Plain: row))
     };
-    section("Recording", Vec::new(), if status.enabled { "on" } else { "off: run `git agentnote init`" })?;
+    section(
+        "Recording",
+        Vec::new(),
+        if status.enabled {
+            "on"
+        } else {
+            "off: run `git agentnote init`"
+        },
+    )?;
     section(
         "Agents",
-        (!status.agents.is_empty()).then(|| status.agents.join(", ")).into_iter().collect(),
+        (!status.agents.is_empty())
+            .then(|| status.agents.join(", "))
+            .into_iter()
+            .collect(),
         "none",
     )?;
     let missing = (!status.missing_git_hooks.is_empty())
@@ -50,15 +72,26 @@ fn print(ui: &mut Ui, status: &Status) -> Result<()> {
         )
     });
     section("Sessions", sessions.collect(), "none in the last hour")?;
-    let waiting =
-        status.waiting.iter().map(|file| format!("{} in {}", count(file.lines, "agent line"), file.path));
+    let waiting = status
+        .waiting
+        .iter()
+        .map(|file| format!("{} in {}", count(file.lines, "agent line"), file.path));
     section("Waiting", waiting.collect(), "no uncommitted agent lines")?;
     let unpushed = status.unpushed_notes.map(|notes| match notes {
         0 => "no notes".to_owned(),
-        _ => format!("{}; each goes once its commit is on the remote", count(notes, "note")),
+        _ => format!(
+            "{}; each goes once its commit is on the remote",
+            count(notes, "note")
+        ),
     });
-    section("Unpushed", unpushed.into_iter().collect(), "notes stay in this clone")?;
-    let errors =
-        status.errors.iter().map(|error| format!("{} {}: {}", local(error.time), error.hook, error.message));
+    section(
+        "Unpushed",
+        unpushed.into_iter().collect(),
+        "notes stay in this clone",
+    )?;
+    let errors = status
+        .errors
+        .iter()
+        .map(|error| format!("{} {}: {}", local(error.time), error.hook, error.message));
     section("Errors", errors.collect(), "none in the last week")
 }

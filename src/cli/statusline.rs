@@ -44,7 +44,11 @@ enum Format {
 
 impl FromArgValue for Format {
     fn from_arg_value(text: &str) -> Result<Self, String> {
-        let hosts = || agents::ALL.iter().filter(|agent| agent.status_line_session(&Value::Null).is_some());
+        let hosts = || {
+            agents::ALL
+                .iter()
+                .filter(|agent| agent.status_line_session(&Value::Null).is_some())
+        };
         Ok(match text {
             "plain" => Format::Plain,
             "tmux" => Format::Tmux,
@@ -60,24 +64,51 @@ impl FromArgValue for Format {
 
 pub(super) fn run(args: Args) -> Result<()> {
     let repo = Repo::from_environment().ok();
-    let (board, mut ui) = (Board::new(repo.as_ref(), true)?, Ui::new(None));
-    let midnight = jiff::ZonedDateTime::now().start_of_day()?.timestamp().as_second();
-    let tokens = watch::usage(repo.as_ref(), By::Day, Some(midnight))?.total.total();
+    let board = Board::new(repo.as_ref(), true)?;
+    let mut ui = Ui::new(None);
+    let midnight = jiff::ZonedDateTime::now()
+        .start_of_day()?
+        .timestamp()
+        .as_second();
+    let tokens = watch::usage(repo.as_ref(), By::Day, Some(midnight))?
+        .total
+        .total();
     let mut views = board.views();
     let counts = |views: &[&View]| {
-        GROUPS.map(|(name, states)| (name, views.iter().filter(|view| states.contains(&view.state)).count()))
+        GROUPS.map(|(name, states)| {
+            (
+                name,
+                views
+                    .iter()
+                    .filter(|view| states.contains(&view.state))
+                    .count(),
+            )
+        })
     };
     let glance = |views: &[&View]| {
         let parts = counts(views)
             .into_iter()
             .filter(|(_, count)| *count > 0)
             .map(|(name, count)| format!("{count} {name}"));
-        parts.chain([format!("{} tokens today", rounded(tokens))]).collect::<Vec<_>>().join(" · ")
+        parts
+            .chain([format!("{} tokens today", rounded(tokens))])
+            .collect::<Vec<_>>()
+            .join(" · ")
     };
     let detail = |view: &&View| {
-        harmless(&format!("{}: {} in {}", view.state_name(), view.agent, view.project_name())).into_owned()
+        harmless(&format!(
+            "{}: {} in {}",
+            view.state_name(),
+            view.agent,
+            view.project_name()
+        ))
+        .into_owned()
     };
-    let state = views.iter().map(|view| view.state).min().unwrap_or(State::Idle);
+    let state = views
+        .iter()
+        .map(|view| view.state)
+        .min()
+        .unwrap_or(State::Idle);
     match args.format {
         _ if args.json => {
             let mut line = Value::from_iter(counts(&views));
@@ -86,7 +117,7 @@ pub(super) fn run(args: Args) -> Result<()> {
         }
         Format::Plain => say!(ui, Plain: glance(&views))?,
         Format::Tmux if state == State::Waiting => {
-            say!(ui, Plain: format!("#[fg=yellow,bold]{}#[default]", glance(&views)))?
+            say!(ui, Plain: format!("#[fg=yellow,bold]{}#[default]", glance(&views)))?;
         }
         Format::Tmux => say!(ui, Plain: glance(&views))?,
         Format::Waybar => {
@@ -107,14 +138,18 @@ pub(super) fn run(args: Args) -> Result<()> {
             say!(ui, Plain: glance(&views), Plain: if state == State::Waiting { " | color=orange" } else { "" })?;
             say!(ui, Plain: "---")?;
             // What follows a bar is a parameter, which can run a command.
-            views.iter().try_for_each(|view| say!(ui, Plain: detail(view).replace('|', "¦")))?;
+            for view in &views {
+                say!(ui, Plain: detail(view).replace('|', "¦"))?;
+            }
         }
         Format::Agent(agent) => {
             let mut input = Vec::new();
             if !std::io::stdin().is_terminal() {
                 std::io::stdin().take(1 << 20).read_to_end(&mut input)?;
             }
-            let id = agent.status_line_session(&json::parse(&input).unwrap_or_default()).flatten();
+            let id = agent
+                .status_line_session(&json::parse(&input).unwrap_or_default())
+                .flatten();
             let own = views
                 .iter()
                 .position(|view| Some(&view.session_id) == id.as_ref())

@@ -30,25 +30,45 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: Args) -> Result<()> {
-    ensure!(args.dry_run || !args.json, Usage("--json needs --dry-run".into()));
+    ensure!(
+        args.dry_run || !args.json,
+        Usage("--json needs --dry-run".into())
+    );
     let repo = &Repo::from_environment()?;
     let sharing = Sharing::of(repo)?;
     let remote = Remote::of(repo, &sharing.config, args.remote.as_deref())?;
-    let policy = Policy { imported: args.imported, ..sharing.policy() };
-    let exchange = Exchange { repo, remote: &remote, policy, deadline: None };
+    let policy = Policy {
+        imported: args.imported,
+        ..sharing.policy()
+    };
+    let exchange = Exchange {
+        repo,
+        remote: &remote,
+        policy,
+        deadline: None,
+    };
     super::record::catch_up(repo)?;
     progress::during("Fetching notes", || exchange.fetch())?;
 
-    let mut ui = if args.dry_run { Ui::paged(repo) } else { Ui::new(Some(repo)) };
+    let mut ui = if args.dry_run {
+        Ui::paged(repo)
+    } else {
+        Ui::new(Some(repo))
+    };
     if args.json {
-        let (notes, memories) = match remote.may_push {
-            true => (exchange.outgoing(&[])?, exchange.outgoing_memories()?),
-            false => Default::default(),
+        let (notes, memories) = if remote.may_push {
+            (exchange.outgoing(&[])?, exchange.outgoing_memories()?)
+        } else {
+            Default::default()
         };
-        let notes: Vec<_> =
-            notes.iter().map(|note| json!({"commit": note.commit, "note": note.ours})).collect();
-        let memories: Vec<_> =
-            memories.iter().map(|(id, memory)| json!({"id": id, "text": memory.text})).collect();
+        let notes: Vec<_> = notes
+            .iter()
+            .map(|note| json!({"commit": note.commit, "note": note.ours}))
+            .collect();
+        let memories: Vec<_> = memories
+            .iter()
+            .map(|(id, memory)| json!({"id": id, "text": memory.text}))
+            .collect();
         ui.json(&json!({"notes": notes, "memories": memories}))?;
     } else if !remote.may_push {
         say!(ui, Plain: format!("Fetched the notes of {remote}. The `push` setting is off, so none were pushed."))?;
@@ -62,10 +82,9 @@ pub(super) fn run(args: Args) -> Result<()> {
                 Ok(commit) => render::commit_line(&mut ui, "", &commit)?,
                 Err(_) => say!(ui, Commit: note.commit.short())?,
             }
-            note.ours
-                .interactions
-                .iter()
-                .try_for_each(|one| render::exchange(&mut ui, "  ", one, usize::MAX))?;
+            for one in &note.ours.interactions {
+                render::exchange(&mut ui, "  ", one, usize::MAX)?;
+            }
         }
         for (id, memory) in exchange.outgoing_memories()? {
             say!(ui)?;

@@ -1,7 +1,7 @@
 //! Where output goes, and how it looks: pager, colour and width.
 //!
-//! Anyone who can push can write a note, so no text reaches the terminal except through [`Ui::line`] or
-//! [`Ui::json`], which take the control characters out.
+//! Anyone who can push can write a note, so no text reaches the terminal except through
+//! [`Ui::line`] or [`Ui::json`], which take the control characters out.
 
 use std::borrow::Cow;
 use std::fmt::Display;
@@ -70,13 +70,26 @@ impl Ui {
         {
             Some("always") => true,
             Some("never" | "false" | "no" | "off" | "0") => false,
-            _ => is_shown && variable("NO_COLOR").is_none() && variable("TERM").as_deref() != Some("dumb"),
+            _ => {
+                is_shown
+                    && variable("NO_COLOR").is_none()
+                    && variable("TERM").as_deref() != Some("dumb")
+            }
         };
         let measured = || terminal_size::terminal_size().map(|(width, _)| usize::from(width.0));
         let width = is_shown
-            .then(|| variable("COLUMNS").and_then(|text| text.parse().ok()).or_else(measured))
+            .then(|| {
+                variable("COLUMNS")
+                    .and_then(|text| text.parse().ok())
+                    .or_else(measured)
+            })
             .flatten();
-        Ui { out: BufWriter::new(Box::new(io::stdout())), pager: None, colour, width }
+        Ui {
+            out: BufWriter::new(Box::new(io::stdout())),
+            pager: None,
+            colour,
+            width,
+        }
     }
 
     /// For output that may be long. On a terminal it goes through git's pager.
@@ -86,9 +99,12 @@ impl Ui {
             .ok()
             .or_else(|| repo.config("core.pager"))
             .or_else(|| std::env::var("PAGER").ok());
-        let pager = pager.or_else(|| crate::base::platform::find_program("less").map(|_| "less".to_owned()));
-        let is_wanted = io::stdout().is_terminal() && repo.config_flag("pager.agentnote") != Some(false);
-        if let Some(pager) = pager.filter(|pager| is_wanted && !pager.is_empty() && pager != "cat") {
+        let pager = pager
+            .or_else(|| crate::base::platform::find_program("less").map(|_| "less".to_owned()));
+        let is_wanted =
+            io::stdout().is_terminal() && repo.config_flag("pager.agentnote") != Some(false);
+        if let Some(pager) = pager.filter(|pager| is_wanted && !pager.is_empty() && pager != "cat")
+        {
             let mut command = Command::new("sh");
             command
                 .args(["-c", &pager])
@@ -104,7 +120,11 @@ impl Ui {
 
     pub(super) fn line(&mut self, parts: &[(Label, &dyn Display)]) -> Result<()> {
         for (label, text) in parts {
-            let style = if self.colour { label.style() } else { Style::new() };
+            let style = if self.colour {
+                label.style()
+            } else {
+                Style::new()
+            };
             write!(self.out, "{style}{}{style:#}", harmless(&text.to_string()))?;
         }
         Ok(writeln!(self.out)?)
@@ -112,11 +132,20 @@ impl Ui {
 
     /// Prints text of many lines, wrapped. Each starts with a `margin`.
     pub(super) fn block(&mut self, margin: (Label, &str), label: Label, text: &str) -> Result<()> {
-        let width = self.width.map(|width| width.min(120).saturating_sub(margin.1.width()).max(20));
+        let width = self
+            .width
+            .map(|width| width.min(120).saturating_sub(margin.1.width()).max(20));
         for line in text.trim_matches('\n').trim_end().lines() {
             let line = harmless(&line.replace('\t', "    ")).into_owned();
-            for piece in width.map_or_else(|| vec![Cow::from(&line)], |width| textwrap::wrap(&line, width)) {
-                let start = if piece.is_empty() { margin.1.trim_end() } else { margin.1 };
+            for piece in width.map_or_else(
+                || vec![Cow::from(&line)],
+                |width| textwrap::wrap(&line, width),
+            ) {
+                let start = if piece.is_empty() {
+                    margin.1.trim_end()
+                } else {
+                    margin.1
+                };
                 self.line(&[(margin.0, &start), (label, &piece)])?;
             }
         }
@@ -130,8 +159,14 @@ impl Ui {
     /// Prints JSON. It has the controls of ASCII escaped already, and not those above.
     pub(super) fn json_text(&mut self, json: &str) -> Result<()> {
         for piece in json.split_inclusive(|c| c != '\n' && is_harmful(c)) {
-            match piece.char_indices().next_back().filter(|&(_, c)| c != '\n' && is_harmful(c)) {
-                Some((at, control)) => write!(self.out, "{}\\u{:04x}", &piece[..at], u32::from(control))?,
+            match piece
+                .char_indices()
+                .next_back()
+                .filter(|&(_, c)| c != '\n' && is_harmful(c))
+            {
+                Some((at, control)) => {
+                    write!(self.out, "{}\\u{:04x}", &piece[..at], u32::from(control))?;
+                }
                 None => self.out.write_all(piece.as_bytes())?,
             }
         }
@@ -139,10 +174,22 @@ impl Ui {
     }
 
     /// Prints a command for GitHub Actions, which shows `text` at a file's line or on the job.
-    pub(super) fn annotation(&mut self, level: &str, place: Option<(&str, usize)>, text: &str) -> Result<()> {
-        let escaped = |text: &str| text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A");
+    pub(super) fn annotation(
+        &mut self,
+        level: &str,
+        place: Option<(&str, usize)>,
+        text: &str,
+    ) -> Result<()> {
+        let escaped = |text: &str| {
+            text.replace('%', "%25")
+                .replace('\r', "%0D")
+                .replace('\n', "%0A")
+        };
         let place = place.map(|(file, line)| {
-            format!(" file={},line={line}", escaped(file).replace(':', "%3A").replace(',', "%2C"))
+            format!(
+                " file={},line={line}",
+                escaped(file).replace(':', "%3A").replace(',', "%2C")
+            )
         });
         say!(self, Plain: format!("::{level}{}::{}", place.unwrap_or_default(), escaped(text)))
     }

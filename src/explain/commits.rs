@@ -42,10 +42,20 @@ pub struct Filter {
 impl Filter {
     fn keeps(&self, note: Option<&Note>) -> bool {
         let interactions = || note.into_iter().flat_map(|note| &note.interactions);
-        let mut agents = interactions().map(|one| &one.agent).chain(note.map(|note| &note.agent)).flatten();
-        let mut texts = interactions().flat_map(|one| [Some(&one.prompt), one.response.as_ref()]).flatten();
-        self.agent.as_ref().is_none_or(|wanted| agents.any(|agent| agent.eq_ignore_ascii_case(wanted)))
-            && self.pattern.as_ref().is_none_or(|pattern| texts.any(|text| pattern.is_match(text)))
+        let mut agents = interactions()
+            .map(|one| &one.agent)
+            .chain(note.map(|note| &note.agent))
+            .flatten();
+        let mut texts = interactions()
+            .flat_map(|one| [Some(&one.prompt), one.response.as_ref()])
+            .flatten();
+        self.agent
+            .as_ref()
+            .is_none_or(|wanted| agents.any(|agent| agent.eq_ignore_ascii_case(wanted)))
+            && self
+                .pattern
+                .as_ref()
+                .is_none_or(|pattern| texts.any(|text| pattern.is_match(text)))
     }
 }
 
@@ -60,16 +70,20 @@ pub struct Reader<'a> {
 impl<'a> Reader<'a> {
     /// Opens the notes as they are now.
     pub fn open(repo: &'a Repo) -> Result<Self> {
-        Ok(Reader { repo, notes: Notes::open(repo)?, foreign: NotesTree::open(repo, git_ai::REF)? })
+        Ok(Reader {
+            repo,
+            notes: Notes::open(repo)?,
+            foreign: NotesTree::open(repo, git_ai::REF)?,
+        })
     }
 
     /// The note of `commit`.
     pub fn note(&self, commit: Oid) -> Result<Option<Note>> {
         match self.notes.get(commit)? {
             Some(note) => Ok(Some(note)),
-            None => self
-                .foreign_blob(commit)?
-                .map_or(Ok(None), |blob| convert(self.repo, &self.repo.commit(commit)?, blob)),
+            None => self.foreign_blob(commit)?.map_or(Ok(None), |blob| {
+                convert(self.repo, &self.repo.commit(commit)?, blob)
+            }),
         }
     }
 
@@ -80,9 +94,11 @@ impl<'a> Reader<'a> {
 
     /// Each of `commits` with its note, read in parallel.
     pub fn read(&self, commits: &[Oid]) -> Result<Vec<Noted>> {
-        let (find, foreign) = (self.notes.finder(), self.foreign.as_ref());
+        let find = self.notes.finder();
+        let foreign = self.foreign.as_ref();
         let read = |repo: &Repo, &id: &Oid| {
-            let (commit, ours) = (repo.commit(id)?, find(repo, id)?);
+            let commit = repo.commit(id)?;
+            let ours = find(repo, id)?;
             let note = match foreign_blob(repo, foreign.filter(|_| ours.is_empty()), id)? {
                 Some(blob) => convert(repo, &commit, blob),
                 None => Note::load(repo, id, &ours),
@@ -96,12 +112,16 @@ impl<'a> Reader<'a> {
         foreign_blob(self.repo, self.foreign.as_ref(), commit)
     }
 
-    /// `revisions` without the history of the oldest commit that has a note. Dates alone may put a parent first.
+    /// `revisions` without the history of the oldest commit that has a note. Dates alone may put a
+    /// parent first.
     pub fn since_first_note(&self, revisions: &Revisions) -> Result<Revisions> {
-        let (mut noted, mut later) = (Vec::new(), revisions.clone());
+        let mut noted = Vec::new();
+        let mut later = revisions.clone();
         for commit in self.repo.walk(revisions)? {
             let commit = commit?;
-            noted.extend((self.notes.has(commit)? || self.foreign_blob(commit)?.is_some()).then_some(commit));
+            noted.extend(
+                (self.notes.has(commit)? || self.foreign_blob(commit)?.is_some()).then_some(commit),
+            );
         }
         while let Some(oldest) = noted.pop() {
             let parents = self.repo.commit(oldest)?.parents.to_vec();
@@ -113,7 +133,8 @@ impl<'a> Reader<'a> {
         Ok(later)
     }
 
-    /// Visits the commits of `revisions` that `filter` keeps, newest first. The first come before the last are read.
+    /// Visits the commits of `revisions` that `filter` keeps, newest first. The first come before
+    /// the last are read.
     pub fn each(
         &self,
         revisions: &Revisions,
@@ -121,23 +142,38 @@ impl<'a> Reader<'a> {
         mut visit: impl FnMut(Noted) -> Result<()>,
     ) -> Result<()> {
         const BATCH: usize = 256;
-        let mut touches =
-            (!filter.paths.is_empty()).then(|| self.repo.path_filter(&filter.paths)).transpose()?;
-        let (mut walk, mut left) = (self.repo.walk(revisions)?, filter.limit.unwrap_or(usize::MAX));
+        let mut touches = (!filter.paths.is_empty())
+            .then(|| self.repo.path_filter(&filter.paths))
+            .transpose()?;
+        let mut walk = self.repo.walk(revisions)?;
+        let mut left = filter.limit.unwrap_or(usize::MAX);
         let mut step = || -> Result<ControlFlow<()>> {
-            let batch = walk.by_ref().take(BATCH.min(left.max(8))).collect::<Result<Vec<_>>>()?;
+            let batch = walk
+                .by_ref()
+                .take(BATCH.min(left.max(8)))
+                .collect::<Result<Vec<_>>>()?;
             for noted in self.read(&batch)? {
-                if left == 0 || filter.since.is_some_and(|since| noted.commit.committer.seconds < since) {
+                if left == 0
+                    || filter
+                        .since
+                        .is_some_and(|since| noted.commit.committer.seconds < since)
+                {
                     return Ok(ControlFlow::Break(()));
                 }
                 if filter.keeps(noted.readable())
-                    && touches.as_mut().map_or(Ok(true), |touches| touches(&noted.commit))?
+                    && touches
+                        .as_mut()
+                        .map_or(Ok(true), |touches| touches(&noted.commit))?
                 {
                     left -= 1;
                     visit(noted)?;
                 }
             }
-            Ok(if batch.is_empty() || left == 0 { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
+            Ok(if batch.is_empty() || left == 0 {
+                ControlFlow::Break(())
+            } else {
+                ControlFlow::Continue(())
+            })
         };
         while step()?.is_continue() {}
         Ok(())
@@ -149,7 +185,9 @@ fn foreign_blob(repo: &Repo, notes: Option<&NotesTree>, commit: Oid) -> Result<O
 }
 
 fn convert(repo: &Repo, commit: &Commit, blob: Oid) -> Result<Option<Note>> {
-    let bytes = repo.blob_within(blob, Note::MAX_BYTES)?.context("it is over 32 MiB");
+    let bytes = repo
+        .blob_within(blob, Note::MAX_BYTES)?
+        .context("it is over 32 MiB");
     let note = bytes.and_then(|bytes| git_ai::convert(repo, commit, &bytes));
     note.with_context(|| format!("cannot read git-ai's note of {}", commit.id.short()))
 }

@@ -48,7 +48,10 @@ pub fn csv_rows(commit: &Commit, note: &Note) -> Vec<[String; 17]> {
             one.model.clone().unwrap_or_default(),
             one.session_id.clone().unwrap_or_default(),
             one.id.to_string(),
-            one.selection.clone().map(|selection| selection.source).unwrap_or_default(),
+            one.selection
+                .clone()
+                .map(|selection| selection.source)
+                .unwrap_or_default(),
             number(has_lines.then(|| ranges.map(|range| range.lines().len() as u64).sum())),
             number(one.usage.map(|usage| usage.input)),
             number(one.usage.map(|usage| usage.output)),
@@ -59,31 +62,51 @@ pub fn csv_rows(commit: &Commit, note: &Note) -> Vec<[String; 17]> {
         ];
         let is_formula = |cell: &str| {
             cell.starts_with(['\t', '\r'])
-                || cell.trim_start().starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠'])
+                || cell
+                    .trim_start()
+                    .starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠'])
         };
-        cells.map(|cell| if is_formula(&cell) { format!("'{cell}") } else { cell })
+        cells.map(|cell| {
+            if is_formula(&cell) {
+                format!("'{cell}")
+            } else {
+                cell
+            }
+        })
     };
     note.whole_interactions().into_iter().map(row).collect()
 }
 
-/// A record of Agent Trace 0.1.0. That format has lines and no prompts, so a note without ranges has no files in it.
+/// A record of Agent Trace 0.1.0. That format has lines and no prompts, so a note without ranges
+/// has no files in it.
 pub fn agent_trace(commit: &Commit, note: &Note) -> Value {
     let interactions = note.whole_interactions();
-    let files = note.files.iter().filter(|file| file.ai_added() > 0).map(|file| {
-        let conversations = interactions.iter().filter_map(|one| {
-            let own =
-                file.ranges.iter().flatten().filter(|range| range.interaction == one.id && range.start > 0);
-            let ranges: Vec<Value> =
-                own.map(|range| json!({"start_line": range.start, "end_line": range.end})).collect();
-            let mut contributor = json!({"type": "ai"});
-            if let Some(model) = &one.model {
-                contributor["model_id"] =
-                    agents::qualified_model(model).chars().take(250).collect::<String>().into();
-            }
-            (!ranges.is_empty()).then(|| json!({"contributor": contributor, "ranges": ranges}))
+    let files = note
+        .files
+        .iter()
+        .filter(|file| file.ai_added() > 0)
+        .map(|file| {
+            let conversations = interactions.iter().filter_map(|one| {
+                let own = file
+                    .ranges
+                    .iter()
+                    .flatten()
+                    .filter(|range| range.interaction == one.id && range.start > 0);
+                let ranges: Vec<Value> = own
+                    .map(|range| json!({"start_line": range.start, "end_line": range.end}))
+                    .collect();
+                let mut contributor = json!({"type": "ai"});
+                if let Some(model) = &one.model {
+                    contributor["model_id"] = agents::qualified_model(model)
+                        .chars()
+                        .take(250)
+                        .collect::<String>()
+                        .into();
+                }
+                (!ranges.is_empty()).then(|| json!({"contributor": contributor, "ranges": ranges}))
+            });
+            json!({"path": file.path, "conversations": conversations.collect::<Vec<_>>()})
         });
-        json!({"path": file.path, "conversations": conversations.collect::<Vec<_>>()})
-    });
     // A UUID of version 8, from the commit, so that an export can be repeated.
     let hex = blake3::hash(commit.id.to_string().as_bytes()).to_hex();
     json!({

@@ -1,7 +1,7 @@
 //! Reads git-ai's notes, format `authorship/3`, as notes of ours.
 //!
-//! They say which session wrote each line, and not which prompt. Above a line of `---` are paths, each with
-//! indented entries of a key and line ranges; below it is JSON that says who each key is.
+//! They say which session wrote each line, and not which prompt. Above a line of `---` are paths,
+//! each with indented entries of a key and line ranges; below it is JSON that says who each key is.
 
 use anyhow::{Context, Result, ensure};
 use bstr::ByteSlice;
@@ -30,32 +30,39 @@ pub(super) fn convert(repo: &Repo, commit: &Commit, blob: &[u8]) -> Result<Optio
     let text = blob.to_str_lossy();
     let (entries, metadata) = parse(&text)?;
     let record = |key: &str| {
-        [&metadata["sessions"][key], &metadata["prompts"][key]].into_iter().find(|record| record.is_object())
+        [&metadata["sessions"][key], &metadata["prompts"][key]]
+            .into_iter()
+            .find(|record| record.is_object())
     };
     let writer = |key| match str::split(key, "::").next() {
         Some(key) if key.starts_with("h_") => Some(Writer::Person),
         key => key.filter(|key| record(key).is_some()).map(Writer::Agent),
     };
 
-    let mut note = Note { v: Note::VERSION, ..Note::default() };
+    let mut note = Note {
+        v: Note::VERSION,
+        ..Note::default()
+    };
     let mut interactions: Vec<Interaction> = Vec::new();
     for change in repo.commit_changes(commit)? {
-        let mut file = File { path: change.path.to_string(), ..File::default() };
+        let mut file = File {
+            path: change.path.to_string(),
+            ..File::default()
+        };
         if let Some((old, new)) = repo.text(change.old)?.zip(repo.text(change.new)?) {
             // Entries overlap, and the later one counts.
             let mut listed = Owners::none(new.len());
-            entries
-                .get(file.path.as_str())
-                .into_iter()
-                .flatten()
-                .for_each(|(key, lines)| listed.set(lines.clone(), writer(key)));
-            let (mut owners, hunks) = (Owners::none(new.len()), hunks(&old, &new));
-            hunks
-                .iter()
-                .flat_map(|hunk| hunk.new.clone())
-                .for_each(|line| owners.set(line..line + 1, listed.get(line)));
+            for (key, lines) in entries.get(file.path.as_str()).into_iter().flatten() {
+                listed.set(lines.clone(), writer(key));
+            }
+            let mut owners = Owners::none(new.len());
+            let hunks = hunks(&old, &new);
+            for line in hunks.iter().flat_map(|hunk| hunk.new.clone()) {
+                owners.set(line..line + 1, listed.get(line));
+            }
 
-            let (mut ranges, mut people) = (Vec::new(), Vec::new());
+            let mut ranges = Vec::new();
+            let mut people = Vec::new();
             for (lines, writer) in owners.runs() {
                 match writer {
                     Writer::Person => people.push(lines),
@@ -69,17 +76,30 @@ pub(super) fn convert(repo: &Repo, commit: &Commit, blob: &[u8]) -> Result<Optio
             file.generated = is_generated(&change.path, Some(&new));
             file.added = Some(hunks.iter().map(|hunk| hunk.new.len() as u64).sum());
             file.deleted = Some(hunks.iter().map(|hunk| hunk.old.len() as u64).sum());
-            (file.by_ai, file.ranges, file.people) = (!ranges.is_empty(), Some(ranges), Some(people));
+            (file.by_ai, file.ranges, file.people) =
+                (!ranges.is_empty(), Some(ranges), Some(people));
         }
         note.files.push(file);
     }
 
     let mut interactions = Interaction::merge_all(interactions);
     for one in &mut interactions {
-        let has_lines = |file: &&File| file.ranges.iter().flatten().any(|range| range.interaction == one.id);
-        one.files_touched = note.files.iter().filter(has_lines).map(|file| file.path.clone()).collect();
+        let has_lines = |file: &&File| {
+            file.ranges
+                .iter()
+                .flatten()
+                .any(|range| range.interaction == one.id)
+        };
+        one.files_touched = note
+            .files
+            .iter()
+            .filter(has_lines)
+            .map(|file| file.path.clone())
+            .collect();
     }
-    note.timestamp = jiff::Timestamp::from_second(commit.committer.seconds).unwrap_or_default().to_string();
+    note.timestamp = jiff::Timestamp::from_second(commit.committer.seconds)
+        .unwrap_or_default()
+        .to_string();
     note.attribution = Attribution::of(&note.files);
     note.extra.insert("source".to_owned(), "git-ai".into());
     Ok(note.set_conversation(interactions).then_some(note))
@@ -91,7 +111,10 @@ pub fn examine_foreign_note(blob: &[u8]) {
 }
 
 fn parse(text: &str) -> Result<(HashMap<&str, Entries<'_>>, Value)> {
-    let above: Vec<&str> = text.split_inclusive('\n').take_while(|line| line.trim_end() != "---").collect();
+    let above: Vec<&str> = text
+        .split_inclusive('\n')
+        .take_while(|line| line.trim_end() != "---")
+        .collect();
     let below = text[above.iter().map(|line| line.len()).sum()..]
         .strip_prefix("---")
         .context("it has no line of `---`")?;
@@ -105,20 +128,33 @@ fn parse(text: &str) -> Result<(HashMap<&str, Entries<'_>>, Value)> {
     let mut files: HashMap<&str, Entries<'_>> = HashMap::default();
     let mut path = "";
     for line in above.iter().map(|line| line.trim_end()) {
-        let Some((key, ranges)) = line.strip_prefix("  ").and_then(|entry| entry.split_once(' ')) else {
-            path = line.strip_prefix('"').and_then(|quoted| quoted.strip_suffix('"')).unwrap_or(line);
+        let Some((key, ranges)) = line
+            .strip_prefix("  ")
+            .and_then(|entry| entry.split_once(' '))
+        else {
+            path = line
+                .strip_prefix('"')
+                .and_then(|quoted| quoted.strip_suffix('"'))
+                .unwrap_or(line);
             continue;
         };
         let range = |text: &str| {
             let (start, end) = text.split_once('-').unwrap_or((text, text));
-            Some((key, start.trim().parse::<usize>().ok()?.checked_sub(1)?..end.trim().parse().ok()?))
+            Some((
+                key,
+                start.trim().parse::<usize>().ok()?.checked_sub(1)?..end.trim().parse().ok()?,
+            ))
         };
-        files.entry(path).or_default().extend(ranges.split(',').filter_map(range));
+        files
+            .entry(path)
+            .or_default()
+            .extend(ranges.split(',').filter_map(range));
     }
     Ok((files, metadata))
 }
 
-/// Old records hold a whole session's messages. Only where that has one prompt is it known to be the lines'.
+/// Old records hold a whole session's messages. Only where that has one prompt is it known to be
+/// the lines'.
 fn interaction(id: InteractionId, record: &Value) -> Interaction {
     let said = |kind: &str| -> Vec<String> {
         json::items(&record["messages"])
@@ -127,7 +163,9 @@ fn interaction(id: InteractionId, record: &Value) -> Interaction {
             .filter_map(|message| json::text(&message["text"]))
             .collect()
     };
-    let prompt = <[String; 1]>::try_from(said("user")).ok().map(|[prompt]| prompt);
+    let prompt = <[String; 1]>::try_from(said("user"))
+        .ok()
+        .map(|[prompt]| prompt);
     Interaction {
         id,
         agent: json::text(&record["agent_id"]["tool"]),

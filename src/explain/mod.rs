@@ -1,4 +1,5 @@
-//! Turns notes into answers. Each function returns a value; text and `--json` are two ways to print it.
+//! Turns notes into answers. Each function returns a value; text and `--json` are two ways to print
+//! it.
 
 mod commits;
 mod export;

@@ -26,12 +26,18 @@ pub struct Session {
 impl Session {
     /// Its agent.
     pub fn agent(&self) -> Option<&str> {
-        self.interactions.iter().rev().find_map(|one| one.agent.as_deref())
+        self.interactions
+            .iter()
+            .rev()
+            .find_map(|one| one.agent.as_deref())
     }
 
     /// The model that it last used.
     pub fn model(&self) -> Option<&str> {
-        self.interactions.iter().rev().find_map(|one| one.model.as_deref())
+        self.interactions
+            .iter()
+            .rev()
+            .find_map(|one| one.model.as_deref())
     }
 
     /// Its tokens. A turn counts once, however many commits it is in.
@@ -41,22 +47,34 @@ impl Session {
 
     /// When it was last prompted.
     pub fn last_active(&self) -> Option<Timestamp> {
-        let prompted = self.interactions.last().and_then(|one| one.timestamp.as_ref()?.parse().ok());
+        let prompted = self
+            .interactions
+            .last()
+            .and_then(|one| one.timestamp.as_ref()?.parse().ok());
         prompted.or_else(|| Timestamp::from_second(self.commits.last()?.committer.seconds).ok())
     }
 }
 
-/// The sessions whose id starts with `prefix`, the latest first. Commits that no branch has any more are left out.
+/// The sessions whose id starts with `prefix`, the latest first. Commits that no branch has any
+/// more are left out.
 pub fn sessions(reader: &Reader<'_>, prefix: &str) -> Result<Vec<Session>> {
     let repo = reader.repo;
     let commits = repo.reachable(reader.notes.commits()?, repo.branch_tips()?)?;
     let mut sessions: BTreeMap<String, Session> = BTreeMap::new();
     let mut add = |id: &str, commit: Option<&Commit>, interaction: Option<Interaction>| {
-        let session = sessions
-            .entry(id.to_owned())
-            .or_insert_with(|| Session { id: id.to_owned(), ..Session::default() });
+        let session = sessions.entry(id.to_owned()).or_insert_with(|| Session {
+            id: id.to_owned(),
+            ..Session::default()
+        });
         session.commits.extend(
-            commit.filter(|commit| session.commits.last().is_none_or(|last| last.id != commit.id)).cloned(),
+            commit
+                .filter(|commit| {
+                    session
+                        .commits
+                        .last()
+                        .is_none_or(|last| last.id != commit.id)
+                })
+                .cloned(),
         );
         session.interactions.extend(interaction);
     };
@@ -67,18 +85,25 @@ pub fn sessions(reader: &Reader<'_>, prefix: &str) -> Result<Vec<Session>> {
                 add(&note.session_id, Some(&commit), None);
             }
             for interaction in note.whole_interactions() {
-                if let Some(id) = interaction.session_id.clone().filter(|id| id.starts_with(prefix)) {
+                if let Some(id) = interaction
+                    .session_id
+                    .clone()
+                    .filter(|id| id.starts_with(prefix))
+                {
                     add(&id, Some(&commit), Some(interaction));
                 }
             }
         }
     }
-    let (store, redactor) = (Store::of(repo), Redactor::new(platform::home().as_deref()));
-    for (id, ..) in store.sessions().filter(|(id, ..)| id.as_str().starts_with(prefix)) {
-        store
-            .turns(&id, 0)?
-            .iter()
-            .for_each(|turn| add(id.as_str(), None, Some(turn.to_interaction(&redactor))));
+    let store = Store::of(repo);
+    let redactor = Redactor::new(platform::home().as_deref());
+    for (id, ..) in store
+        .sessions()
+        .filter(|(id, ..)| id.as_str().starts_with(prefix))
+    {
+        for turn in &store.turns(&id, 0)? {
+            add(id.as_str(), None, Some(turn.to_interaction(&redactor)));
+        }
     }
 
     let mut sessions: Vec<Session> = sessions.into_values().collect();
@@ -90,7 +115,8 @@ pub fn sessions(reader: &Reader<'_>, prefix: &str) -> Result<Vec<Session>> {
     Ok(sessions)
 }
 
-/// A rebase makes many commits in one second. Those go by how many commits of that second stand below them.
+/// A rebase makes many commits in one second. Those go by how many commits of that second stand
+/// below them.
 fn sort_by_age(repo: &Repo, commits: &mut [Commit]) {
     const DEEPEST: usize = 200;
     commits.sort_by_key(|commit| commit.committer.seconds);
@@ -99,7 +125,10 @@ fn sort_by_age(repo: &Repo, commits: &mut [Commit]) {
             let below = std::iter::successors(Some(commit.clone()), |child| {
                 repo.commit(*child.parents.first()?).ok()
             });
-            below.take(DEEPEST).take_while(|one| one.committer.seconds == commit.committer.seconds).count()
+            below
+                .take(DEEPEST)
+                .take_while(|one| one.committer.seconds == commit.committer.seconds)
+                .count()
         });
     }
 }

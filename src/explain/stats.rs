@@ -1,4 +1,5 @@
-//! Adds notes up: the agents' share of added lines, how much of their writing was accepted, and their tokens.
+//! Adds notes up: the agents' share of added lines, how much of their writing was accepted, and
+//! their tokens.
 
 use std::collections::BTreeMap;
 use std::str::FromStr;
@@ -10,7 +11,9 @@ use serde::Serialize;
 use super::why::{Question, Subject, why};
 use super::{Filter, Noted, Reader};
 use crate::attribution::hunks;
-use crate::note::{Attribution, Exclusions, Interaction, InteractionId, Method, Note, Usage, is_generated};
+use crate::note::{
+    Attribution, Exclusions, Interaction, InteractionId, Method, Note, Usage, is_generated,
+};
 use crate::repo::{Commit, Oid, Repo, Revisions};
 
 /// What the rows are.
@@ -79,7 +82,8 @@ pub struct Row {
     last_commit: Option<Oid>,
 }
 
-/// The sums of a range, from its first commit with a note on. Before that, nothing could have been recorded.
+/// The sums of a range, from its first commit with a note on. Before that, nothing could have been
+/// recorded.
 #[derive(Debug, Default, Serialize)]
 pub struct Stats {
     /// All of it.
@@ -100,40 +104,64 @@ pub fn stats(
     surviving: bool,
 ) -> Result<(Stats, Vec<anyhow::Error>)> {
     let repo = reader.repo;
-    let mut tally =
-        Tally { by: by.to_vec(), stats: Stats::default(), rows: BTreeMap::new(), turns: HashMap::default() };
-    let (mut bare, mut waiting, mut noted, mut warnings) =
-        (Vec::new(), Vec::new(), HashMap::default(), Vec::new());
+    let mut tally = Tally {
+        by: by.to_vec(),
+        stats: Stats::default(),
+        rows: BTreeMap::new(),
+        turns: HashMap::default(),
+    };
+    let mut bare = Vec::new();
+    let mut waiting = Vec::new();
+    let mut noted = HashMap::default();
+    let mut warnings = Vec::new();
     let mut oldest = None;
-    reader.each(&reader.since_first_note(revisions)?, &Filter::default(), |Noted { commit, note }| {
-        match note {
-            Ok(Some(note)) => {
-                bare.append(&mut waiting);
-                tally.add_noted(&commit, &note);
-                oldest = Some(commit.parents.first().copied());
-                noted.extend(surviving.then_some((commit.id, commit)));
+    reader.each(
+        &reader.since_first_note(revisions)?,
+        &Filter::default(),
+        |Noted { commit, note }| {
+            match note {
+                Ok(Some(note)) => {
+                    bare.append(&mut waiting);
+                    tally.add_noted(&commit, &note);
+                    oldest = Some(commit.parents.first().copied());
+                    noted.extend(surviving.then_some((commit.id, commit)));
+                }
+                Ok(None) => waiting.extend((commit.parents.len() < 2).then_some(commit.id)),
+                Err(error) => warnings.push(error),
             }
-            Ok(None) => waiting.extend((commit.parents.len() < 2).then_some(commit.id)),
-            Err(error) => warnings.push(error),
-        }
-        Ok(())
-    })?;
+            Ok(())
+        },
+    )?;
 
     let exclusions = Exclusions::of(repo)?;
     for batch in bare.chunks(256) {
         for counted in repo.map(batch, |repo, &id| added_lines(repo, &exclusions, id)) {
             let (commit, files) = counted?;
-            tally.add(Part { commit: &commit, path: None, turn: None }, |_| {});
+            tally.add(
+                Part {
+                    commit: &commit,
+                    path: None,
+                    turn: None,
+                },
+                |_| {},
+            );
             for (path, lines) in files {
-                tally.add(Part { commit: &commit, path: Some(&path), turn: None }, |row| {
-                    row.total_added += lines
-                });
+                tally.add(
+                    Part {
+                        commit: &commit,
+                        path: Some(&path),
+                        turn: None,
+                    },
+                    |row| row.total_added += lines,
+                );
             }
         }
     }
     if surviving {
         tally.stats.total.surviving = Some(0);
-        tally.rows.values_mut().for_each(|row| row.surviving = Some(0));
+        for row in tally.rows.values_mut() {
+            row.surviving = Some(0);
+        }
         if let Some((&tip, base)) = revisions.tips.first().zip(oldest) {
             tally.add_surviving(repo, &exclusions, base, tip, &noted)?;
         }
@@ -153,7 +181,8 @@ struct Tally {
     by: Vec<By>,
     stats: Stats,
     rows: BTreeMap<(By, String), Row>,
-    /// The turns that have been counted, each with its lines written so far. A turn may be in several notes.
+    /// The turns that have been counted, each with its lines written so far. A turn may be in
+    /// several notes.
     turns: HashMap<InteractionId, (u64, bool)>,
 }
 
@@ -182,7 +211,8 @@ impl Tally {
 
     fn add(&mut self, part: Part<'_>, change: impl Fn(&mut Row)) {
         self.each_row(part, |row| {
-            row.commits += u64::from(row.last_commit.replace(part.commit.id) != Some(part.commit.id));
+            row.commits +=
+                u64::from(row.last_commit.replace(part.commit.id) != Some(part.commit.id));
             change(row);
         });
     }
@@ -190,42 +220,66 @@ impl Tally {
     fn add_noted(&mut self, commit: &Commit, note: &Note) {
         // A note can say anything, and sums must not overflow.
         let sane = |count: u64| count.min(u64::from(u32::MAX));
-        let (whole, interactions) = (Part { commit, path: None, turn: None }, note.whole_interactions());
+        let whole = Part {
+            commit,
+            path: None,
+            turn: None,
+        };
+        let interactions = note.whole_interactions();
         self.add(whole, |_| {});
         self.stats.noted_commits += 1;
         self.stats.uncounted_commits += u64::from(note.attribution.method == Method::File);
         let mut accepted: HashMap<&InteractionId, u64> = HashMap::default();
         for file in note.files.iter().filter(|file| file.ranges.is_some()) {
-            let part = Part { path: Some(&file.path), ..whole };
+            let part = Part {
+                path: Some(&file.path),
+                ..whole
+            };
             for range in file.ranges.iter().flatten() {
-                let (lines, turn) =
-                    (range.lines().len() as u64, interactions.iter().find(|one| one.id == range.interaction));
+                let lines = range.lines().len() as u64;
+                let turn = interactions.iter().find(|one| one.id == range.interaction);
                 *accepted.entry(&range.interaction).or_default() += lines;
-                file.counts().then(|| self.add(Part { turn, ..part }, |row| row.ai_added += lines));
+                file.counts()
+                    .then(|| self.add(Part { turn, ..part }, |row| row.ai_added += lines));
             }
-            file.counts().then(|| self.add(part, |row| row.total_added += sane(file.added.unwrap_or(0))));
+            file.counts()
+                .then(|| self.add(part, |row| row.total_added += sane(file.added.unwrap_or(0))));
         }
         // Agent Note has counts for a whole commit, at best.
         if let Some(lines) = note.attribution.lines.filter(|_| !note.has_line_evidence()) {
             self.add(whole, |row| row.total_added += sane(lines.total_added));
-            self.add(Part { turn: Some(&note.spelled_out(&Interaction::default())), ..whole }, |row| {
-                row.ai_added += sane(lines.ai_added)
-            });
+            self.add(
+                Part {
+                    turn: Some(&note.spelled_out(&Interaction::default())),
+                    ..whole
+                },
+                |row| row.ai_added += sane(lines.ai_added),
+            );
         }
 
         for turn in &interactions {
             let (known, has_usage) = self.turns.get(&turn.id).copied().unwrap_or_default();
             let written = sane(turn.written.unwrap_or(0)).max(known);
-            self.turns.insert(turn.id.clone(), (written, has_usage || turn.usage.is_some()));
-            self.add(Part { turn: Some(turn), ..whole }, |row| {
-                row.written += written - known;
-                row.accepted += accepted.get(&turn.id).filter(|_| written > 0).unwrap_or(&0);
-                row.usage = Usage::sum([row.usage, turn.usage.filter(|_| !has_usage)]);
-            });
+            self.turns.insert(
+                turn.id.clone(),
+                (written, has_usage || turn.usage.is_some()),
+            );
+            self.add(
+                Part {
+                    turn: Some(turn),
+                    ..whole
+                },
+                |row| {
+                    row.written += written - known;
+                    row.accepted += accepted.get(&turn.id).filter(|_| written > 0).unwrap_or(&0);
+                    row.usage = Usage::sum([row.usage, turn.usage.filter(|_| !has_usage)]);
+                },
+            );
         }
     }
 
-    /// Only files that differ from `base` can hold lines of the commits after it, so only those are blamed.
+    /// Only files that differ from `base` can hold lines of the commits after it, so only those are
+    /// blamed.
     fn add_surviving(
         &mut self,
         repo: &Repo,
@@ -235,27 +289,45 @@ impl Tally {
         noted: &HashMap<Oid, Commit>,
     ) -> Result<()> {
         let base = base.map(|base| repo.commit(base)).transpose()?;
-        let mut files = repo.tree_changes(base.map(|base| base.tree), Some(repo.commit(tip)?.tree))?;
+        let mut files =
+            repo.tree_changes(base.map(|base| base.tree), Some(repo.commit(tip)?.tree))?;
         files.retain(|change| change.new.is_some() && !exclusions.ignores(&change.path));
         let survivors = repo.map(&files, |repo, change| {
-            if repo.text(change.new)?.is_none_or(|text| is_generated(&change.path, Some(&text))) {
+            if repo
+                .text(change.new)?
+                .is_none_or(|text| is_generated(&change.path, Some(&text)))
+            {
                 return Ok(Vec::new());
             }
-            let question = Question { path: change.path.clone(), lines: None, subject: Subject::Commit(tip) };
+            let question = Question {
+                path: change.path.clone(),
+                lines: None,
+                subject: Subject::Commit(tip),
+            };
             let spans = why(&Reader::open(repo)?, question)?.spans;
             anyhow::Ok(
                 spans
                     .iter()
                     .filter_map(|span| {
-                        Some((span.origin.commit?, span.origin.writer()?.clone(), span.lines.len() as u64))
+                        Some((
+                            span.origin.commit?,
+                            span.origin.writer()?.clone(),
+                            span.lines.len() as u64,
+                        ))
                     })
                     .collect(),
             )
         });
         for (change, survivors) in files.iter().zip(survivors) {
             for (commit, turn, lines) in survivors? {
-                let Some(commit) = noted.get(&commit) else { continue };
-                let part = Part { commit, path: Some(&change.path.to_text()), turn: Some(&turn) };
+                let Some(commit) = noted.get(&commit) else {
+                    continue;
+                };
+                let part = Part {
+                    commit,
+                    path: Some(&change.path.to_text()),
+                    turn: Some(&turn),
+                };
                 self.each_row(part, |row| *row.surviving.get_or_insert(0) += lines);
             }
         }
@@ -265,39 +337,67 @@ impl Tally {
     fn finish(mut self) -> Stats {
         let all_added = self.stats.total.total_added;
         let finished = |((by, key), row): ((By, String), Row)| {
-            let total_added = if matches!(by, By::Agent | By::Model) { all_added } else { row.total_added };
-            Row { by: Some(by), key, total_added, ..row }
+            let total_added = if matches!(by, By::Agent | By::Model) {
+                all_added
+            } else {
+                row.total_added
+            };
+            Row {
+                by: Some(by),
+                key,
+                total_added,
+                ..row
+            }
         };
         self.stats.rows = self.rows.into_iter().map(finished).collect();
         for row in self.stats.rows.iter_mut().chain([&mut self.stats.total]) {
             row.ai_ratio = Attribution::percent(row.ai_added, row.total_added);
             row.accepted_ratio = Attribution::percent(row.accepted, row.written);
         }
-        let weight = |row: &Row| (!matches!(row.by, Some(By::Month | By::Day))).then_some(row.ai_added);
-        self.stats.rows.sort_by_key(|row| (row.by, std::cmp::Reverse(weight(row))));
+        let weight =
+            |row: &Row| (!matches!(row.by, Some(By::Month | By::Day))).then_some(row.ai_added);
+        self.stats
+            .rows
+            .sort_by_key(|row| (row.by, std::cmp::Reverse(weight(row))));
         self.stats
     }
 }
 
 /// The lines that a commit adds to each file that counts.
-pub fn added_lines(repo: &Repo, exclusions: &Exclusions, id: Oid) -> Result<(Commit, Vec<(String, u64)>)> {
+pub fn added_lines(
+    repo: &Repo,
+    exclusions: &Exclusions,
+    id: Oid,
+) -> Result<(Commit, Vec<(String, u64)>)> {
     let commit = repo.commit(id)?;
-    let changes = if repo.is_shallow_edge(id) { Vec::new() } else { repo.commit_changes(&commit)? };
+    let changes = if repo.is_shallow_edge(id) {
+        Vec::new()
+    } else {
+        repo.commit_changes(&commit)?
+    };
     let mut files = Vec::new();
-    for (change, attributes) in
-        changes.iter().zip(repo.attributes(changes.iter().map(|change| &change.path))?)
+    for (change, attributes) in changes
+        .iter()
+        .zip(repo.attributes(changes.iter().map(|change| &change.path))?)
     {
-        let Some((old, new)) =
-            repo.text(change.old)?.zip(repo.text(change.new)?).filter(|_| !attributes.opaque)
+        let Some((old, new)) = repo
+            .text(change.old)?
+            .zip(repo.text(change.new)?)
+            .filter(|_| !attributes.opaque)
         else {
             continue;
         };
-        if !attributes.generated.unwrap_or_else(|| is_generated(&change.path, Some(&new)))
+        if !attributes
+            .generated
+            .unwrap_or_else(|| is_generated(&change.path, Some(&new)))
             && !exclusions.ignores(&change.path)
         {
             files.push((
                 change.path.to_string(),
-                hunks(&old, &new).iter().map(|hunk| hunk.new.len() as u64).sum(),
+                hunks(&old, &new)
+                    .iter()
+                    .map(|hunk| hunk.new.len() as u64)
+                    .sum(),
             ));
         }
     }

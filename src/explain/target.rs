@@ -15,17 +15,23 @@ pub struct Target {
     pub path: PathBuf,
     /// The lines, from 1.
     pub lines: Option<RangeInclusive<usize>>,
-    /// Whether this is a forge's URL. Then `path` counts from the root, and starts with the name of a revision.
+    /// Whether this is a forge's URL. Then `path` counts from the root, and starts with the name of
+    /// a revision.
     pub is_forge_url: bool,
 }
 
 impl Target {
-    /// Parses `path`, `path:12`, `path:12-20`, `path:12:5`, `path#L12-L20`, `@path`, or a forge's, file or editor URL.
+    /// Parses `path`, `path:12`, `path:12-20`, `path:12:5`, `path#L12-L20`, `@path`, or a forge's,
+    /// file or editor URL.
     ///
     /// A name for which `exists` holds is taken as it is, however much it looks like one of those.
     pub fn parse(typed: &Path, exists: impl Fn(&Path) -> bool) -> Result<Self> {
         if exists(typed) {
-            return Ok(Target { path: typed.to_owned(), lines: None, is_forge_url: false });
+            return Ok(Target {
+                path: typed.to_owned(),
+                lines: None,
+                is_forge_url: false,
+            });
         }
         let whole = typed.to_string_lossy();
         let (place, lines) = split_lines(&whole);
@@ -37,42 +43,71 @@ impl Target {
         }
         let decode = |text: &str| {
             let path = text.split(['?', '#']).next().unwrap_or(text);
-            percent_encoding::percent_decode_str(path).decode_utf8_lossy().into_owned()
+            percent_encoding::percent_decode_str(path)
+                .decode_utf8_lossy()
+                .into_owned()
         };
         let (path, is_forge_url) = match place.split_once("://") {
             Some(("http" | "https", rest)) => {
-                let file = ["/blob/", "/blame/"].iter().find_map(|view| rest.split_once(view));
+                let file = ["/blob/", "/blame/"]
+                    .iter()
+                    .find_map(|view| rest.split_once(view));
                 (
-                    decode(file.ok_or_else(|| Usage("this URL shows no file: it has no `/blob/`".into()))?.1)
-                        .into(),
+                    decode(
+                        file.ok_or_else(|| {
+                            Usage("this URL shows no file: it has no `/blob/`".into())
+                        })?
+                        .1,
+                    )
+                    .into(),
                     true,
                 )
             }
             // `file:///a`, `file://localhost/a`, `vscode://file/a`.
-            Some((_, rest)) => {
-                (path_of_url(&decode(rest.find('/').map_or(rest, |slash| &rest[slash..]))), false)
-            }
+            Some((_, rest)) => (
+                path_of_url(&decode(rest.find('/').map_or(rest, |slash| &rest[slash..]))),
+                false,
+            ),
             None => {
                 let path = without_suffix(typed, whole.len() - place.len());
-                (place.strip_prefix('@').filter(|_| !exists(&path)).map_or(path, PathBuf::from), false)
+                (
+                    place
+                        .strip_prefix('@')
+                        .filter(|_| !exists(&path))
+                        .map_or(path, PathBuf::from),
+                    false,
+                )
             }
         };
-        Ok(Target { path, lines, is_forge_url })
+        Ok(Target {
+            path,
+            lines,
+            is_forge_url,
+        })
     }
 }
 
 /// Splits off what names lines. A column is dropped.
 fn split_lines(text: &str) -> (&str, Option<RangeInclusive<usize>>) {
-    let number = |text: &str| text.trim_start_matches('L').split('C').next()?.parse::<usize>().ok();
+    let number = |text: &str| {
+        text.trim_start_matches('L')
+            .split('C')
+            .next()?
+            .parse::<usize>()
+            .ok()
+    };
     let range = |text: &str| {
         let (start, end) = text.split_once(['-', ',']).unwrap_or((text, text));
         Some(number(start)?..=number(end)?)
     };
-    let split =
-        |text, mark| str::rsplit_once(text, mark).and_then(|(place, lines)| Some((place, range(lines)?)));
+    let split = |text, mark| {
+        let (place, lines) = str::rsplit_once(text, mark)?;
+        Some((place, range(lines)?))
+    };
     // Compilers and grep end a position with a colon.
-    let found = split(text, '#')
-        .or_else(|| split(text.trim_end_matches(':'), ':').map(|last| split(last.0, ':').unwrap_or(last)));
+    let found = split(text, '#').or_else(|| {
+        split(text.trim_end_matches(':'), ':').map(|last| split(last.0, ':').unwrap_or(last))
+    });
     found.map_or((text, None), |(place, lines)| (place, Some(lines)))
 }
 
@@ -100,10 +135,16 @@ mod tests {
             ("file:///c:/a.rs:3", "c:/a.rs", Some(3..=3)),
             ("file://é:a", "é:a", None),
             ("vscode://file/x/a.rs:3:1", "/x/a.rs", Some(3..=3)),
-            ("https://example.com/o/r/blob/main/a.rs?plain=1#L3C2-L4C9", "main/a.rs", Some(3..=4)),
+            (
+                "https://example.com/o/r/blob/main/a.rs?plain=1#L3C2-L4C9",
+                "main/a.rs",
+                Some(3..=4),
+            ),
         ] {
             let target = Target::parse(typed.as_ref(), |path| {
-                ["odd:1", "@types/a.ts"].iter().any(|name| path == Path::new(name))
+                ["odd:1", "@types/a.ts"]
+                    .iter()
+                    .any(|name| path == Path::new(name))
             })
             .unwrap();
             assert_eq!((target.path, target.lines), (path.into(), lines), "{typed}");
@@ -113,7 +154,11 @@ mod tests {
     #[test]
     fn impossible_lines_are_wrong_usage() {
         for typed in ["a:0", "a:5-2"] {
-            assert!(Target::parse(typed.as_ref(), |_| false).unwrap_err().is::<Usage>());
+            assert!(
+                Target::parse(typed.as_ref(), |_| false)
+                    .unwrap_err()
+                    .is::<Usage>()
+            );
         }
     }
 }

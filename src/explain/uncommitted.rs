@@ -22,7 +22,8 @@ pub(super) fn origins(
     text: &Text,
 ) -> Result<Vec<Option<Rc<Origin>>>> {
     let (repo, store) = (reader.repo, Store::of(reader.repo));
-    let (ledger, worktree) = (Ledger::current(repo, &store)?, repo.worktree_name());
+    let ledger = Ledger::current(repo, &store)?;
+    let worktree = repo.worktree_name();
     let is_on_file = |claim: &&crate::capture::Claim| {
         (claim.state != State::Discarded
             || (claim.is_part_of(ledger.claims.iter()) && claim.version.is_of(text)))
@@ -39,34 +40,61 @@ pub(super) fn origins(
         .collect();
     let claims: Vec<_> = loaded
         .iter()
-        .map(|(claim, text)| attribution::Claim { text, owners: claim.owners(text.len()) })
+        .map(|(claim, text)| attribution::Claim {
+            text,
+            owners: claim.owners(text.len()),
+        })
         .collect();
     let parent = base.map(|base| base.1.clone()).unwrap_or_default();
 
     let mut origins = vec![None; text.len()];
     let mut known: Vec<(&Author, Option<Rc<Origin>>)> = Vec::new();
-    for (lines, author) in attribution::attribute(&[parent], text, &claims).owners.runs() {
+    for (lines, author) in attribution::attribute(&[parent], text, &claims)
+        .owners
+        .runs()
+    {
         if !known.iter().any(|(other, _)| *other == author) {
             known.push((author, origin(reader, &store, author)?));
         }
-        origins[lines]
-            .fill(known.iter().find(|(other, _)| *other == author).and_then(|(_, origin)| origin.clone()));
+        origins[lines].fill(
+            known
+                .iter()
+                .find(|(other, _)| *other == author)
+                .and_then(|(_, origin)| origin.clone()),
+        );
     }
     Ok(origins)
 }
 
 fn origin(reader: &Reader<'_>, store: &Store, author: &Author) -> Result<Option<Rc<Origin>>> {
     if let Some(commit) = author.note {
-        return Ok(reader.note(commit)?.and_then(|note| why::written_by(None, &note, &author.id)));
+        return Ok(reader
+            .note(commit)?
+            .and_then(|note| why::written_by(None, &note, &author.id)));
     }
-    let Some(session) = &author.session else { return Ok(None) };
-    let turn = store.turns(session, 0)?.into_iter().find(|turn| *turn.id() == author.id);
+    let Some(session) = &author.session else {
+        return Ok(None);
+    };
+    let turn = store
+        .turns(session, 0)?
+        .into_iter()
+        .find(|turn| *turn.id() == author.id);
     let interactions: Vec<_> = turn
         .map(|turn| turn.to_interaction(&Redactor::new(platform::home().as_deref())))
         .into_iter()
         .collect();
-    let evidence = if author.sure { Evidence::Line } else { Evidence::File };
-    Ok((!interactions.is_empty()).then(|| Rc::new(Origin { commit: None, evidence, interactions })))
+    let evidence = if author.sure {
+        Evidence::Line
+    } else {
+        Evidence::File
+    };
+    Ok((!interactions.is_empty()).then(|| {
+        Rc::new(Origin {
+            commit: None,
+            evidence,
+            interactions,
+        })
+    }))
 }
 
 /// Agents' lines in one working file that no commit has yet.
@@ -89,7 +117,11 @@ pub fn waiting(repo: &Repo) -> Result<Vec<Waiting>> {
         .iter()
         .filter(|claim| claim.state == State::Live && claim.worktree == repo.worktree_name())
     {
-        let lines = claim.runs.iter().filter(|run| run.author.sure).map(|run| run.lines.len());
+        let lines = claim
+            .runs
+            .iter()
+            .filter(|run| run.author.sure)
+            .map(|run| run.lines.len());
         *files.entry(claim.path.to_string()).or_default() += lines.sum::<usize>();
     }
     Ok(files

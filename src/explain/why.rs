@@ -55,8 +55,8 @@ pub struct Origin {
     pub commit: Option<Oid>,
     /// How strong this is.
     pub evidence: Evidence,
-    /// With line evidence, the turn that wrote them and then the talk that led to it, or none for a person's lines.
-    /// With weaker evidence, the turns that are related.
+    /// With line evidence, the turn that wrote them and then the talk that led to it, or none for a
+    /// person's lines. With weaker evidence, the turns that are related.
     pub interactions: Vec<Interaction>,
 }
 
@@ -68,7 +68,9 @@ impl Origin {
 
     /// The turn that wrote the lines, if one is known to have.
     pub fn writer(&self) -> Option<&Interaction> {
-        self.interactions.first().filter(|_| self.evidence == Evidence::Line)
+        self.interactions
+            .first()
+            .filter(|_| self.evidence == Evidence::Line)
     }
 }
 
@@ -106,9 +108,12 @@ impl Span {
 impl Answer {
     /// The spans of each origin together, wherever in the file they are.
     pub fn by_origin(&self) -> Vec<Vec<&Span>> {
-        let (mut groups, mut places) = (Vec::<Vec<&Span>>::new(), HashMap::default());
+        let mut groups = Vec::<Vec<&Span>>::new();
+        let mut places = HashMap::default();
         for span in &self.spans {
-            let at = *places.entry((Rc::as_ptr(&span.origin), span.via)).or_insert(groups.len());
+            let at = *places
+                .entry((Rc::as_ptr(&span.origin), span.via))
+                .or_insert(groups.len());
             groups.resize_with(groups.len().max(at + 1), Vec::new);
             groups[at].push(span);
         }
@@ -117,19 +122,26 @@ impl Answer {
 
     /// The commits that wrote the lines, once each.
     pub fn commits(&self) -> Vec<Oid> {
-        let commits: std::collections::BTreeSet<Oid> =
-            self.spans.iter().filter_map(|span| span.origin.commit).collect();
+        let commits: std::collections::BTreeSet<Oid> = self
+            .spans
+            .iter()
+            .filter_map(|span| span.origin.commit)
+            .collect();
         commits.into_iter().collect()
     }
 }
 
 /// Answers `question`.
 pub fn why(reader: &Reader<'_>, question: Question) -> Result<Answer> {
-    let (repo, path) = (reader.repo, &question.path);
+    let repo = reader.repo;
+    let path = &question.path;
     ensure!(
         !matches!(question.subject, Subject::Working)
-            || repo.on_disk(path).is_none_or(|file| !file.is_dir() || file.is_symlink()),
-        anyhow!("{path} is a folder").context(hint("name a file, or run `git agentnote log -- FOLDER`"))
+            || repo
+                .on_disk(path)
+                .is_none_or(|file| !file.is_dir() || file.is_symlink()),
+        anyhow!("{path} is a folder")
+            .context(hint("name a file, or run `git agentnote log -- FOLDER`"))
     );
     let head = match question.subject {
         Subject::Commit(commit) => Some(commit),
@@ -156,18 +168,32 @@ pub fn why(reader: &Reader<'_>, question: Question) -> Result<Answer> {
         (Some(bytes), _) => Text::new(bytes),
         (None, Some((_, _, text))) => text.clone(),
         (None, None) => {
-            let place = head.map_or("the work tree".to_owned(), |head| format!("commit {}", head.short()));
-            let hint =
-                hint("write `path`, `path:12` or `path:12-20`; `--rev` names a commit that has the file");
+            let place = head.map_or("the work tree".to_owned(), |head| {
+                format!("commit {}", head.short())
+            });
+            let hint = hint(
+                "write `path`, `path:12` or `path:12-20`; `--rev` names a commit that has the file",
+            );
             bail!(anyhow!("there is no file {path} in {place}").context(hint))
         }
     };
-    ensure!(text.len() <= Text::MAX_LINES, "{path} has over {} lines", Text::MAX_LINES);
+    ensure!(
+        text.len() <= Text::MAX_LINES,
+        "{path} has over {} lines",
+        Text::MAX_LINES
+    );
     let asked: Vec<usize> = match &question.lines {
-        Some(runs) => runs.iter().flat_map(|run| run.start..run.end.min(text.len())).collect(),
+        Some(runs) => runs
+            .iter()
+            .flat_map(|run| run.start..run.end.min(text.len()))
+            .collect(),
         None => (0..text.len()).collect(),
     };
-    ensure!(question.lines.is_none() || !asked.is_empty(), "{path} has only {} lines", text.len());
+    ensure!(
+        question.lines.is_none() || !asked.is_empty(),
+        "{path} has only {} lines",
+        text.len()
+    );
 
     let mut search = Search {
         reader,
@@ -186,31 +212,50 @@ pub fn why(reader: &Reader<'_>, question: Question) -> Result<Answer> {
         search.blamer.ask(
             *commit,
             path,
-            rest.iter().filter_map(|&line| Some((line, origin(line)?))).collect(),
+            rest.iter()
+                .filter_map(|&line| Some((line, origin(line)?)))
+                .collect(),
         )?;
         rest.retain(|&line| origin(line).is_none());
     }
     if !rest.is_empty() {
-        let origins =
-            uncommitted::origins(reader, path, bases.first().map(|(_, path, text)| (path, text)), &text)?;
-        rest.into_iter().for_each(|line| search.found[line].0 = origins[line].clone());
+        let origins = uncommitted::origins(
+            reader,
+            path,
+            bases.first().map(|(_, path, text)| (path, text)),
+            &text,
+        )?;
+        for line in rest {
+            search.found[line].0 = origins[line].clone();
+        }
     }
     search.run(asked.len())?;
 
-    let unknown = Rc::new(Origin { commit: None, evidence: Evidence::None, interactions: Vec::new() });
+    let unknown = Rc::new(Origin {
+        commit: None,
+        evidence: Evidence::None,
+        interactions: Vec::new(),
+    });
     let mut spans: Vec<Span> = Vec::new();
     for line in asked {
         let (origin, via) = std::mem::take(&mut search.found[line]);
         let origin = origin.unwrap_or_else(|| Rc::clone(&unknown));
-        match spans
-            .last_mut()
-            .filter(|last| last.lines.end == line && Rc::ptr_eq(&last.origin, &origin) && last.via == via)
-        {
+        match spans.last_mut().filter(|last| {
+            last.lines.end == line && Rc::ptr_eq(&last.origin, &origin) && last.via == via
+        }) {
             Some(last) => last.lines.end = line + 1,
-            None => spans.push(Span { lines: line..line + 1, origin, via }),
+            None => spans.push(Span {
+                lines: line..line + 1,
+                origin,
+                via,
+            }),
         }
     }
-    Ok(Answer { text, spans, warnings: search.warnings })
+    Ok(Answer {
+        text,
+        spans,
+        warnings: search.warnings,
+    })
 }
 
 /// The file in `commit`: under its own name or, if a `staged_rename` counts, the one that it had.
@@ -220,14 +265,20 @@ fn committed(
     path: &RepoPath,
     staged_rename: bool,
 ) -> Result<Option<(Oid, RepoPath, Text)>> {
-    let mut found = repo.entry(repo.commit(commit)?.tree, path)?.map(|entry| (path.clone(), entry));
+    let mut found = repo
+        .entry(repo.commit(commit)?.tree, path)?
+        .map(|entry| (path.clone(), entry));
     if found.is_none() && staged_rename {
-        let change =
-            repo.find_renames(repo.staged_changes()?)?.into_iter().find(|change| change.path == *path);
+        let change = repo
+            .find_renames(repo.staged_changes()?)?
+            .into_iter()
+            .find(|change| change.path == *path);
         found = change.and_then(|change| change.renamed_from.zip(change.old));
     }
     let read = |(path, entry): (RepoPath, crate::repo::Entry)| {
-        let bytes = repo.blob(entry.id).with_context(|| format!("{path} is not a file"))?;
+        let bytes = repo
+            .blob(entry.id)
+            .with_context(|| format!("{path} is not a file"))?;
         Ok((commit, path, Text::new(bytes)))
     };
     found.map(read).transpose()
@@ -245,13 +296,23 @@ struct Search<'a> {
 impl Search<'_> {
     /// Follows `count` lines to their origins.
     fn run(&mut self, count: usize) -> Result<()> {
-        /// How many commits the walk gets ahead of looking through them. Lines that are sent back must catch up.
+        /// How many commits the walk gets ahead of looking through them. Lines that are sent back
+        /// must catch up.
         const AHEAD: usize = 8;
-        // Looking through a commit costs a diff of it, and with no notes at all there is no prompt to find.
+        // Looking through a commit costs a diff of it, and with no notes at all there is no prompt
+        // to find.
         let has_notes = !self.reader.is_empty();
         let look = |repo: &Repo, mut blamed: Blamed| {
-            let Blamed { commit, path, lines } = &mut blamed;
-            let earlier = if has_notes { through::earlier(repo, *commit, path, lines)? } else { Vec::new() };
+            let Blamed {
+                commit,
+                path,
+                lines,
+            } = &mut blamed;
+            let earlier = if has_notes {
+                through::earlier(repo, *commit, path, lines)?
+            } else {
+                Vec::new()
+            };
             anyhow::Ok((blamed, earlier))
         };
         self.reader.repo.pipeline(count, look, |mut looking| {
@@ -264,9 +325,9 @@ impl Search<'_> {
                 match looking.pop(ahead).transpose()? {
                     Some((blamed, earlier)) => {
                         for (parent, path, lines) in earlier {
-                            lines
-                                .iter()
-                                .for_each(|&(asked, _)| _ = self.found[asked].1.get_or_insert(blamed.commit));
+                            for &(asked, _) in &lines {
+                                _ = self.found[asked].1.get_or_insert(blamed.commit);
+                            }
                             self.blamer.ask(parent, &path, lines)?;
                         }
                         self.credit_commit(blamed);
@@ -280,16 +341,30 @@ impl Search<'_> {
 
     fn note(&mut self, commit: Oid) -> Option<Rc<Note>> {
         let note = self.notes.entry(commit).or_insert_with(|| {
-            self.reader.note(commit).map_err(|error| self.warnings.push(error)).ok().flatten().map(Rc::new)
+            self.reader
+                .note(commit)
+                .map_err(|error| self.warnings.push(error))
+                .ok()
+                .flatten()
+                .map(Rc::new)
         });
         note.clone()
     }
 
     /// Answers for the lines that the commit's note gives to a turn, and returns any others.
-    fn credit_agents(&mut self, Blamed { commit, path, lines }: Blamed) -> Option<Blamed> {
+    fn credit_agents(
+        &mut self,
+        Blamed {
+            commit,
+            path,
+            lines,
+        }: Blamed,
+    ) -> Option<Blamed> {
         let note = self.note(commit);
         let file = note.as_ref().and_then(|note| note.file(&path.to_text()));
-        let ranges = file.and_then(|file| file.ranges.as_deref()).unwrap_or_default();
+        let ranges = file
+            .and_then(|file| file.ranges.as_deref())
+            .unwrap_or_default();
 
         let mut writers: HashMap<&InteractionId, Option<Rc<Origin>>> = HashMap::default();
         let mut rest = Lines::new();
@@ -308,18 +383,30 @@ impl Search<'_> {
                 None => rest.push((asked, line)),
             }
         }
-        (!rest.is_empty()).then_some(Blamed { commit, path, lines: rest })
+        (!rest.is_empty()).then_some(Blamed {
+            commit,
+            path,
+            lines: rest,
+        })
     }
 
     /// Answers for lines that the commit did write, and that are in no range.
-    fn credit_commit(&mut self, Blamed { commit, path, lines }: Blamed) {
+    fn credit_commit(
+        &mut self,
+        Blamed {
+            commit,
+            path,
+            lines,
+        }: Blamed,
+    ) {
         let note = self.note(commit);
         let file = note.as_ref().and_then(|note| note.file(&path.to_text()));
         let origin = Rc::new(unclaimed(commit, note.as_deref(), &path));
         let unknown = Rc::new(unclaimed(commit, None, &path));
         let people = file.and_then(|file| file.people.as_deref());
         for (asked, line) in lines {
-            let is_known = people.is_none_or(|people| people.iter().any(|lines| lines.contains(&line)));
+            let is_known =
+                people.is_none_or(|people| people.iter().any(|lines| lines.contains(&line)));
             self.found[asked].0 = Some(Rc::clone(if is_known { &origin } else { &unknown }));
         }
     }
@@ -329,29 +416,52 @@ impl Search<'_> {
 pub fn written_by(commit: Option<Oid>, note: &Note, id: &InteractionId) -> Option<Rc<Origin>> {
     let at = note.interactions.iter().position(|one| one.id == *id)?;
     let writer = &note.interactions[at];
-    let earlier = note.interactions[..at].iter().rev().filter(|one| one.session_id == writer.session_id);
+    let earlier = note.interactions[..at]
+        .iter()
+        .rev()
+        .filter(|one| one.session_id == writer.session_id);
     let mut talk: Vec<&Interaction> = earlier.take_while(|one| !one.is_primary()).collect();
     talk.push(writer);
     talk.reverse();
     let interactions = talk.into_iter().map(|one| note.spelled_out(one)).collect();
-    Some(Rc::new(Origin { commit, evidence: Evidence::Line, interactions }))
+    Some(Rc::new(Origin {
+        commit,
+        evidence: Evidence::Line,
+        interactions,
+    }))
 }
 
 /// The origin of the lines that `commit` adds to `path` and that are in no range.
 pub fn unclaimed(commit: Oid, note: Option<&Note>, path: &RepoPath) -> Origin {
-    let (commit, path) = (Some(commit), path.to_string());
+    let commit = Some(commit);
+    let path = path.to_string();
     let Some(note) = note else {
-        return Origin { commit, evidence: Evidence::None, interactions: Vec::new() };
+        return Origin {
+            commit,
+            evidence: Evidence::None,
+            interactions: Vec::new(),
+        };
     };
     let evidence = match note.file(&path) {
         Some(file) if file.ranges.is_some() => {
-            return Origin { commit, evidence: Evidence::Line, interactions: Vec::new() };
+            return Origin {
+                commit,
+                evidence: Evidence::Line,
+                interactions: Vec::new(),
+            };
         }
         Some(file) if file.by_ai => Evidence::File,
         _ => Evidence::Commit,
     };
     let closeness = |one: &Interaction| (one.files_touched.contains(&path), one.is_primary());
     let closest = note.interactions.iter().map(closeness).max();
-    let related = note.interactions.iter().filter(|one| Some(closeness(one)) == closest);
-    Origin { commit, evidence, interactions: related.map(|one| note.spelled_out(one)).collect() }
+    let related = note
+        .interactions
+        .iter()
+        .filter(|one| Some(closeness(one)) == closest);
+    Origin {
+        commit,
+        evidence,
+        interactions: related.map(|one| note.spelled_out(one)).collect(),
+    }
 }

@@ -17,21 +17,33 @@ pub fn on_agent_event(name: &str, mut input: impl Read) -> String {
     let mut answer = String::new();
     super::contained(name, |store| {
         let mut payload = Vec::new();
-        input.by_ref().take(MAX_PAYLOAD + 1).read_to_end(&mut payload).context("cannot read the payload")?;
+        input
+            .by_ref()
+            .take(MAX_PAYLOAD + 1)
+            .read_to_end(&mut payload)
+            .context("cannot read the payload")?;
         // An agent whose write fails may report that to its user, so the rest is read too.
         std::io::copy(&mut input, &mut std::io::sink())?;
-        ensure!(payload.len() as u64 <= MAX_PAYLOAD, "the payload is over 64 MiB, and was not recorded");
+        ensure!(
+            payload.len() as u64 <= MAX_PAYLOAD,
+            "the payload is over 64 MiB, and was not recorded"
+        );
         let parsed: Value = json::parse(&payload).context("cannot read the payload")?;
         drop(payload);
         let named = agents::find(name)?;
         let agent = agents::sender(named, &parsed);
         answer = agent.answer(&parsed).to_owned();
-        let Some(event) = agent.parse(&parsed).context("cannot read the payload")? else { return Ok(()) };
+        let Some(event) = agent.parse(&parsed).context("cannot read the payload")? else {
+            return Ok(());
+        };
         let name = serde_json::json!({"hook_event_name": parsed["hook_event_name"]});
         drop(parsed);
-        // An agent that runs another's hook settings sends each event twice, if it has ours in its own too.
+        // An agent that runs another's hook settings sends each event twice, if it has ours in its
+        // own too.
         let is_copy = agent.name() != named.name()
-            && agent.hooks().is_some_and(|hooks| hooks.are_in_place(Repo::root_above(&event.cwd)));
+            && agent
+                .hooks()
+                .is_some_and(|hooks| hooks.are_in_place(Repo::root_above(&event.cwd)));
         if is_copy {
             return Ok(());
         }
@@ -51,10 +63,15 @@ pub fn on_agent_event(name: &str, mut input: impl Read) -> String {
 fn finish(event: &Event, outcome: Outcome) -> Result<()> {
     match outcome {
         Outcome::Stored => Ok(()),
-        Outcome::CommandEnded(ended) => ended.iter().try_for_each(|(place, ran)| after_command(place, ran)),
+        Outcome::CommandEnded(ended) => ended
+            .iter()
+            .try_for_each(|(place, ran)| after_command(place, ran)),
         Outcome::TurnEnded(places) => places.iter().try_for_each(|place| {
-            // Nobody waits for the agent now, and somebody will wait for the commit: so the edits are diffed here.
-            super::catch_up(&place.repo, &place.store, Occasion::default(), |recorder| recorder.fold_all())?;
+            // Nobody waits for the agent now, and somebody will wait for the commit: so the edits
+            // are diffed here.
+            super::catch_up(&place.repo, &place.store, Occasion::default(), |recorder| {
+                recorder.fold_all()
+            })?;
             record::complete_replies(&place.repo, &place.store, &event.session)
         }),
     }
@@ -64,7 +81,15 @@ fn finish(event: &Event, outcome: Outcome) -> Result<()> {
 fn after_command(Workplace { repo, store, .. }: &Workplace, ran: &Ran) -> Result<()> {
     if ran.moved_head {
         let ran = Some(ran).filter(|ran| ran.git("commit").next().is_some());
-        super::catch_up(repo, store, Occasion { ran, rebase_done: false }, |_| Ok(()))?;
+        super::catch_up(
+            repo,
+            store,
+            Occasion {
+                ran,
+                rebase_done: false,
+            },
+            |_| Ok(()),
+        )?;
     }
     super::push::after_command(repo, ran)
 }

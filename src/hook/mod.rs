@@ -1,6 +1,7 @@
 //! What happens when an agent or git calls us.
 //!
-//! A hook never fails its caller. Whatever goes wrong here, a panic included, is logged for `status` and `doctor`.
+//! A hook never fails its caller. Whatever goes wrong here, a panic included, is logged for
+//! `status` and `doctor`.
 
 mod agent;
 mod gate;
@@ -20,7 +21,8 @@ use crate::capture::{Store, log_error};
 use crate::record::{Occasion, Recorder};
 use crate::repo::Repo;
 
-/// Runs `work`, and logs its failure in the store that it has found by then, or else in that of the current folder.
+/// Runs `work`, and logs its failure in the store that it has found by then, or else in that of the
+/// current folder.
 pub fn contained(name: &str, work: impl FnOnce(&mut Option<Store>) -> Result<()>) {
     std::panic::set_hook(Box::new(|_| {}));
     let mut store = None;
@@ -35,7 +37,8 @@ pub fn contained(name: &str, work: impl FnOnce(&mut Option<Store>) -> Result<()>
             // A message about a bad index quotes the text, which may be a prompt.
             anyhow!(
                 "a bug in git-agentnote: {}",
-                said.and_then(|said| said.split('`').next()).unwrap_or("it panicked")
+                said.and_then(|said| said.split('`').next())
+                    .unwrap_or("it panicked")
             )
         }
     };
@@ -43,7 +46,8 @@ pub fn contained(name: &str, work: impl FnOnce(&mut Option<Store>) -> Result<()>
     log_error(store.as_ref(), name, &error);
 }
 
-/// Records the commits made since the last look, does `more` under the same lock, and logs what could not be recorded.
+/// Records the commits made since the last look, does `more` under the same lock, and logs what
+/// could not be recorded.
 fn catch_up(
     repo: &Repo,
     store: &Store,
@@ -53,6 +57,8 @@ fn catch_up(
     let mut recorder = Recorder::open(repo, store)?;
     recorder.catch_up(occasion)?;
     let more = more(&mut recorder);
-    recorder.finish()?.failures.iter().for_each(|failure| log_error(Some(store), "record", failure));
+    for failure in &recorder.finish()?.failures {
+        log_error(Some(store), "record", failure);
+    }
     more
 }

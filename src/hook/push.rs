@@ -13,19 +13,28 @@ use crate::sync::{Exchange, Remote, Sharing};
 /// How long a push of code waits for its notes.
 const PATIENCE: Duration = Duration::from_secs(15);
 
-/// Sends the notes of the commits that `remote` has, or is receiving at `tips`, if the settings allow.
-/// Returns how many.
+/// Sends the notes of the commits that `remote` has, or is receiving at `tips`, if the settings
+/// allow. Returns how many.
 pub fn push_notes(repo: &Repo, remote: Option<&str>, tips: &[Oid]) -> Result<usize> {
     let sharing = Sharing::of(repo)?;
-    let (remote, policy) = (Remote::of(repo, &sharing.config, remote)?, sharing.policy());
-    let exchange = Exchange { repo, remote: &remote, policy, deadline: Some(Instant::now() + PATIENCE) };
+    let remote = Remote::of(repo, &sharing.config, remote)?;
+    let policy = sharing.policy();
+    let exchange = Exchange {
+        repo,
+        remote: &remote,
+        policy,
+        deadline: Some(Instant::now() + PATIENCE),
+    };
     // Git gives the hook of a dry run the same arguments and input as any other.
-    let is_dry_run =
-        || platform::ancestors().find_map(|words| Some(is_dry_run(push_arguments(&words)?))) == Some(true);
+    let is_dry_run = || {
+        platform::ancestors().find_map(|words| Some(is_dry_run(push_arguments(&words)?)))
+            == Some(true)
+    };
     if !remote.may_push || is_dry_run() {
         Ok(0)
     } else {
-        exchange.push(tips).and_then(|pushed| exchange.push_memories().and(Ok(pushed)))
+        let pushed = exchange.push(tips)?;
+        exchange.push_memories().and(Ok(pushed))
     }
 }
 
@@ -33,7 +42,10 @@ pub fn push_notes(repo: &Repo, remote: Option<&str>, tips: &[Oid]) -> Result<usi
 pub(super) fn pushed_tips(repo: &Repo, input: &[u8]) -> Vec<Oid> {
     let ids = input.lines().flat_map(|line| {
         let fields: Vec<&[u8]> = line.fields().collect();
-        [fields.len().checked_sub(3).map(|at| fields[at]), fields.last().copied()]
+        [
+            fields.len().checked_sub(3).map(|at| fields[at]),
+            fields.last().copied(),
+        ]
     });
     ids.flatten()
         .filter_map(Oid::parse)
@@ -42,7 +54,8 @@ pub(super) fn pushed_tips(repo: &Repo, input: &[u8]) -> Vec<Oid> {
         .collect()
 }
 
-/// Does what `pre-push` would have done for the pushes of an agent's command. The remote's branches have moved by now.
+/// Does what `pre-push` would have done for the pushes of an agent's command. The remote's branches
+/// have moved by now.
 pub(super) fn after_command(repo: &Repo, ran: &Ran) -> Result<()> {
     for args in ran.git("push").filter(|args| !is_dry_run(args)) {
         let named = args.iter().find(|arg| !arg.starts_with('-'));
@@ -56,11 +69,18 @@ pub(super) fn after_command(repo: &Repo, ran: &Ran) -> Result<()> {
 
 /// The arguments after `push`, if `words` are a `git push`.
 fn push_arguments(words: &[String]) -> Option<&[String]> {
-    let program = words.first()?.rsplit(['/', '\\']).next()?.trim_end_matches(".exe");
+    let program = words
+        .first()?
+        .rsplit(['/', '\\'])
+        .next()?
+        .trim_end_matches(".exe");
     let start = if program == "git-push" {
         0
     } else {
-        words.iter().position(|word| word == "push").filter(|_| program == "git")?
+        words
+            .iter()
+            .position(|word| word == "push")
+            .filter(|_| program == "git")?
     };
     Some(&words[start + 1..])
 }
@@ -70,7 +90,16 @@ fn is_dry_run(args: &[String]) -> bool {
         Some(long) if long.len() >= 2 && "dry-run".starts_with(long) => Some(true),
         Some(long) => long.starts_with("no-dr").then_some(false),
         // What follows `-o` in a bundle is its value.
-        None => arg.strip_prefix('-')?.split('o').next()?.contains('n').then_some(true),
+        None => arg
+            .strip_prefix('-')?
+            .split('o')
+            .next()?
+            .contains('n')
+            .then_some(true),
     };
-    args.iter().take_while(|arg| *arg != "--").filter_map(says).last() == Some(true)
+    args.iter()
+        .take_while(|arg| *arg != "--")
+        .filter_map(says)
+        .last()
+        == Some(true)
 }

@@ -35,7 +35,8 @@ pub enum Level {
 pub struct Finding {
     /// How much it matters.
     pub level: Level,
-    /// `R1` to `R5`; `entry` if none was added; `syntax`; or `drift`, where cited lines have changed.
+    /// `R1` to `R5`; `entry` if none was added; `syntax`; or `drift`, where cited lines have
+    /// changed.
     pub rule: &'static str,
     /// The file, from the logbook's root.
     pub file: String,
@@ -67,7 +68,14 @@ impl Outcome {
         fix: &str,
     ) {
         let fix = (!fix.is_empty()).then(|| fix.to_owned());
-        self.findings.push(Finding { level, rule, file: file.to_owned(), line, message, fix });
+        self.findings.push(Finding {
+            level,
+            rule,
+            file: file.to_owned(),
+            line,
+            message,
+            fix,
+        });
     }
 
     fn fail(&mut self, rule: &'static str, place: (&str, usize), message: String, fix: &str) {
@@ -75,24 +83,45 @@ impl Outcome {
     }
 }
 
-/// Checks `source`. Its journal must have grown from that of each of `earlier`, and have a new entry `since` a commit.
+/// Checks `source`. Its journal must have grown from that of each of `earlier`, and have a new
+/// entry `since` a commit.
 pub fn check(source: &Source<'_>, earlier: &[Oid], since: Option<Oid>) -> Result<Outcome> {
-    let (journals, mut outcome) = (source.journals()?, Outcome::default());
-    let repo = source.repo.filter(|repo| repo.head().is_ok_and(|head| head.is_some()));
+    let journals = source.journals()?;
+    let mut outcome = Outcome::default();
+    let repo = source
+        .repo
+        .filter(|repo| repo.head().is_ok_and(|head| head.is_some()));
     if repo.is_none() {
-        let why =
-            if source.repo.is_none() { "this is not in a git repository" } else { "there is no commit yet" };
+        let why = if source.repo.is_none() {
+            "this is not in a git repository"
+        } else {
+            "there is no commit yet"
+        };
         for rule in ["R1", "R5"] {
-            outcome.add((Level::Skipped, rule), (SUMMARY, 1), format!("skipped: {why}"), "");
+            outcome.add(
+                (Level::Skipped, rule),
+                (SUMMARY, 1),
+                format!("skipped: {why}"),
+                "",
+            );
         }
     }
-    let keys: HashSet<&String> =
-        journals.iter().flat_map(|journal| &journal.entries).map(|entry| &entry.key).collect();
-    let (corrected, summary) = (super::corrected(&journals), source.text(SUMMARY)?.unwrap_or_default());
+    let keys: HashSet<&String> = journals
+        .iter()
+        .flat_map(|journal| &journal.entries)
+        .map(|entry| &entry.key)
+        .collect();
+    let corrected = super::corrected(&journals);
+    let summary = source.text(SUMMARY)?.unwrap_or_default();
     links(&mut outcome, source, SUMMARY, &summary);
     documents(&mut outcome, source, &summary)?;
     let mut found = Vec::new();
-    for Journal { path, text, entries } in &journals {
+    for Journal {
+        path,
+        text,
+        entries,
+    } in &journals
+    {
         links(&mut outcome, source, path, text);
         for (line, title) in parse::stray_headings(text) {
             let message = format!("the heading \"{title}\" starts no entry");
@@ -107,13 +136,17 @@ pub fn check(source: &Source<'_>, earlier: &[Oid], since: Option<Oid>) -> Result
             let baseline = baselines(&mut outcome, repo, path, entry);
             found.extend(baseline.map(|baseline| (baseline, (path.as_str(), entry.lines.start))));
             contents(&mut outcome, path, entry, &keys);
-            if let Some((repo, baseline)) = repo.zip(baseline).filter(|_| !corrected.contains(&entry.key)) {
+            if let Some((repo, baseline)) = repo
+                .zip(baseline)
+                .filter(|_| !corrected.contains(&entry.key))
+            {
                 drift(&mut outcome, source, (repo, baseline), path, entry)?;
             }
         }
         outcome.entries += entries.len();
     }
-    repo.map(|repo| stranded(&mut outcome, repo, &found)).transpose()?;
+    repo.map(|repo| stranded(&mut outcome, repo, &found))
+        .transpose()?;
     for &commit in earlier.iter().chain(&since).filter(|_| repo.is_some()) {
         let old = source.in_commit(Some(commit))?.journals()?;
         growth(&mut outcome, &old, &journals, commit);
@@ -121,17 +154,24 @@ pub fn check(source: &Source<'_>, earlier: &[Oid], since: Option<Oid>) -> Result
             new_entry(&mut outcome, &old, &journals, commit);
         }
     }
-    outcome.findings.sort_by(|a, b| (&a.file, a.line, a.rule).cmp(&(&b.file, b.line, b.rule)));
+    outcome
+        .findings
+        .sort_by(|a, b| (&a.file, a.line, a.rule).cmp(&(&b.file, b.line, b.rule)));
     outcome.findings.dedup_by(|a, b| {
-        (&a.file, a.line, a.rule) == (&b.file, b.line, b.rule) && (a.rule == "R5" || a.message == b.message)
+        (&a.file, a.line, a.rule) == (&b.file, b.line, b.rule)
+            && (a.rule == "R5" || a.message == b.message)
     });
-    outcome.ok = outcome.findings.iter().all(|finding| finding.level != Level::Error);
+    outcome.ok = outcome
+        .findings
+        .iter()
+        .all(|finding| finding.level != Level::Error);
     Ok(outcome)
 }
 
 /// R1. Returns the first baseline that is here.
 fn baselines(outcome: &mut Outcome, repo: Option<&Repo>, path: &str, entry: &Entry) -> Option<Oid> {
-    let (words, mut first) = (entry.baselines(), None);
+    let words = entry.baselines();
+    let mut first = None;
     if words.is_empty() {
         let message = format!("the entry \"{}\" has no baseline", entry.heading);
         outcome.fail(
@@ -160,44 +200,52 @@ fn baselines(outcome: &mut Outcome, repo: Option<&Repo>, path: &str, entry: &Ent
                     "",
                 );
             }
-            (Some((None, hash)), Some(repo)) => match repo.parse_commit(&format!("{hash}^{{commit}}")) {
-                Ok(commit) => first = first.or(Some(commit)),
-                Err(_) if repo.is_shallow() => {
-                    let message = format!(
-                        "the baseline {hash} is not here, and this clone is shallow: history is missing"
-                    );
-                    outcome.fail(
+            (Some((None, hash)), Some(repo)) => {
+                match repo.parse_commit(&format!("{hash}^{{commit}}")) {
+                    Ok(commit) => first = first.or(Some(commit)),
+                    Err(_) if repo.is_shallow() => {
+                        let message = format!(
+                            "the baseline {hash} is not here, and this clone is shallow: history is missing"
+                        );
+                        outcome.fail(
                         "R1",
                         (path, line),
                         message,
                         "run `git fetch --unshallow`; in a workflow, check out with `fetch-depth: 0`",
                     );
+                    }
+                    Err(_) => {
+                        let fix = format!(
+                            "correct the hash, or write `other-repo@{hash}`; if the entry is committed, {PAST_R5}"
+                        );
+                        outcome.fail(
+                            "R1",
+                            (path, line),
+                            format!("the baseline {hash} is no commit in this repository"),
+                            &fix,
+                        );
+                    }
                 }
-                Err(_) => {
-                    let fix = format!(
-                        "correct the hash, or write `other-repo@{hash}`; if the entry is committed, {PAST_R5}"
-                    );
-                    outcome.fail(
-                        "R1",
-                        (path, line),
-                        format!("the baseline {hash} is no commit in this repository"),
-                        &fix,
-                    );
-                }
-            },
+            }
             (Some(_), None) => {}
         }
     }
     first
 }
 
-/// R1 holds here for a baseline that a rebase or a squash has replaced, and fails in the next clone.
+/// R1 holds here for a baseline that a rebase or a squash has replaced, and fails in the next
+/// clone.
 fn stranded(outcome: &mut Outcome, repo: &Repo, baselines: &[(Oid, (&str, usize))]) -> Result<()> {
-    let kept = repo.reachable(baselines.iter().map(|(id, _)| *id).collect(), repo.branch_tips()?)?;
+    let kept = repo.reachable(
+        baselines.iter().map(|(id, _)| *id).collect(),
+        repo.branch_tips()?,
+    )?;
     let kept: HashSet<Oid> = kept.into_iter().collect();
     for (baseline, place) in baselines.iter().filter(|(id, _)| !kept.contains(id)) {
-        let message =
-            format!("the baseline {} is on no branch, so other clones may lack it", baseline.short());
+        let message = format!(
+            "the baseline {} is on no branch, so other clones may lack it",
+            baseline.short()
+        );
         let fix = format!("name the commit that replaced it; {PAST_R5}");
         outcome.add((Level::Warning, "R1"), *place, message, &fix);
     }
@@ -208,15 +256,29 @@ fn stranded(outcome: &mut Outcome, repo: &Repo, baselines: &[(Oid, (&str, usize)
 fn links(outcome: &mut Outcome, source: &Source<'_>, path: &str, text: &str) {
     let folder = path.rsplit_once('/').map_or("", |(folder, _)| folder);
     for link in parse::links(text) {
-        if !source.has(&format!("{}/{}", if link.path.starts_with('/') { "" } else { folder }, link.path)) {
-            let fix = match source.has(&link.path) {
-                true => {
-                    format!("a link starts from the file that holds it: write ../{}", normalized(&link.path))
-                }
-                false => "correct the path, or remove the link".to_owned(),
+        if !source.has(&format!(
+            "{}/{}",
+            if link.path.starts_with('/') {
+                ""
+            } else {
+                folder
+            },
+            link.path
+        )) {
+            let fix = if source.has(&link.path) {
+                format!(
+                    "a link starts from the file that holds it: write ../{}",
+                    normalized(&link.path)
+                )
+            } else {
+                "correct the path, or remove the link".to_owned()
             };
             // agent-logbook does not see links by reference, and what passes there must pass here.
-            let level = if link.is_inline { Level::Error } else { Level::Warning };
+            let level = if link.is_inline {
+                Level::Error
+            } else {
+                Level::Warning
+            };
             outcome.add(
                 (level, "R2"),
                 (path, link.line),
@@ -235,11 +297,19 @@ fn contents(outcome: &mut Outcome, path: &str, entry: &Entry, keys: &HashSet<&St
         .filter(|item| item.target().is_none_or(|key| !keys.contains(&key)))
     {
         let message = format!("\"{}\" names no entry in the journal", item.first_line());
-        outcome.fail("R2", (path, item.line), message, "repeat the date and the topic of its heading");
+        outcome.fail(
+            "R2",
+            (path, item.line),
+            message,
+            "repeat the date and the topic of its heading",
+        );
     }
     for item in entry.items(Field::Facts) {
         let message = match item.source() {
-            None => format!("the fact \"{}\" has no source", one_line(item.first_line(), 60)),
+            None => format!(
+                "the fact \"{}\" has no source",
+                one_line(item.first_line(), 60)
+            ),
             Some(source) if source.starts_with('<') && source.ends_with('>') => {
                 format!("the source {source} is a placeholder")
             }
@@ -252,12 +322,24 @@ fn contents(outcome: &mut Outcome, path: &str, entry: &Entry, keys: &HashSet<&St
             "add (src: FILE), (src: $ COMMAND) or (src: URL), or move it to `Assumptions:`",
         );
     }
-    if let Some((date, _)) = entry.key.split_once(' ').filter(|(date, _)| date.parse::<Date>().is_err()) {
-        outcome.add((Level::Warning, "syntax"), (path, entry.lines.start), format!("{date} is no date"), "");
+    if let Some((date, _)) = entry
+        .key
+        .split_once(' ')
+        .filter(|(date, _)| date.parse::<Date>().is_err())
+    {
+        outcome.add(
+            (Level::Warning, "syntax"),
+            (path, entry.lines.start),
+            format!("{date} is no date"),
+            "",
+        );
     }
     for (line, name, is_repeated) in &entry.strays {
         let (message, fix) = match is_repeated {
-            true => (format!("`{name}:` is given again, and only the last counts"), "join the two"),
+            true => (
+                format!("`{name}:` is given again, and only the last counts"),
+                "join the two",
+            ),
             false => (
                 format!("`{name}:` is no field"),
                 "the fields are Baseline, Corrects, Decision, Facts, Assumptions and Next",
@@ -269,8 +351,13 @@ fn contents(outcome: &mut Outcome, path: &str, entry: &Entry, keys: &HashSet<&St
 
 /// R3.
 fn documents(outcome: &mut Outcome, source: &Source<'_>, summary: &str) -> Result<()> {
-    let settings = source.text(SETTINGS)?.map(|text| json::parse::<Value>(text.as_bytes())).transpose();
-    let settings = settings.with_context(|| format!("cannot read {SETTINGS}"))?.unwrap_or_default();
+    let settings = source
+        .text(SETTINGS)?
+        .map(|text| json::parse::<Value>(text.as_bytes()))
+        .transpose();
+    let settings = settings
+        .with_context(|| format!("cannot read {SETTINGS}"))?
+        .unwrap_or_default();
     let folders: Vec<&str> = match settings.get("registeredDirs") {
         None => vec!["reviews"],
         Some(Value::Array(list)) if list.iter().all(Value::is_string) => {
@@ -280,8 +367,10 @@ fn documents(outcome: &mut Outcome, source: &Source<'_>, summary: &str) -> Resul
     };
     let (line, listed) = parse::index(summary);
     let listed: HashSet<String> = listed.iter().map(|path| normalized(path)).collect();
-    for file in
-        folders.into_iter().flat_map(|folder| source.files(folder)).filter(|file| !listed.contains(file))
+    for file in folders
+        .into_iter()
+        .flat_map(|folder| source.files(folder))
+        .filter(|file| !listed.contains(file))
     {
         let message = format!("{file} is not in the document index");
         outcome.fail(
@@ -301,17 +390,27 @@ fn growth(outcome: &mut Outcome, old: &[Journal], journals: &[Journal], commit: 
         match journals.iter().find(|journal| journal.path == *path) {
             Some(now) if now.text.starts_with(text) => {}
             Some(now) => {
-                let same = text.bytes().zip(now.text.bytes()).take_while(|(old, new)| old == new);
+                let same = text
+                    .bytes()
+                    .zip(now.text.bytes())
+                    .take_while(|(old, new)| old == new);
                 let line = same.filter(|(byte, _)| *byte == b'\n').count() + 1;
                 let mut lines = now.text.lines();
-                if text.lines().all(|old| old.is_empty() || lines.any(|new| new == old)) {
-                    let message = format!("text was inserted into the journal that {} has", commit.short());
+                if text
+                    .lines()
+                    .all(|old| old.is_empty() || lines.any(|new| new == old))
+                {
+                    let message = format!(
+                        "text was inserted into the journal that {} has",
+                        commit.short()
+                    );
                     let fix = format!(
                         "move it to the end; in a merge, put the default branch's entries first, and {PAST_R5}"
                     );
                     outcome.fail("R5", (path, line), message, &fix);
                 } else {
-                    let message = format!("text that {} has was changed or removed", commit.short());
+                    let message =
+                        format!("text that {} has was changed or removed", commit.short());
                     outcome.fail("R5", (path, line), message, FIX);
                 }
             }
@@ -335,9 +434,16 @@ fn new_entry(outcome: &mut Outcome, old: &[Journal], journals: &[Journal], since
     }
     let known: HashSet<&String> = filled(old).collect();
     if filled(journals).all(|key| known.contains(key)) {
-        let message =
-            format!("no entry with a baseline and a decision or a fact was added since {}", since.short());
-        outcome.fail("entry", (SUMMARY, 1), message, "run `git agentnote logbook add TITLE`, and fill it in");
+        let message = format!(
+            "no entry with a baseline and a decision or a fact was added since {}",
+            since.short()
+        );
+        outcome.fail(
+            "entry",
+            (SUMMARY, 1),
+            message,
+            "run `git agentnote logbook add TITLE`, and fill it in",
+        );
     }
 }
 
@@ -348,17 +454,26 @@ fn drift(
     path: &str,
     entry: &Entry,
 ) -> Result<()> {
-    for (line, file, cited) in entry.citations().filter_map(|(line, file, cited)| Some((line, file, cited?)))
+    for (line, file, cited) in entry
+        .citations()
+        .filter_map(|(line, file, cited)| Some((line, file, cited?)))
     {
-        let then = repo.entry(repo.commit(baseline)?.tree, &source.in_repository(file).as_str().into())?;
-        let Some(then) = repo.text(then)?.filter(|text| cited.start < text.len()) else { continue };
+        let then = repo.entry(
+            repo.commit(baseline)?.tree,
+            &source.in_repository(file).as_str().into(),
+        )?;
+        let Some(then) = repo.text(then)?.filter(|text| cited.start < text.len()) else {
+            continue;
+        };
         let now = Text::new(source.text(file)?.unwrap_or_default());
         if hunks(&Text::new(plain(then.bytes())), &now)
             .iter()
             .any(|hunk| hunk.old.start < cited.end && cited.start < hunk.old.end)
         {
-            let message =
-                format!("the lines of {file} that this fact cites have changed since {}", baseline.short());
+            let message = format!(
+                "the lines of {file} that this fact cites have changed since {}",
+                baseline.short()
+            );
             outcome.add(
                 (Level::Warning, "drift"),
                 (path, line),

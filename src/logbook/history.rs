@@ -43,9 +43,11 @@ fn select(
     journals: &[Journal],
     mut commit: impl FnMut(&Journal, &Entry) -> Result<Option<Option<Oid>>>,
 ) -> Result<Vec<Listed>> {
-    let (corrected, mut listed) = (corrected(journals), Vec::new());
-    for (journal, entry) in
-        journals.iter().flat_map(|journal| journal.entries.iter().map(move |entry| (journal, entry)))
+    let corrected = corrected(journals);
+    let mut listed = Vec::new();
+    for (journal, entry) in journals
+        .iter()
+        .flat_map(|journal| journal.entries.iter().map(move |entry| (journal, entry)))
     {
         let items = |field| {
             entry
@@ -70,46 +72,83 @@ fn select(
 
 /// The entries in `scope`, oldest first.
 pub fn list(source: &Source<'_>, scope: &Scope) -> Result<Vec<Listed>> {
-    let Some(repo) = source.repo else { return select(&source.journals()?, |_, _| Ok(Some(None))) };
-    let tip = scope.branch.map_or_else(|| repo.head(), |(tip, _)| Ok(Some(tip)))?;
+    let Some(repo) = source.repo else {
+        return select(&source.journals()?, |_, _| Ok(Some(None)));
+    };
+    let tip = scope
+        .branch
+        .map_or_else(|| repo.head(), |(tip, _)| Ok(Some(tip)))?;
     let committed = source.in_commit(tip)?.journals()?;
     let mut added: HashMap<&String, Oid> = HashMap::default();
     for (journal, tip) in committed.iter().filter_map(|journal| Some((journal, tip?))) {
-        let (mut blamer, path) = (Blamer::new(repo), source.in_repository(&journal.path));
+        let mut blamer = Blamer::new(repo);
+        let path = source.in_repository(&journal.path);
         blamer.ask(
             tip,
             &path.as_str().into(),
-            journal.entries.iter().map(|entry| entry.lines.start - 1).enumerate().collect(),
+            journal
+                .entries
+                .iter()
+                .map(|entry| entry.lines.start - 1)
+                .enumerate()
+                .collect(),
         )?;
         while let Some(blamed) = blamer.next_commit()? {
-            added.extend(blamed.lines.iter().map(|&(at, _)| (&journal.entries[at].key, blamed.commit)));
+            added.extend(
+                blamed
+                    .lines
+                    .iter()
+                    .map(|&(at, _)| (&journal.entries[at].key, blamed.commit)),
+            );
         }
     }
-    let before = scope.branch.and_then(|(tip, trunk)| fork_point(repo, tip, trunk?));
+    let before = scope
+        .branch
+        .and_then(|(tip, trunk)| fork_point(repo, tip, trunk?));
     let is_below = |path: &str| {
-        scope.path.as_ref().is_some_and(|folder| std::path::Path::new(path).starts_with(&*folder.to_text()))
+        scope
+            .path
+            .as_ref()
+            .is_some_and(|folder| std::path::Path::new(path).starts_with(&*folder.to_text()))
     };
-    let working = scope.branch.is_none().then(|| source.journals()).transpose()?;
+    let working = scope
+        .branch
+        .is_none()
+        .then(|| source.journals())
+        .transpose()?;
     select(working.as_deref().unwrap_or(&committed), |_, entry| {
         let commit = added.get(&entry.key).copied();
-        if commit.zip(before).is_some_and(|(commit, before)| repo.is_ancestor(commit, before)) {
+        if commit
+            .zip(before)
+            .is_some_and(|(commit, before)| repo.is_ancestor(commit, before))
+        {
             return Ok(None);
         } else if scope.path.is_none()
-            || entry.citations().any(|(_, file, _)| is_below(&source.in_repository(file)))
+            || entry
+                .citations()
+                .any(|(_, file, _)| is_below(&source.in_repository(file)))
         {
             return Ok(Some(commit));
         }
-        let changes =
-            commit.map(|commit| repo.commit_changes(&repo.commit(commit)?)).transpose()?.unwrap_or_default();
-        Ok(changes.iter().any(|change| is_below(&change.path.to_text())).then_some(commit))
+        let changes = commit
+            .map(|commit| repo.commit_changes(&repo.commit(commit)?))
+            .transpose()?
+            .unwrap_or_default();
+        Ok(changes
+            .iter()
+            .any(|change| is_below(&change.path.to_text()))
+            .then_some(commit))
     })
 }
 
-/// The last commit of `trunk` that is without the branch at `tip`. None, if the branch is the trunk itself.
+/// The last commit of `trunk` that is without the branch at `tip`. None, if the branch is the trunk
+/// itself.
 fn fork_point(repo: &Repo, tip: Oid, trunk: Oid) -> Option<Oid> {
-    let line =
-        std::iter::successors(Some(trunk), |&commit| repo.commit(commit).ok()?.parents.first().copied());
-    line.take_while(|&commit| commit != tip).find(|&commit| !repo.is_ancestor(tip, commit))
+    let line = std::iter::successors(Some(trunk), |&commit| {
+        repo.commit(commit).ok()?.parents.first().copied()
+    });
+    line.take_while(|&commit| commit != tip)
+        .find(|&commit| !repo.is_ancestor(tip, commit))
 }
 
 /// The latest entry that stands and leaves something to do.
@@ -121,15 +160,26 @@ pub fn open_items(source: &Source<'_>) -> Result<Option<Listed>> {
 
 /// The entries that cite `path`, or that one of `commits` added.
 pub fn about(repo: &Repo, path: &RepoPath, commits: &[Oid]) -> Result<Vec<Listed>> {
-    let Some(source) = repo.on_disk(path).and_then(|file| Source::above(Some(repo), &file)) else {
+    let Some(source) = repo
+        .on_disk(path)
+        .and_then(|file| Source::above(Some(repo), &file))
+    else {
         return Ok(Vec::new());
     };
-    let (folder, mut added) = (source.in_repository(JOURNAL) + "/", HashMap::default());
+    let folder = source.in_repository(JOURNAL) + "/";
+    let mut added = HashMap::default();
     for &id in commits {
         let commit = repo.commit(id)?;
-        let parent = commit.parents.first().map(|&parent| repo.commit(parent)).transpose()?;
+        let parent = commit
+            .parents
+            .first()
+            .map(|&parent| repo.commit(parent))
+            .transpose()?;
         let changes = repo.tree_changes(parent.map(|parent| parent.tree), Some(commit.tree))?;
-        for change in changes.iter().filter(|change| change.path.to_text().starts_with(&folder)) {
+        for change in changes
+            .iter()
+            .filter(|change| change.path.to_text().starts_with(&folder))
+        {
             let keys = |entry| {
                 anyhow::Ok(
                     repo.text(entry)?
@@ -139,12 +189,20 @@ pub fn about(repo: &Repo, path: &RepoPath, commits: &[Oid]) -> Result<Vec<Listed
                 )
             };
             let old: HashSet<String> = keys(change.old)?.collect();
-            added.extend(keys(change.new)?.filter(|key| !old.contains(key)).map(|key| (key, id)));
+            added.extend(
+                keys(change.new)?
+                    .filter(|key| !old.contains(key))
+                    .map(|key| (key, id)),
+            );
         }
     }
     select(&source.journals()?, |_, entry| {
         let commit = added.get(&entry.key).copied();
-        let cites = || entry.citations().any(|(_, file, _)| source.in_repository(file) == path.to_text());
+        let cites = || {
+            entry
+                .citations()
+                .any(|(_, file, _)| source.in_repository(file) == path.to_text())
+        };
         Ok((commit.is_some() || cites()).then_some(commit))
     })
 }

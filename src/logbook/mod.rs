@@ -42,7 +42,11 @@ impl<'a> Source<'a> {
     pub fn journals(&self) -> Result<Vec<Journal>> {
         let read = |path: String| {
             let text = self.text(&path)?.unwrap_or_default();
-            Ok(Journal { entries: parse::entries(&text), path, text })
+            Ok(Journal {
+                entries: parse::entries(&text),
+                path,
+                text,
+            })
         };
         self.journal_paths().into_iter().map(read).collect()
     }
@@ -58,7 +62,9 @@ impl<'a> Source<'a> {
 
 /// The entries that a later one corrects, by their keys.
 pub fn corrected(journals: &[Journal]) -> foldhash::HashSet<String> {
-    let targets =
-        journals.iter().flat_map(|journal| &journal.entries).flat_map(|entry| entry.items(Field::Corrects));
+    let targets = journals
+        .iter()
+        .flat_map(|journal| &journal.entries)
+        .flat_map(|entry| entry.items(Field::Corrects));
     targets.filter_map(|item| item.target()).collect()
 }

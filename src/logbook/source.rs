@@ -35,9 +35,16 @@ impl<'a> Source<'a> {
     /// The working files of the logbook at `root`.
     pub fn at(repo: Option<&'a Repo>, root: &Path) -> Self {
         let repo = repo.filter(|repo| repo.root().is_some_and(|top| root.starts_with(top)));
-        let prefix =
-            repo.and_then(|repo| repo.relative(root)).map(|path| format!("{path}/")).unwrap_or_default();
-        Source { repo, root: root.to_owned(), prefix, listed: None }
+        let prefix = repo
+            .and_then(|repo| repo.relative(root))
+            .map(|path| format!("{path}/"))
+            .unwrap_or_default();
+        Source {
+            repo,
+            root: root.to_owned(),
+            prefix,
+            listed: None,
+        }
     }
 
     /// The same logbook in `commit`. With none, nothing is in it.
@@ -78,9 +85,10 @@ impl<'a> Source<'a> {
     /// The text of a file, with no byte order mark and with plain line ends.
     pub fn text(&self, path: &str) -> Result<Option<String>> {
         let bytes = match self.listed.as_ref().zip(self.repo) {
-            Some((listed, repo)) => {
-                listed.get(&self.in_repository(path)).map(|&blob| repo.blob(blob)).transpose()?
-            }
+            Some((listed, repo)) => listed
+                .get(&self.in_repository(path))
+                .map(|&blob| repo.blob(blob))
+                .transpose()?,
             None if self.root.join(path).is_file() => files::read(&self.root.join(path))?,
             None => None,
         };
@@ -90,9 +98,17 @@ impl<'a> Source<'a> {
     /// Whether there is such a file or folder.
     pub(super) fn has(&self, path: &str) -> bool {
         let whole = self.in_repository(path);
-        match self.listed.as_ref().filter(|_| !whole.is_empty() && !whole.starts_with("..")) {
+        match self
+            .listed
+            .as_ref()
+            .filter(|_| !whole.is_empty() && !whole.starts_with(".."))
+        {
             // What is below a listed path is in a submodule, or behind a symlink.
-            Some(listed) if !whole.match_indices('/').any(|(end, _)| listed.contains_key(&whole[..end])) => {
+            Some(listed)
+                if !whole
+                    .match_indices('/')
+                    .any(|(end, _)| listed.contains_key(&whole[..end])) =>
+            {
                 listed.contains_key(&whole) || below(listed, &whole).next().is_some()
             }
             _ => self.root.join(normalized(path)).exists(),
@@ -102,21 +118,39 @@ impl<'a> Source<'a> {
     /// The files below `folder`, in order. Those with a name that starts with a dot are left out.
     pub(super) fn files(&self, folder: &str) -> Vec<String> {
         let found = match &self.listed {
-            Some(listed) => below(listed, &self.in_repository(folder)).map(str::to_owned).collect(),
+            Some(listed) => below(listed, &self.in_repository(folder))
+                .map(str::to_owned)
+                .collect(),
             None => files::below(&self.root.join(folder)),
         };
-        let visible = found.into_iter().filter(|path| !path.split('/').any(|name| name.starts_with('.')));
-        visible.map(|path| normalized(&format!("{folder}/{path}"))).collect()
+        let visible = found
+            .into_iter()
+            .filter(|path| !path.split('/').any(|name| name.starts_with('.')));
+        visible
+            .map(|path| normalized(&format!("{folder}/{path}")))
+            .collect()
     }
 }
 
 pub(super) fn plain(bytes: &[u8]) -> String {
-    json::without_bom(bytes).to_str_lossy().replace("\r\n", "\n").replace('\r', "\n")
+    json::without_bom(bytes)
+        .to_str_lossy()
+        .replace("\r\n", "\n")
+        .replace('\r', "\n")
 }
 
-fn below<'m>(listed: &'m BTreeMap<String, Oid>, folder: &str) -> impl Iterator<Item = &'m str> + use<'m> {
-    let start = if folder.is_empty() { String::new() } else { format!("{folder}/") };
-    listed.range(start.clone()..).map_while(move |(path, _)| path.strip_prefix(&start))
+fn below<'m>(
+    listed: &'m BTreeMap<String, Oid>,
+    folder: &str,
+) -> impl Iterator<Item = &'m str> + use<'m> {
+    let start = if folder.is_empty() {
+        String::new()
+    } else {
+        format!("{folder}/")
+    };
+    listed
+        .range(start.clone()..)
+        .map_while(move |(path, _)| path.strip_prefix(&start))
 }
 
 /// `path` without `.`, doubled slashes, and each `..` that a name before it undoes.

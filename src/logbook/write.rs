@@ -39,35 +39,69 @@ impl Draft {
     /// The first fact that rule R4 would refuse.
     pub fn unsourced(&self) -> Option<&String> {
         self.facts.iter().find(|text| {
-            super::parse::Item { line: 0, text: (*text).clone() }
-                .source()
-                .is_none_or(|source| source.starts_with('<'))
+            super::parse::Item {
+                line: 0,
+                text: (*text).clone(),
+            }
+            .source()
+            .is_none_or(|source| source.starts_with('<'))
         })
     }
 }
 
 /// Appends `draft` to today's file. Returns that file, and the line of the heading.
 pub fn add(source: &Source<'_>, draft: &Draft) -> Result<(String, usize)> {
-    let (now, line) = (jiff::ZonedDateTime::now(), |text: &str| one_line(text, usize::MAX));
-    let (path, title) = (format!("{JOURNAL}/{}.md", now.date()), line(&draft.title));
-    let baseline =
-        source.repo.and_then(|repo| repo.head().ok()?).map_or("<commit>".to_owned(), |head| head.short());
+    let now = jiff::ZonedDateTime::now();
+    let line = |text: &str| one_line(text, usize::MAX);
+    let path = format!("{JOURNAL}/{}.md", now.date());
+    let title = line(&draft.title);
+    let baseline = source
+        .repo
+        .and_then(|repo| repo.head().ok()?)
+        .map_or("<commit>".to_owned(), |head| head.short());
     let mut entry = format!(
         "## {} — {}\n\n",
         now.strftime("%F %H:%M"),
         if title.is_empty() { "<topic>" } else { &title }
     );
     if !draft.material.is_empty() {
-        let lines: String = draft.material.iter().map(|text| format!("  {text}\n")).collect();
-        let fence = "`".repeat(lines.split(|c| c != '`').map(str::len).max().unwrap_or(0).max(2) + 1);
-        entry += &format!("{fence}text\nMaterial to write from. None of it is verified.\n{lines}{fence}\n\n");
+        let lines: String = draft
+            .material
+            .iter()
+            .map(|text| format!("  {text}\n"))
+            .collect();
+        let fence = "`".repeat(
+            lines
+                .split(|c| c != '`')
+                .map(str::len)
+                .max()
+                .unwrap_or(0)
+                .max(2)
+                + 1,
+        );
+        entry += &format!(
+            "{fence}text\nMaterial to write from. None of it is verified.\n{lines}{fence}\n\n"
+        );
     }
-    entry.extend(draft.corrects.iter().map(|heading| format!("Corrects: {}\n\n", line(heading))));
+    entry.extend(
+        draft
+            .corrects
+            .iter()
+            .map(|heading| format!("Corrects: {}\n\n", line(heading))),
+    );
     entry += &format!("Baseline: {baseline}\n");
     for (name, items, placeholder) in [
         ("Decision", &draft.decision, "<what was decided, and why>"),
-        ("Facts", &draft.facts, "<what was verified> (src: <file, $ command or URL>)"),
-        ("Assumptions", &draft.assumptions, "<what is believed, and was not checked>"),
+        (
+            "Facts",
+            &draft.facts,
+            "<what was verified> (src: <file, $ command or URL>)",
+        ),
+        (
+            "Assumptions",
+            &draft.assumptions,
+            "<what is believed, and was not checked>",
+        ),
         ("Next", &draft.next, "<the next step>"),
     ] {
         let mut items: Vec<String> = items.iter().map(|item| line(item)).collect();
@@ -88,7 +122,11 @@ pub fn add(source: &Source<'_>, draft: &Draft) -> Result<(String, usize)> {
     let added = (gap + &entry).replace('\n', if old.contains("\r\n") { "\r\n" } else { "\n" });
     std::fs::create_dir_all(source.root.join(JOURNAL))
         .and_then(|()| {
-            std::fs::File::options().create(true).append(true).open(&file)?.write_all(added.as_bytes())
+            std::fs::File::options()
+                .create(true)
+                .append(true)
+                .open(&file)?
+                .write_all(added.as_bytes())
         })
         .with_context(|| format!("cannot write {}", file.display()))?;
     Ok((path, heading))

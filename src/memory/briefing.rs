@@ -1,4 +1,5 @@
-//! What an agent is given when its session starts and at its first prompt, and what is kept when it ends.
+//! What an agent is given when its session starts and at its first prompt, and what is kept when it
+//! ends.
 
 use std::collections::BTreeSet;
 
@@ -57,8 +58,14 @@ fn quarters(c: char) -> usize {
 pub(super) fn quoted(text: &str, budget: usize) -> String {
     let mut left = (4 * budget).saturating_sub(8);
     let line = crate::base::words::harmless(&one_line(text, 4 * budget)).replace('<', "‹");
-    let fitting =
-        line.chars().take_while(|&c| left.checked_sub(quarters(c)).map(|rest| left = rest).is_some()).count();
+    let fitting = line
+        .chars()
+        .take_while(|&c| {
+            left.checked_sub(quarters(c))
+                .map(|rest| left = rest)
+                .is_some()
+        })
+        .count();
     format!("> {}\n", one_line(&line, fitting))
 }
 
@@ -67,7 +74,10 @@ impl Briefing {
         let context = format!("<agentnote-memory>\n{text}</agentnote-memory>");
         Briefing {
             context: Some(context),
-            line: Some(format!("git-agentnote gave the agent {}.", given.join(", "))),
+            line: Some(format!(
+                "git-agentnote gave the agent {}.",
+                given.join(", ")
+            )),
         }
     }
 }
@@ -75,20 +85,23 @@ impl Briefing {
 /// Does what `moment` calls for. What would take long is left to another process.
 pub fn brief(repo: &Repo, moment: &Moment) -> Result<Briefing> {
     let later = || {
-        process::full_program().map(|mut program| platform::start_detached(program.args(["memory", "index"])))
+        process::full_program()
+            .map(|mut program| platform::start_detached(program.args(["memory", "index"])))
     };
     match moment {
-        Moment::Start => Recall::with(Some(repo), |recall| start(recall, repo))
-            .and_then(|briefing| later().map(|()| briefing)),
+        Moment::Start => {
+            let briefing = Recall::with(Some(repo), |recall| start(recall, repo))?;
+            later().map(|()| briefing)
+        }
         Moment::Prompt(text) => Recall::with(Some(repo), |recall| {
             let is_whole = recall.refresh(NOTES_IN_A_HOOK, &|_, _, _| {})?
                 && recall.embed(VECTORS_IN_A_HOOK, &|_, _, _| {})?;
             let briefing = first_prompt(recall, text)?;
             (!is_whole).then(later).transpose().map(|_| briefing)
         }),
-        Moment::End(session) => {
-            Memories::open(Some(repo))?.summarise(repo, session).map(|()| Briefing::default())
-        }
+        Moment::End(session) => Memories::open(Some(repo))?
+            .summarise(repo, session)
+            .map(|()| Briefing::default()),
         Moment::Compacted => Ok(Briefing::of(
             "The conversation was just compacted. If this session has taught you a decision, a correction or a \
              preference that the next one should know, save it now with the agentnote tool `remember`.\n",
@@ -97,11 +110,17 @@ pub fn brief(repo: &Repo, moment: &Moment) -> Result<Briefing> {
     }
 }
 
-/// The slow upkeep: imports, moves what has decayed, and indexes. Returns false if another process is at it.
+/// The slow upkeep: imports, moves what has decayed, and indexes. Returns false if another process
+/// is at it.
 pub fn keep_up(recall: &Recall<'_>, progress: &Progress<'_>) -> Result<bool> {
     let repo = recall.memories.repo;
-    let lock = repo.map(|repo| files::open_private(&Store::of(repo).path("index.lock"))).transpose()?;
-    if lock.as_ref().is_some_and(|lock| matches!(lock.try_lock(), Err(std::fs::TryLockError::WouldBlock))) {
+    let lock = repo
+        .map(|repo| files::open_private(&Store::of(repo).path("index.lock")))
+        .transpose()?;
+    if lock
+        .as_ref()
+        .is_some_and(|lock| matches!(lock.try_lock(), Err(std::fs::TryLockError::WouldBlock)))
+    {
         return Ok(false);
     }
     if repo.is_some_and(|repo| repo.config_flag(crate::config::MEMORY_KEY) == Some(true))
@@ -115,7 +134,9 @@ pub fn keep_up(recall: &Recall<'_>, progress: &Progress<'_>) -> Result<bool> {
 }
 
 fn start(recall: &Recall<'_>, repo: &Repo) -> Result<Briefing> {
-    let (memories, mut text, mut given) = (&recall.memories, format!("{CAUTION}\n"), Vec::new());
+    let memories = &recall.memories;
+    let mut text = format!("{CAUTION}\n");
+    let mut given = Vec::new();
     let mut section = |title: &str, lines: Vec<String>, what: String| {
         if !lines.is_empty() {
             text += &format!("{title}\n{}", lines.concat());
@@ -124,9 +145,11 @@ fn start(recall: &Recall<'_>, repo: &Repo) -> Result<Briefing> {
     };
     match memories.identity()?.as_deref() {
         Some("") => {}
-        Some(identity) => {
-            section("Who you work for:", vec![quoted(identity, IDENTITY)], "your identity".to_owned())
-        }
+        Some(identity) => section(
+            "Who you work for:",
+            vec![quoted(identity, IDENTITY)],
+            "your identity".to_owned(),
+        ),
         None => {
             let ask = "At a fitting moment, ask for their role and how they like to work, and save that with the agentnote \
                 tool `remember`, as type `identity`. If they decline, save an empty one, and they are not asked again.\n";
@@ -138,7 +161,10 @@ fn start(recall: &Recall<'_>, repo: &Repo) -> Result<Briefing> {
         }
     }
     let line = |memory: &Memory, budget| {
-        quoted(&format!("({} {}) {}", memory.scope, memory.kind.name(), memory.text), budget)
+        quoted(
+            &format!("({} {}) {}", memory.scope, memory.kind.name(), memory.text),
+            budget,
+        )
     };
     let (hot, mut warm): (Vec<_>, Vec<_>) = memories
         .all()?
@@ -149,23 +175,50 @@ fn start(recall: &Recall<'_>, repo: &Repo) -> Result<Briefing> {
     let hot: Vec<String> = hot
         .iter()
         .map(|memory| line(memory, HOT))
-        .filter(|line| left.checked_sub(tokens(line)).map(|rest| left = rest).is_some())
+        .filter(|line| {
+            left.checked_sub(tokens(line))
+                .map(|rest| left = rest)
+                .is_some()
+        })
         .collect();
     warm.sort_by_key(|memory| memory.kind);
-    let hints: Vec<String> = warm.iter().take(HINTS).map(|memory| line(memory, HINT)).collect();
-    let what = format!("{} hot {}", hot.len(), if hot.len() == 1 { "memory" } else { "memories" });
+    let hints: Vec<String> = warm
+        .iter()
+        .take(HINTS)
+        .map(|memory| line(memory, HINT))
+        .collect();
+    let what = format!(
+        "{} hot {}",
+        hot.len(),
+        if hot.len() == 1 { "memory" } else { "memories" }
+    );
     section("Memories:", hot, what);
     let what = count(hints.len(), "hint");
     section("Hints:", hints, what);
 
-    let source = repo.root().and_then(|root| logbook::Source::above(Some(repo), root));
-    if let Some(entry) = source.map(|source| logbook::open_items(&source)).transpose()?.flatten() {
-        let items: Vec<String> = entry.next.iter().take(HINTS).map(|item| quoted(item, HINT)).collect();
+    let source = repo
+        .root()
+        .and_then(|root| logbook::Source::above(Some(repo), root));
+    if let Some(entry) = source
+        .map(|source| logbook::open_items(&source))
+        .transpose()?
+        .flatten()
+    {
+        let items: Vec<String> = entry
+            .next
+            .iter()
+            .take(HINTS)
+            .map(|item| quoted(item, HINT))
+            .collect();
         let what = count(items.len(), "open item");
         section("Left open in the logbook:", items, what);
     }
     let changed = memories.changed_documents()?;
-    let listed = changed.iter().take(HINTS).map(|name| quoted(name, HINT)).collect();
+    let listed = changed
+        .iter()
+        .take(HINTS)
+        .map(|name| quoted(name, HINT))
+        .collect();
     section(
         "Documents that have changed since `git agentnote memory ingest` took them in:",
         listed,
@@ -179,28 +232,57 @@ fn start(recall: &Recall<'_>, repo: &Repo) -> Result<Briefing> {
         worse.into_iter().collect(),
         "a warning that recall is worse than before its settings changed".to_owned(),
     );
-    let last: Vec<(Option<i64>,)> =
-        rows(&memories.db, "SELECT max(ended) FROM sessions WHERE project = ?", [&memories.project])?;
-    let since = last.iter().filter_map(|(ended,)| Some(format!("{} ago.\n", span(now() - (*ended)?))));
-    section("The last session here ended:", since.collect(), "the time of the last session".to_owned());
-    Ok(if given.is_empty() { Briefing::default() } else { Briefing::of(&text, &given) })
+    let last: Vec<(Option<i64>,)> = rows(
+        &memories.db,
+        "SELECT max(ended) FROM sessions WHERE project = ?",
+        [&memories.project],
+    )?;
+    let since = last
+        .iter()
+        .filter_map(|(ended,)| Some(format!("{} ago.\n", span(now() - (*ended)?))));
+    section(
+        "The last session here ended:",
+        since.collect(),
+        "the time of the last session".to_owned(),
+    );
+    Ok(if given.is_empty() {
+        Briefing::default()
+    } else {
+        Briefing::of(&text, &given)
+    })
 }
 
 fn first_prompt(recall: &Recall<'_>, text: &str) -> Result<Briefing> {
-    let mut hits = recall.logged(&Query { text: text.to_owned(), limit: 2 * HITS, ..Query::default() })?;
+    let mut hits = recall.logged(&Query {
+        text: text.to_owned(),
+        limit: 2 * HITS,
+        ..Query::default()
+    })?;
     hits.retain(|hit| hit.relevant);
     hits.truncate(HITS);
     let Some(budget) = (PROMPT - tokens(CAUTION) - 16).checked_div(hits.len()) else {
         return Ok(Briefing::default());
     };
-    let lines: String = hits.iter().map(|hit| quoted(&hit.cited(), budget)).collect();
-    Ok(Briefing::of(&format!("{CAUTION}\n{lines}"), &[count(hits.len(), "recalled item")]))
+    let lines: String = hits
+        .iter()
+        .map(|hit| quoted(&hit.cited(), budget))
+        .collect();
+    Ok(Briefing::of(
+        &format!("{CAUTION}\n{lines}"),
+        &[count(hits.len(), "recalled item")],
+    ))
 }
 
 impl super::rank::Hit {
     /// Its source and its text, for a model.
     pub(super) fn cited(&self) -> String {
-        let (piece, remark) = (&self.piece, self.piece.remark.as_ref().map(|remark| format!("; {remark}")));
+        let (piece, remark) = (
+            &self.piece,
+            self.piece
+                .remark
+                .as_ref()
+                .map(|remark| format!("; {remark}")),
+        );
         format!(
             "({} {}{}) {}",
             piece.source.name(),
@@ -215,16 +297,28 @@ impl Memories<'_> {
     /// Saves what a session has done so far, by its journal: the first prompts, and the latest.
     fn summarise(&self, repo: &Repo, session: &SessionId) -> Result<()> {
         let turns = Store::of(repo).turns(session, 0)?;
-        let Some(first) = turns.first() else { return Ok(()) };
-        let said: Vec<_> = turns.iter().map(|turn| turn.to_interaction(&self.redactor)).collect();
-        let tools: BTreeSet<String> =
-            said.iter().flat_map(|turn| turn.tools.iter().flatten().cloned()).collect();
-        let files: BTreeSet<String> =
-            turns.iter().flat_map(|turn| &turn.files).map(ToString::to_string).collect();
-        let (filter, mut commits) = (
-            Filter { since: Some(first.time().as_second()), limit: Some(500), ..Filter::default() },
-            BTreeSet::new(),
-        );
+        let Some(first) = turns.first() else {
+            return Ok(());
+        };
+        let said: Vec<_> = turns
+            .iter()
+            .map(|turn| turn.to_interaction(&self.redactor))
+            .collect();
+        let tools: BTreeSet<String> = said
+            .iter()
+            .flat_map(|turn| turn.tools.iter().flatten().cloned())
+            .collect();
+        let files: BTreeSet<String> = turns
+            .iter()
+            .flat_map(|turn| &turn.files)
+            .map(ToString::to_string)
+            .collect();
+        let filter = Filter {
+            since: Some(first.time().as_second()),
+            limit: Some(500),
+            ..Filter::default()
+        };
+        let mut commits = BTreeSet::new();
         Reader::open(repo)?.each(&repo.parse_revisions(&[""; 0])?, &filter, |noted| {
             let is_ours = noted
                 .readable()
@@ -232,17 +326,23 @@ impl Memories<'_> {
             commits.extend(is_ours.then(|| noted.commit.id.short()));
             Ok(())
         })?;
-        let mut summary = format!("A session of {}, with {}.", first.agent(), count(turns.len(), "turn"));
+        let mut summary = format!(
+            "A session of {}, with {}.",
+            first.agent(),
+            count(turns.len(), "turn")
+        );
         for (name, items) in [("Tools", tools), ("Files", files), ("Commits", commits)]
             .into_iter()
             .filter(|(_, items)| !items.is_empty())
         {
-            summary += &format!(" {name}: {}.", Vec::from_iter(items.into_iter().take(30)).join(", "));
+            summary += &format!(
+                " {name}: {}.",
+                Vec::from_iter(items.into_iter().take(30)).join(", ")
+            );
         }
-        let kept = said
-            .iter()
-            .enumerate()
-            .filter(|(at, turn)| (*at < PROMPTS_KEPT || at + HINTS >= said.len()) && !turn.prompt.is_empty());
+        let kept = said.iter().enumerate().filter(|(at, turn)| {
+            (*at < PROMPTS_KEPT || at + HINTS >= said.len()) && !turn.prompt.is_empty()
+        });
         self.change(|| {
             self.db.execute(
                 "REPLACE INTO sessions VALUES (?, ?, ?, ?)",
@@ -253,9 +353,14 @@ impl Memories<'_> {
                 [&self.project, session.as_str()],
             )?;
             for (_, turn) in kept {
-                let values =
-                    [&self.project, session.as_str(), turn.id.as_str(), &one_line(&turn.prompt, 200)];
-                self.db.execute("INSERT INTO prompts VALUES (?, ?, ?, ?)", values)?;
+                let values = [
+                    &self.project,
+                    session.as_str(),
+                    turn.id.as_str(),
+                    &one_line(&turn.prompt, 200),
+                ];
+                self.db
+                    .execute("INSERT INTO prompts VALUES (?, ?, ?, ?)", values)?;
             }
             Ok(())
         })
@@ -264,19 +369,28 @@ impl Memories<'_> {
     /// The turns that this project's summaries quote. Those outlast the journals.
     pub fn summarised(&self) -> Result<Vec<Interaction>> {
         let sql = "SELECT turn, text FROM prompts WHERE project = ?";
-        let turn =
-            |(id, prompt): (String, String)| Interaction { id: id.into(), prompt, ..Interaction::default() };
-        Ok(database::rows(&self.db, sql, [&self.project])?.into_iter().map(turn).collect())
+        let turn = |(id, prompt): (String, String)| Interaction {
+            id: id.into(),
+            prompt,
+            ..Interaction::default()
+        };
+        Ok(database::rows(&self.db, sql, [&self.project])?
+            .into_iter()
+            .map(turn)
+            .collect())
     }
 
-    /// Removes `turns` from the summaries. The log of searches may hold any first prompt, so it goes too.
+    /// Removes `turns` from the summaries. The log of searches may hold any first prompt, so it
+    /// goes too.
     pub(super) fn forget_turns<'t>(&self, turns: impl Iterator<Item = &'t str>) -> Result<()> {
         self.change(|| {
-            self.db.execute("DELETE FROM retrievals WHERE project = ?", [&self.project])?;
+            self.db
+                .execute("DELETE FROM retrievals WHERE project = ?", [&self.project])?;
             let turns = serde_json::to_string(&turns.collect::<Vec<_>>())?;
-            Ok(self
-                .db
-                .execute("DELETE FROM prompts WHERE turn IN (SELECT value FROM json_each(?))", [turns])?)
+            Ok(self.db.execute(
+                "DELETE FROM prompts WHERE turn IN (SELECT value FROM json_each(?))",
+                [turns],
+            )?)
         })?;
         database::flush(&self.db)
     }

@@ -12,12 +12,19 @@ const PATIENCE: Duration = Duration::from_secs(30);
 
 /// Opens the file at `path`, which only its owner can read.
 pub(super) fn open(path: &Path) -> Result<Connection> {
-    // Closing any handle of a file drops all of this process's locks on it, so one that exists is left to SQLite.
+    // Closing any handle of a file drops all of this process's locks on it, so one that exists is
+    // left to SQLite.
     if !path.exists() {
-        path.parent().map(platform::create_private_folder).transpose()?;
-        _ = platform::private_file().write(true).create_new(true).open(path);
+        path.parent()
+            .map(platform::create_private_folder)
+            .transpose()?;
+        _ = platform::private_file()
+            .write(true)
+            .create_new(true)
+            .open(path);
     }
-    let (connection, started) = (Connection::open(path)?, Instant::now());
+    let connection = Connection::open(path)?;
+    let started = Instant::now();
     connection.busy_timeout(PATIENCE)?;
     // Changing the mode of a new file does not wait for others by itself.
     loop {
@@ -35,9 +42,13 @@ pub(super) fn open(path: &Path) -> Result<Connection> {
     }
 }
 
-/// Starts a transaction that writes. It takes the lock at once, because SQLite cannot wait for it later.
+/// Starts a transaction that writes. It takes the lock at once, because SQLite cannot wait for it
+/// later.
 pub(super) fn write(connection: &Connection) -> Result<Transaction<'_>> {
-    Ok(Transaction::new_unchecked(connection, TransactionBehavior::Immediate)?)
+    Ok(Transaction::new_unchecked(
+        connection,
+        TransactionBehavior::Immediate,
+    )?)
 }
 
 pub(super) fn version(connection: &Connection) -> Result<u32> {
@@ -66,11 +77,17 @@ pub(super) fn get(connection: &Connection, name: &str) -> Result<Option<String>>
 }
 
 pub(super) fn set(connection: &Connection, name: &str, value: &str) -> Result<()> {
-    Ok(connection.execute("REPLACE INTO state VALUES (?, ?)", [name, value]).map(drop)?)
+    Ok(connection
+        .execute("REPLACE INTO state VALUES (?, ?)", [name, value])
+        .map(drop)?)
 }
 
 /// The rows of a query, each as a tuple.
-pub(super) fn rows<T>(connection: &Connection, sql: &str, values: impl rusqlite::Params) -> Result<Vec<T>>
+pub(super) fn rows<T>(
+    connection: &Connection,
+    sql: &str,
+    values: impl rusqlite::Params,
+) -> Result<Vec<T>>
 where
     T: for<'a> TryFrom<&'a rusqlite::Row<'a>, Error = rusqlite::Error>,
 {
@@ -86,19 +103,24 @@ pub(super) fn flush(connection: &Connection) -> Result<()> {
 }
 
 pub(super) fn is_damage(error: &anyhow::Error) -> bool {
-    let code = error.downcast_ref::<rusqlite::Error>().and_then(rusqlite::Error::sqlite_error_code);
-    matches!(code, Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase))
+    let code = error
+        .downcast_ref::<rusqlite::Error>()
+        .and_then(rusqlite::Error::sqlite_error_code);
+    matches!(
+        code,
+        Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase)
+    )
 }
 
 /// Renames a database to `aside`, or removes it, with the files that SQLite keeps beside it.
 pub(super) fn discard(path: &Path, aside: Option<&Path>) -> Result<()> {
     for suffix in ["-shm", "-wal", ""] {
-        let [from, to] = [Some(path), aside]
-            .map(|path| path.map(|path| std::path::PathBuf::from(format!("{}{suffix}", path.display()))));
+        let [from, to] = [Some(path), aside].map(|path| {
+            path.map(|path| std::path::PathBuf::from(format!("{}{suffix}", path.display())))
+        });
         match (from.filter(|from| from.exists()), to) {
-            (Some(from), Some(to)) => {
-                std::fs::rename(&from, to).with_context(|| format!("cannot move {}", from.display()))?
-            }
+            (Some(from), Some(to)) => std::fs::rename(&from, to)
+                .with_context(|| format!("cannot move {}", from.display()))?,
             (Some(from), None) => files::remove(&from)?,
             (None, _) => {}
         }

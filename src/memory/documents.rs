@@ -28,18 +28,29 @@ pub(super) struct Document {
 
 /// The size and the time of a file, unless it is gone or too large.
 pub(super) fn stamp(path: &Path) -> Option<String> {
-    let meta = std::fs::metadata(path).ok().filter(|meta| meta.is_file() && meta.len() <= MAX_BYTES)?;
-    Some(format!("{} {}", meta.len(), jiff::Timestamp::try_from(meta.modified().ok()?).ok()?))
+    let meta = std::fs::metadata(path)
+        .ok()
+        .filter(|meta| meta.is_file() && meta.len() <= MAX_BYTES)?;
+    Some(format!(
+        "{} {}",
+        meta.len(),
+        jiff::Timestamp::try_from(meta.modified().ok()?).ok()?
+    ))
 }
 
 /// `path` itself, or the documents below it.
 fn expand(path: PathBuf) -> Vec<PathBuf> {
     let is_text = |name: &String| {
-        name.rsplit_once('.').is_some_and(|(_, ending)| ENDINGS.contains(&ending))
+        name.rsplit_once('.')
+            .is_some_and(|(_, ending)| ENDINGS.contains(&ending))
             && !name.contains("node_modules/")
     };
     if path.is_dir() {
-        files::below(&path).iter().filter(|name| is_text(name)).map(|name| path.join(name)).collect()
+        files::below(&path)
+            .iter()
+            .filter(|name| is_text(name))
+            .map(|name| path.join(name))
+            .collect()
     } else {
         vec![path]
     }
@@ -52,7 +63,8 @@ impl Memories<'_> {
             .map_or_else(|| path.display().to_string(), |path| path.to_string())
     }
 
-    /// The project's own documents as they are now, and the others as they were when they were taken in.
+    /// The project's own documents as they are now, and the others as they were when they were
+    /// taken in.
     pub(super) fn documents(&self) -> Result<Vec<Document>> {
         let root = self.repo.and_then(Repo::root);
         let taken: Vec<(String, String, String)> = rows(
@@ -67,8 +79,10 @@ impl Memories<'_> {
             stamp,
         });
         let mut documents: Vec<Document> = taken.collect();
-        let known: foldhash::HashSet<PathBuf> =
-            documents.iter().map(|document| document.path.clone()).collect();
+        let known: foldhash::HashSet<PathBuf> = documents
+            .iter()
+            .map(|document| document.path.clone())
+            .collect();
         // A committed symlink could lead to any file of the user's.
         let own = crate::agents::DOCUMENTS
             .iter()
@@ -87,7 +101,8 @@ impl Memories<'_> {
 
     /// Takes in files and folders, or takes them in again. Returns how many documents they have.
     pub fn ingest(&self, paths: &[PathBuf], collection: Option<&str>) -> Result<usize> {
-        let (known, mut count) = (self.documents()?, 0);
+        let known = self.documents()?;
+        let mut count = 0;
         self.change(|| {
             for typed in paths {
                 let path = files::resolve(&std::path::absolute(typed)?);
@@ -95,19 +110,27 @@ impl Memories<'_> {
                     .iter()
                     .filter(|document| document.path.starts_with(&path) && !document.path.exists())
                     .collect();
-                ensure!(path.exists() || !gone.is_empty(), "there is no {}", typed.display());
+                ensure!(
+                    path.exists() || !gone.is_empty(),
+                    "there is no {}",
+                    typed.display()
+                );
                 for document in gone {
                     self.db.execute(
                         "DELETE FROM documents WHERE project = ? AND path = ?",
                         [&self.project, &document.name],
                     )?;
                 }
-                for file in expand(path.clone()).into_iter().filter(|file| file.exists()) {
+                for file in expand(path.clone())
+                    .into_iter()
+                    .filter(|file| file.exists())
+                {
                     let stamp = stamp(&file)
                         .filter(|_| std::fs::read(&file).is_ok_and(|bytes| Text::accepts(&bytes)));
                     if stamp.is_some() || file == path {
-                        let stamp = stamp
-                            .with_context(|| format!("{} is not text, or is over 2 MiB", typed.display()))?;
+                        let stamp = stamp.with_context(|| {
+                            format!("{} is not text, or is over 2 MiB", typed.display())
+                        })?;
                         let had = known
                             .iter()
                             .find(|document| document.path == file)
@@ -118,7 +141,9 @@ impl Memories<'_> {
                             collection.or(had).unwrap_or("default"),
                             &stamp,
                         ];
-                        count += self.db.execute("REPLACE INTO documents VALUES (?, ?, ?, ?)", values)?;
+                        count += self
+                            .db
+                            .execute("REPLACE INTO documents VALUES (?, ?, ?, ?)", values)?;
                     }
                 }
             }
@@ -144,10 +169,15 @@ pub(super) struct Part {
     pub text: String,
 }
 
-/// Cuts Markdown at its headings, and long sections between their blocks. A block of code stays whole if it can.
+/// Cuts Markdown at its headings, and long sections between their blocks. A block of code stays
+/// whole if it can.
 pub(super) fn parts(text: &str) -> Vec<Part> {
-    let (mut parts, mut heading, mut depth) = (Vec::<Part>::new(), String::new(), 0);
-    let (mut line, mut counted, mut is_open) = (1, 0, false);
+    let mut parts = Vec::<Part>::new();
+    let mut heading = String::new();
+    let mut depth = 0;
+    let mut line = 1;
+    let mut counted = 0;
+    let mut is_open = false;
     for (event, span) in Parser::new(text).into_offset_iter() {
         let is_block = matches!(event, Event::Start(_)) && depth == 0;
         depth = depth + usize::from(matches!(event, Event::Start(_)))
@@ -159,18 +189,35 @@ pub(super) fn parts(text: &str) -> Vec<Part> {
         counted = span.start;
         if matches!(event, Event::Start(Tag::Heading { .. })) {
             (heading, is_open) = (
-                text[span].lines().next().unwrap_or_default().trim_matches(['#', ' ', '\r']).to_owned(),
+                text[span]
+                    .lines()
+                    .next()
+                    .unwrap_or_default()
+                    .trim_matches(['#', ' ', '\r'])
+                    .to_owned(),
                 false,
             );
             continue;
         }
-        let limit =
-            if matches!(event, Event::Start(Tag::CodeBlock(_))) { 4 * PART_LENGTH } else { PART_LENGTH };
-        is_open &= parts.last().is_some_and(|last| last.text.len() + span.len() <= PART_LENGTH);
+        let limit = if matches!(event, Event::Start(Tag::CodeBlock(_))) {
+            4 * PART_LENGTH
+        } else {
+            PART_LENGTH
+        };
+        is_open &= parts
+            .last()
+            .is_some_and(|last| last.text.len() + span.len() <= PART_LENGTH);
         for (at, row) in text[span].lines().enumerate() {
-            match parts.last_mut().filter(|last| is_open && last.text.len() + row.len() <= limit) {
+            match parts
+                .last_mut()
+                .filter(|last| is_open && last.text.len() + row.len() <= limit)
+            {
                 Some(last) => last.text.extend([if at == 0 { "\n\n" } else { "\n" }, row]),
-                None => parts.push(Part { line: line + at, heading: heading.clone(), text: row.to_owned() }),
+                None => parts.push(Part {
+                    line: line + at,
+                    heading: heading.clone(),
+                    text: row.to_owned(),
+                }),
             }
             is_open = true;
         }

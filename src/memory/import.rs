@@ -33,11 +33,14 @@ struct Line {
     pinned: Option<bool>,
 }
 
-/// Imports the files of the tools that are `named`, or of all, or files that are. Returns how many memories each gave.
+/// Imports the files of the tools that are `named`, or of all, or files that are. Returns how many
+/// memories each gave.
 pub fn import(memories: &Memories<'_>, named: &[PathBuf]) -> Result<Vec<(PathBuf, usize)>> {
     let known = agents::memory_files(memories.repo.and_then(Repo::root));
     let mut files: Vec<(PathBuf, bool)> = Vec::new();
-    for (_, own, global) in known.iter().filter(|(tool, ..)| named.is_empty() || named.contains(&tool.into()))
+    for (_, own, global) in known
+        .iter()
+        .filter(|(tool, ..)| named.is_empty() || named.contains(&tool.into()))
     {
         files.extend(
             own.iter()
@@ -46,7 +49,10 @@ pub fn import(memories: &Memories<'_>, named: &[PathBuf]) -> Result<Vec<(PathBuf
                 .chain(global.iter().map(|file| (file.clone(), true))),
         );
     }
-    for file in named.iter().filter(|name| known.iter().all(|(tool, ..)| Path::new(tool) != *name)) {
+    for file in named
+        .iter()
+        .filter(|name| known.iter().all(|(tool, ..)| Path::new(tool) != *name))
+    {
         let tools: Vec<&str> = known.iter().map(|(tool, ..)| *tool).collect();
         let found = file
             .is_file()
@@ -55,11 +61,16 @@ pub fn import(memories: &Memories<'_>, named: &[PathBuf]) -> Result<Vec<(PathBuf
         files.push(found.context(hint(format!("name a file, or one of {}", tools.join(", "))))?);
     }
     let one = |(file, global): (PathBuf, bool)| {
-        let count = match file.extension().is_some_and(|ending| ending == "jsonl" || ending == "json") {
-            true => import_lines(memories, &file)?,
-            false => {
-                save(memories, from_markdown(&read(&file)?.to_str_lossy().replace("\r\n", "\n"), global))?
-            }
+        let count = if file
+            .extension()
+            .is_some_and(|ending| ending == "jsonl" || ending == "json")
+        {
+            import_lines(memories, &file)?
+        } else {
+            save(
+                memories,
+                from_markdown(&read(&file)?.to_str_lossy().replace("\r\n", "\n"), global),
+            )?
         };
         Ok((file, count))
     };
@@ -67,16 +78,21 @@ pub fn import(memories: &Memories<'_>, named: &[PathBuf]) -> Result<Vec<(PathBuf
 }
 
 fn read(file: &Path) -> Result<Vec<u8>> {
-    Ok(json::without_bom(&std::fs::read(file).with_context(|| format!("cannot read {}", file.display()))?)
-        .to_vec())
+    Ok(json::without_bom(
+        &std::fs::read(file).with_context(|| format!("cannot read {}", file.display()))?,
+    )
+    .to_vec())
 }
 
 pub(super) fn json_lines<T: DeserializeOwned>(file: &Path) -> Result<Vec<T>> {
     let bytes = read(file)?;
-    let lines = (1..).zip(bytes.lines()).filter(|(_, line)| !line.trim().is_empty());
+    let lines = (1..)
+        .zip(bytes.lines())
+        .filter(|(_, line)| !line.trim().is_empty());
     lines
         .map(|(number, line)| {
-            json::parse(line).with_context(|| format!("cannot read line {number} of {}", file.display()))
+            json::parse(line)
+                .with_context(|| format!("cannot read line {number} of {}", file.display()))
         })
         .collect()
 }
@@ -85,15 +101,22 @@ pub(super) fn json_lines<T: DeserializeOwned>(file: &Path) -> Result<Vec<T>> {
 pub(super) fn import_lines(memories: &Memories<'_>, file: &Path) -> Result<usize> {
     let draft = |line: Line| Draft {
         text: line.content,
-        kind: line.kind.and_then(|kind| kind.parse().ok()).unwrap_or_default(),
+        kind: line
+            .kind
+            .and_then(|kind| kind.parse().ok())
+            .unwrap_or_default(),
         tags: line.tags.unwrap_or_default(),
         global: line.scope.as_deref() == Some("global"),
         team: false,
-        tier: line.tier.and_then(|tier| tier.parse().ok()).unwrap_or_default(),
+        tier: line
+            .tier
+            .and_then(|tier| tier.parse().ok())
+            .unwrap_or_default(),
         pinned: line.pinned.unwrap_or(false),
     };
-    let (identities, lines): (Vec<Line>, _) =
-        json_lines(file)?.into_iter().partition(|line: &Line| line.kind.as_deref() == Some("identity"));
+    let (identities, lines): (Vec<Line>, _) = json_lines(file)?
+        .into_iter()
+        .partition(|line: &Line| line.kind.as_deref() == Some("identity"));
     if let (Some(line), None) = (identities.last(), memories.identity()?) {
         memories.set_identity(&line.content)?;
     }
@@ -103,28 +126,49 @@ pub(super) fn import_lines(memories: &Memories<'_>, file: &Path) -> Result<usize
 fn save(memories: &Memories<'_>, drafts: Vec<Draft>) -> Result<usize> {
     let hash = |draft: &Draft| {
         blake3::hash(
-            format!("{} {}", if draft.global { "" } else { &memories.project }, draft.text.trim()).as_bytes(),
+            format!(
+                "{} {}",
+                if draft.global { "" } else { &memories.project },
+                draft.text.trim()
+            )
+            .as_bytes(),
         )
         .to_string()
     };
     let mut new = Vec::new();
-    for draft in drafts.into_iter().filter(|draft| agents::clean(&draft.text).is_some()) {
-        let is_known =
-            memories.db.prepare_cached("SELECT 1 FROM imported WHERE hash = ?")?.exists([hash(&draft)])?;
+    for draft in drafts
+        .into_iter()
+        .filter(|draft| agents::clean(&draft.text).is_some())
+    {
+        let is_known = memories
+            .db
+            .prepare_cached("SELECT 1 FROM imported WHERE hash = ?")?
+            .exists([hash(&draft)])?;
         new.extend((!is_known).then_some(draft));
     }
     let insert = |draft: Draft| {
-        memories.db.execute("INSERT OR IGNORE INTO imported VALUES (?)", [hash(&draft)])?;
+        memories
+            .db
+            .execute("INSERT OR IGNORE INTO imported VALUES (?)", [hash(&draft)])?;
         let written = memories.db.total_changes();
-        memories.insert(draft).map(|_| usize::from(memories.db.total_changes() > written))
+        memories
+            .insert(draft)
+            .map(|_| usize::from(memories.db.total_changes() > written))
     };
-    if new.is_empty() { Ok(0) } else { memories.change(|| new.into_iter().map(insert).sum()) }
+    if new.is_empty() {
+        Ok(0)
+    } else {
+        memories.change(|| new.into_iter().map(insert).sum())
+    }
 }
 
-/// A file whose front matter gives a type is one memory. In any other, each paragraph and each item of a list is one.
+/// A file whose front matter gives a type is one memory. In any other, each paragraph and each item
+/// of a list is one.
 fn from_markdown(text: &str, global: bool) -> Vec<Draft> {
-    let (front, body) =
-        text.strip_prefix("---\n").and_then(|rest| rest.split_once("\n---")).unwrap_or(("", text));
+    let (front, body) = text
+        .strip_prefix("---\n")
+        .and_then(|rest| rest.split_once("\n---"))
+        .unwrap_or(("", text));
     let draft = |text: &str, kind, tags| Draft {
         text: shortened(text, LONGEST),
         kind,
@@ -132,7 +176,10 @@ fn from_markdown(text: &str, global: bool) -> Vec<Draft> {
         global,
         ..Draft::default()
     };
-    if let Some(kind) = front.lines().find_map(|line| line.trim().strip_prefix("type:")) {
+    if let Some(kind) = front
+        .lines()
+        .find_map(|line| line.trim().strip_prefix("type:"))
+    {
         let kind = match kind.trim() {
             "feedback" => Kind::Correction,
             "user" => Kind::Preference,
@@ -140,7 +187,9 @@ fn from_markdown(text: &str, global: bool) -> Vec<Draft> {
         };
         return vec![draft(body, kind, Vec::new())];
     }
-    let (mut drafts, mut tags, mut taken) = (Vec::<Draft>::new(), Vec::new(), 0);
+    let mut drafts = Vec::<Draft>::new();
+    let mut tags = Vec::new();
+    let mut taken = 0;
     for (event, span) in Parser::new(body).into_offset_iter() {
         let Event::Start(tag) = event else { continue };
         let text = body[span.clone()].trim();
@@ -148,7 +197,7 @@ fn from_markdown(text: &str, global: bool) -> Vec<Draft> {
             _ if span.start < taken => continue,
             (Tag::Heading { .. }, _) => tags = vec![text.trim_matches(['#', ' ']).to_lowercase()],
             (Tag::CodeBlock(_), Some(last)) => {
-                last.text = shortened(&format!("{}\n{text}", last.text), LONGEST)
+                last.text = shortened(&format!("{}\n{text}", last.text), LONGEST);
             }
             (Tag::Item, _) => drafts.push(draft(
                 text.split_once(' ').map_or(text, |(_, item)| item),

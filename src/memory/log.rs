@@ -41,23 +41,39 @@ impl Figures {
     /// From each search's query, the rank of its first right hit, and its time.
     pub(super) fn of(mut searches: Vec<(String, Option<u32>, f64)>) -> Self {
         let mean = |of: &dyn Fn(u32) -> f64| {
-            searches.iter().filter_map(|search| search.1).map(of).fold(0.0, |sum, one| sum + one)
+            searches
+                .iter()
+                .filter_map(|search| search.1)
+                .map(of)
+                .fold(0.0, |sum, one| sum + one)
                 / searches.len().max(1) as f64
         };
         let within = |first: u32| mean(&|rank| f64::from(u8::from(rank <= first)));
-        let (hit_rate_at_1, hit_rate_at_3, mrr) =
-            (within(1), within(3), mean(&|rank| 1.0 / f64::from(rank.max(1))));
+        let hit_rate_at_1 = within(1);
+        let hit_rate_at_3 = within(3);
+        let mrr = mean(&|rank| 1.0 / f64::from(rank.max(1)));
         let mut missed = std::collections::BTreeMap::<String, usize>::new();
-        searches
+        for search in searches
             .iter()
             .filter(|search| search.1.is_none_or(|rank| rank > 3))
-            .for_each(|search| *missed.entry(search.0.clone()).or_default() += 1);
+        {
+            *missed.entry(search.0.clone()).or_default() += 1;
+        }
         let mut misses: Vec<String> = missed.keys().cloned().collect();
         misses.sort_by_key(|query| std::cmp::Reverse(missed[query]));
         misses.truncate(MISSES_SHOWN);
         searches.sort_by(|a, b| a.2.total_cmp(&b.2));
-        let milliseconds = searches.get(searches.len() / 2).map_or(0.0, |search| search.2);
-        Figures { queries: searches.len(), hit_rate_at_1, hit_rate_at_3, mrr, milliseconds, misses }
+        let milliseconds = searches
+            .get(searches.len() / 2)
+            .map_or(0.0, |search| search.2);
+        Figures {
+            queries: searches.len(),
+            hit_rate_at_1,
+            hit_rate_at_3,
+            mrr,
+            milliseconds,
+            misses,
+        }
     }
 }
 
@@ -69,12 +85,21 @@ impl Memories<'_> {
         first_relevant: Option<usize>,
         took: Duration,
     ) -> Result<()> {
-        let (query, rank) =
-            (one_line(&self.redactor.redact(query), 300), first_relevant.map(|at| at as i64 + 1));
-        let values =
-            params![self.project, serde_json::to_string(weights)?, query, rank, took.as_secs_f64() * 1e3];
-        self.db.execute("INSERT INTO retrievals VALUES (?, ?, ?, ?, ?)", values)?;
-        self.db.execute("DELETE FROM retrievals WHERE rowid <= last_insert_rowid() - ?", [KEPT])?;
+        let query = one_line(&self.redactor.redact(query), 300);
+        let rank = first_relevant.map(|at| at as i64 + 1);
+        let values = params![
+            self.project,
+            serde_json::to_string(weights)?,
+            query,
+            rank,
+            took.as_secs_f64() * 1e3
+        ];
+        self.db
+            .execute("INSERT INTO retrievals VALUES (?, ?, ?, ?, ?)", values)?;
+        self.db.execute(
+            "DELETE FROM retrievals WHERE rowid <= last_insert_rowid() - ?",
+            [KEPT],
+        )?;
         Ok(())
     }
 
@@ -82,14 +107,22 @@ impl Memories<'_> {
     pub fn figures(&self, settings: Option<&str>) -> Result<Figures> {
         let sql = "SELECT query, rank, milliseconds FROM retrievals
             WHERE project = ?1 AND (?2 IS NULL OR settings = ?2)";
-        Ok(Figures::of(rows(&self.db, sql, params![self.project, settings])?))
+        Ok(Figures::of(rows(
+            &self.db,
+            sql,
+            params![self.project, settings],
+        )?))
     }
 }
 
 impl Recall<'_> {
     /// Gives the present settings a name.
     pub fn snapshot(&self, name: &str) -> Result<()> {
-        database::set(&self.memories.db, &format!("snapshot {name}"), &serde_json::to_string(&self.weights)?)
+        database::set(
+            &self.memories.db,
+            &format!("snapshot {name}"),
+            &serde_json::to_string(&self.weights)?,
+        )
     }
 
     /// The settings of that name, or the present ones, and the figures of the searches under them.
@@ -101,19 +134,26 @@ impl Recall<'_> {
                 .context(hint("`memory eval snapshot NAME` makes one"))
         };
         let settings = snapshot.map_or_else(|| Ok(serde_json::to_string(&self.weights)?), named)?;
-        Ok((serde_json::from_str(&settings)?, self.memories.figures(Some(&settings))?))
+        Ok((
+            serde_json::from_str(&settings)?,
+            self.memories.figures(Some(&settings))?,
+        ))
     }
 
     /// The hit rates under the settings before and now, if the second is notably lower.
     pub(super) fn decline(&self) -> Result<Option<(f64, f64)>> {
-        let (memories, settings) = (&self.memories, serde_json::to_string(&self.weights)?);
-        let sql =
-            "SELECT settings FROM retrievals WHERE project = ? AND settings != ? ORDER BY rowid DESC LIMIT 1";
-        let Some((earlier,)) = rows::<(String,)>(&memories.db, sql, [&memories.project, &settings])?.pop()
+        let memories = &self.memories;
+        let settings = serde_json::to_string(&self.weights)?;
+        let sql = "SELECT settings FROM retrievals WHERE project = ? AND settings != ? ORDER BY rowid DESC LIMIT 1";
+        let Some((earlier,)) =
+            rows::<(String,)>(&memories.db, sql, [&memories.project, &settings])?.pop()
         else {
             return Ok(None);
         };
-        let [before, now] = [memories.figures(Some(&earlier))?, memories.figures(Some(&settings))?];
+        let [before, now] = [
+            memories.figures(Some(&earlier))?,
+            memories.figures(Some(&settings))?,
+        ];
         let is_worse = before.queries.min(now.queries) >= ENOUGH
             && now.hit_rate_at_3 < before.hit_rate_at_3 - NOTABLE_DROP;
         Ok(is_worse.then_some((before.hit_rate_at_3, now.hit_rate_at_3)))

@@ -1,7 +1,8 @@
 //! Gives the next session what earlier ones learned.
 //!
-//! [`Memories`] is data: the person's own database. The index is a cache of that, the notes, the logbook and the
-//! documents, which [`Recall`] keeps up to date and searches, by words and, with a model, by meaning.
+//! [`Memories`] is data: the person's own database. The index is a cache of that, the notes, the
+//! logbook and the documents, which [`Recall`] keeps up to date and searches, by words and, with a
+//! model, by meaning.
 
 mod bert;
 mod briefing;

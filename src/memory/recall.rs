@@ -51,7 +51,10 @@ pub struct Recall<'a> {
 
 impl<'a> Recall<'a> {
     /// Runs `work`, and once more on a new index if the old one turns out to be damaged.
-    pub fn with<T>(repo: Option<&'a Repo>, mut work: impl FnMut(&Recall<'a>) -> Result<T>) -> Result<T> {
+    pub fn with<T>(
+        repo: Option<&'a Repo>,
+        mut work: impl FnMut(&Recall<'a>) -> Result<T>,
+    ) -> Result<T> {
         let path = repo
             .map(|repo| Store::of(repo).path(INDEX))
             .or_else(|| Some(platform::data_folder()?.join(INDEX)));
@@ -68,16 +71,29 @@ impl<'a> Recall<'a> {
 
     pub(super) fn new(memories: Memories<'a>, index: PathBuf) -> Result<Self> {
         let installed = Installed::find();
-        let weights =
-            Weights::of(&Settings::of(memories.repo), installed.as_ref().map(|model| model.name.clone()))?;
-        let index = Index::open(&index).with_context(|| format!("cannot open {}", index.display()))?;
-        installed.iter().try_for_each(|model| index.use_model(&model.fingerprint))?;
-        Ok(Recall { memories, index, weights, installed, model: OnceCell::new() })
+        let weights = Weights::of(
+            &Settings::of(memories.repo),
+            installed.as_ref().map(|model| model.name.clone()),
+        )?;
+        let index =
+            Index::open(&index).with_context(|| format!("cannot open {}", index.display()))?;
+        if let Some(model) = &installed {
+            index.use_model(&model.fingerprint)?;
+        }
+        Ok(Recall {
+            memories,
+            index,
+            weights,
+            installed,
+            model: OnceCell::new(),
+        })
     }
 
     pub(super) fn model(&self) -> Result<Option<&Model>> {
         match (self.model.get(), &self.installed) {
-            (None, Some(installed)) => installed.load().map(|model| Some(self.model.get_or_init(|| model))),
+            (None, Some(installed)) => installed
+                .load()
+                .map(|model| Some(self.model.get_or_init(|| model))),
             (model, _) => Ok(model),
         }
     }
@@ -87,43 +103,55 @@ impl<'a> Recall<'a> {
         gather::refresh(&self.index, &self.memories, notes, progress)
     }
 
-    /// Makes the vectors that are missing, unless they are more than `limit`. Returns whether none is any more.
+    /// Makes the vectors that are missing, unless they are more than `limit`. Returns whether none
+    /// is any more.
     pub fn embed(&self, limit: usize, progress: &Progress<'_>) -> Result<bool> {
-        let Some(installed) = &self.installed else { return Ok(true) };
+        let Some(installed) = &self.installed else {
+            return Ok(true);
+        };
         let all = self.index.count("NOT embedded")?;
         let mut done = 0;
         while let batch @ [_, ..] = &self.index.unembedded(EMBEDDING_BATCH)?[..] {
-            let Some(model) = self.model()?.filter(|_| all <= limit) else { return Ok(false) };
+            let Some(model) = self.model()?.filter(|_| all <= limit) else {
+                return Ok(false);
+            };
             progress("Embedding", done, all.max(done));
-            let (transaction, mut new) = (database::write(&self.index.db)?, Vec::new());
+            let transaction = database::write(&self.index.db)?;
+            let mut new = Vec::new();
             for piece in batch {
                 new.extend((!self.index.copy_vector(piece.0)?).then_some(piece));
             }
             transaction.commit()?;
-            let embed =
-                |(_, json): &&(i64, String)| model.embed(&serde_json::from_str::<Piece>(json)?.meaning());
+            let embed = |(_, json): &&(i64, String)| {
+                model.embed(&serde_json::from_str::<Piece>(json)?.meaning())
+            };
             let vectors = new.par_iter().map(embed).collect::<Result<Vec<_>>>()?;
             let transaction = database::write(&self.index.db)?;
             anyhow::ensure!(
                 self.index.has_model(&installed.fingerprint)?,
                 "another model was installed meanwhile"
             );
-            new.iter()
-                .zip(vectors)
-                .try_for_each(|((id, json), vector)| self.index.set_vector(*id, Some(json), &vector))?;
+            for ((id, json), vector) in new.iter().zip(vectors) {
+                self.index.set_vector(*id, Some(json), &vector)?;
+            }
             transaction.commit()?;
             done += batch.len();
         }
         Ok(true)
     }
 
-    /// Searches an index that is up to date. Returns the hits, and what falls short of the best search there could be.
-    pub fn recall(&self, query: &Query, progress: &Progress<'_>) -> Result<(Vec<Hit>, Option<&'static str>)> {
+    /// Searches an index that is up to date. Returns the hits, and what falls short of the best
+    /// search there could be.
+    pub fn recall(
+        &self,
+        query: &Query,
+        progress: &Progress<'_>,
+    ) -> Result<(Vec<Hit>, Option<&'static str>)> {
         self.refresh(usize::MAX, progress)?;
         let notice = match self.embed(EMBEDDED_UNASKED, progress)? {
-            _ if self.installed.is_none() => {
-                Some("this search went by words alone; `git agentnote memory model install` adds meaning")
-            }
+            _ if self.installed.is_none() => Some(
+                "this search went by words alone; `git agentnote memory model install` adds meaning",
+            ),
             false => Some(
                 "some texts have no vector yet, and are found by their words alone; run `git agentnote memory index`",
             ),
@@ -135,7 +163,8 @@ impl<'a> Recall<'a> {
     /// Removes a memory, and its text from this project's index.
     pub fn remove(&self, memory: &super::Memory) -> Result<()> {
         self.memories.remove(memory)?;
-        self.refresh(0, &|_, _, _| {}).and_then(|_| database::flush(&self.index.db))
+        let _ = self.refresh(0, &|_, _, _| {})?;
+        database::flush(&self.index.db)
     }
 
     /// Whether searches go by meaning too.
@@ -154,36 +183,58 @@ impl<'a> Recall<'a> {
             hits.iter().position(|hit| hit.relevant),
             started.elapsed(),
         )?;
-        let used = hits
-            .iter()
-            .take(3)
-            .filter(|hit| hit.relevant && matches!(hit.piece.source, Source::Memory | Source::Team));
-        used.map(|hit| &hit.piece.id).try_for_each(|id| self.memories.touch(id))?;
+        let used = hits.iter().take(3).filter(|hit| {
+            hit.relevant && matches!(hit.piece.source, Source::Memory | Source::Team)
+        });
+        for id in used.map(|hit| &hit.piece.id) {
+            self.memories.touch(id)?;
+        }
         transaction.commit()?;
         Ok(hits)
     }
 
     pub(super) fn search(&self, query: &Query, weights: &Weights) -> Result<Vec<Hit>> {
-        let model = if weights.vector_weight > 0.0 { self.model()? } else { None };
+        let model = if weights.vector_weight > 0.0 {
+            self.model()?
+        } else {
+            None
+        };
         let vector = model
             .filter(|model| model.understands(&query.text))
             .map(|model| model.embed(&query.text))
             .transpose()?;
-        let filter = Filter { source: query.source, path: query.path.clone() };
-        Search { index: &self.index, memories: &self.memories, weights, text: &query.text, vector, filter }
-            .run(query.limit)
+        let filter = Filter {
+            source: query.source,
+            path: query.path.clone(),
+        };
+        Search {
+            index: &self.index,
+            memories: &self.memories,
+            weights,
+            text: &query.text,
+            vector,
+            filter,
+        }
+        .run(query.limit)
     }
 
     /// What there is, by tier, source and collection.
     pub fn status(&self) -> Result<Value> {
-        let (all, mut collections) = (self.memories.all()?, BTreeMap::<String, usize>::new());
-        self.memories
-            .documents()?
-            .into_iter()
-            .for_each(|document| *collections.entry(document.collection).or_default() += 1);
-        let tier = |name: &str| all.iter().filter(|memory| memory.tier.name() == name).count();
-        let indexed: Vec<(String, i64)> =
-            database::rows(&self.index.db, "SELECT source, count(*) FROM pieces GROUP BY source", [])?;
+        let all = self.memories.all()?;
+        let mut collections = BTreeMap::<String, usize>::new();
+        for document in self.memories.documents()? {
+            *collections.entry(document.collection).or_default() += 1;
+        }
+        let tier = |name: &str| {
+            all.iter()
+                .filter(|memory| memory.tier.name() == name)
+                .count()
+        };
+        let indexed: Vec<(String, i64)> = database::rows(
+            &self.index.db,
+            "SELECT source, count(*) FROM pieces GROUP BY source",
+            [],
+        )?;
         Ok(json!({
             "model": self.weights.model,
             "memories": {"hot": tier("hot"), "warm": tier("warm"), "cold": tier("cold")},

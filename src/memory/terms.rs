@@ -17,11 +17,20 @@ pub(super) fn words(text: &str) -> Vec<String> {
 
 /// The two apart. Unspaced text gives each pair of characters as a word.
 pub(super) fn words_and_parts(text: &str) -> [Vec<String>; 2] {
-    let (mut words, mut parts) = (Vec::new(), Vec::new());
-    for word in text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()) {
+    let mut words = Vec::new();
+    let mut parts = Vec::new();
+    for word in text
+        .split(|c: char| !c.is_alphanumeric())
+        .filter(|word| !word.is_empty())
+    {
         let chars: Vec<char> = word.chars().collect();
         for run in chars.chunk_by(|a, b| is_unspaced(*a) == is_unspaced(*b)) {
-            let lower = |chars: &[char]| chars.iter().flat_map(|c| c.to_lowercase()).collect::<String>();
+            let lower = |chars: &[char]| {
+                chars
+                    .iter()
+                    .flat_map(|c| c.to_lowercase())
+                    .collect::<String>()
+            };
             if is_unspaced(run[0]) {
                 // The last character stands alone too, so that every character starts a word.
                 words.extend(run.windows(2).chain([&run[run.len() - 1..]]).map(lower));
@@ -31,20 +40,32 @@ pub(super) fn words_and_parts(text: &str) -> [Vec<String>; 2] {
             let starts_part = |at: &usize| {
                 run[*at].is_uppercase()
                     && (run[at - 1].is_lowercase()
-                        || run.get(at + 1..at + 3).is_some_and(|next| next.iter().all(|c| c.is_lowercase())))
+                        || run
+                            .get(at + 1..at + 3)
+                            .is_some_and(|next| next.iter().all(|c| c.is_lowercase())))
             };
-            let cuts: Vec<usize> =
-                [0].into_iter().chain((1..run.len()).filter(starts_part)).chain([run.len()]).collect();
-            parts.extend(cuts.windows(2).filter(|_| cuts.len() > 2).map(|cut| lower(&run[cut[0]..cut[1]])));
+            let cuts: Vec<usize> = [0]
+                .into_iter()
+                .chain((1..run.len()).filter(starts_part))
+                .chain([run.len()])
+                .collect();
+            parts.extend(
+                cuts.windows(2)
+                    .filter(|_| cuts.len() > 2)
+                    .map(|cut| lower(&run[cut[0]..cut[1]])),
+            );
             words.push(lower(run));
         }
     }
     [words, parts]
 }
 
-/// Whether a word, or a phrase of one, says nothing about what a text is about. BM25 knows that only in a large index.
+/// Whether a word, or a phrase of one, says nothing about what a text is about. BM25 knows that
+/// only in a large index.
 pub(super) fn is_stop_word(word: &str) -> bool {
-    STOP_WORDS.split_whitespace().any(|stop| stop == word.trim_matches('"'))
+    STOP_WORDS
+        .split_whitespace()
+        .any(|stop| stop == word.trim_matches('"'))
 }
 
 /// What to search for, each as a phrase of FTS5. Nothing in `query` is syntax.
@@ -74,6 +95,9 @@ mod tests {
             super::words("parseHTTPHeader(max_len)").join(" "),
             "parsehttpheader max len parse http header"
         );
-        assert_eq!(super::words("APIsの再試行").join(" "), "apis の再 再試 試行 行");
+        assert_eq!(
+            super::words("APIsの再試行").join(" "),
+            "apis の再 再試 試行 行"
+        );
     }
 }

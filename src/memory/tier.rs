@@ -36,7 +36,12 @@ impl FromStr for Kind {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let all = [Kind::Correction, Kind::Preference, Kind::Decision, Kind::Fact];
+        let all = [
+            Kind::Correction,
+            Kind::Preference,
+            Kind::Decision,
+            Kind::Fact,
+        ];
         all.into_iter()
             .find(|kind| kind.name() == text)
             .ok_or("it must be decision, correction, preference or fact")
@@ -79,7 +84,8 @@ impl Tier {
         [4.0, 1.0, 0.1][self as usize]
     }
 
-    /// Where `score` takes a memory of this tier. It stays hot below the score that made it so, or it would flicker.
+    /// Where `score` takes a memory of this tier. It stays hot below the score that made it so, or
+    /// it would flicker.
     pub(super) fn after(self, score: f64) -> Self {
         match score {
             3.0.. => Tier::Hot,
@@ -107,7 +113,9 @@ mod tests {
 
     #[test]
     fn corrections_cool_more_slowly_than_facts() {
-        let after = |kind: Kind, tier: Tier, days: i64| tier.after(kind.decayed(tier.score(), days * 86_400));
+        let after = |kind: Kind, tier: Tier, days: i64| {
+            tier.after(kind.decayed(tier.score(), days * 86_400))
+        };
         assert_eq!(
             [30, 100, 400].map(|days| after(Kind::Fact, Tier::Warm, days)),
             [Tier::Warm, Tier::Cold, Tier::Cold]

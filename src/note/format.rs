@@ -1,7 +1,7 @@
 //! The fields of a note, version 1.
 //!
-//! The format is Agent Note's, with fields added. Each object keeps the fields that it does not know in `extra`, so
-//! that they survive a rewrite.
+//! The format is Agent Note's, with fields added. Each object keeps the fields that it does not
+//! know in `extra`, so that they survive a rewrite.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -62,8 +62,11 @@ pub struct InteractionId(String);
 impl InteractionId {
     /// The id of the turn that `session` calls `turn`.
     pub fn derive(session: &str, turn: &str) -> Self {
-        let hash =
-            blake3::Hasher::new().update(session.as_bytes()).update(b"\0").update(turn.as_bytes()).finalize();
+        let hash = blake3::Hasher::new()
+            .update(session.as_bytes())
+            .update(b"\0")
+            .update(turn.as_bytes())
+            .finalize();
         InteractionId(hash.to_hex()[..16].to_owned())
     }
 
@@ -96,7 +99,8 @@ pub struct Interaction {
     /// What ranges refer to.
     #[serde(skip_serializing_if = "InteractionId::is_empty")]
     pub id: InteractionId,
-    /// When the prompt was sent, in RFC 3339 with milliseconds. It orders the interactions of merged notes.
+    /// When the prompt was sent, in RFC 3339 with milliseconds. It orders the interactions of
+    /// merged notes.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub timestamp: Option<String>,
     /// The agent, where it is not the note's.
@@ -117,10 +121,16 @@ pub struct Interaction {
     /// What the agent said.
     pub response: Option<String>,
     /// Text that makes a short prompt understood.
-    #[serde(skip_serializing_if = "Vec::is_empty", deserialize_with = "super::read::null_as_default")]
+    #[serde(
+        skip_serializing_if = "Vec::is_empty",
+        deserialize_with = "super::read::null_as_default"
+    )]
     pub contexts: Vec<Context>,
     /// The commit's files that the turn edited.
-    #[serde(skip_serializing_if = "Vec::is_empty", deserialize_with = "super::read::null_as_default")]
+    #[serde(
+        skip_serializing_if = "Vec::is_empty",
+        deserialize_with = "super::read::null_as_default"
+    )]
     pub files_touched: Vec<String>,
     /// The tools that it edited with.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -194,7 +204,12 @@ impl Selection {
             Source::Window => "window",
             Source::Tail => "tail",
         };
-        Selection { schema: 1, source: source.to_owned(), signals, extra: Extra::new() }
+        Selection {
+            schema: 1,
+            source: source.to_owned(),
+            signals,
+            extra: Extra::new(),
+        }
     }
 }
 
@@ -215,7 +230,9 @@ pub struct Usage {
 impl Usage {
     /// All four counts together.
     pub fn total(self) -> u64 {
-        [self.output, self.cache_read, self.cache_write].into_iter().fold(self.input, u64::saturating_add)
+        [self.output, self.cache_read, self.cache_write]
+            .into_iter()
+            .fold(self.input, u64::saturating_add)
     }
 
     /// The sum of those that are known, if any is.
@@ -252,7 +269,8 @@ pub struct File {
     /// The lines that agents wrote. Absent where there is no line evidence.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ranges: Option<Vec<Range>>,
-    /// In another tool's note, the only lines that are known to be people's. In ours, all the others are.
+    /// In another tool's note, the only lines that are known to be people's. In ours, all the
+    /// others are.
     #[serde(skip)]
     pub people: Option<Vec<std::ops::Range<usize>>>,
     /// See [`Extra`].
@@ -277,7 +295,12 @@ pub struct Range {
 impl Range {
     /// The range of `lines`, which count from 0.
     pub fn new(lines: std::ops::Range<usize>, interaction: InteractionId) -> Self {
-        Range { start: lines.start as u32 + 1, end: lines.end as u32, interaction, extra: Extra::new() }
+        Range {
+            start: lines.start as u32 + 1,
+            end: lines.end as u32,
+            interaction,
+            extra: Extra::new(),
+        }
     }
 
     /// The lines, counted from 0.
@@ -348,7 +371,9 @@ impl Note {
 
     /// The interaction with an id.
     pub fn interaction(&self, id: &InteractionId) -> Option<&Interaction> {
-        self.interactions.iter().find(|interaction| interaction.id == *id)
+        self.interactions
+            .iter()
+            .find(|interaction| interaction.id == *id)
     }
 
     /// Whether the note says who wrote each line of some file. Agent Note's never do.
@@ -364,10 +389,17 @@ impl Note {
     /// `interaction`, with the agent, session and model that it leaves to the note.
     pub fn spelled_out(&self, interaction: &Interaction) -> Interaction {
         let mut whole = interaction.clone();
-        let is_own_session = whole.session_id.as_ref().is_none_or(|session| *session == self.session_id);
+        let is_own_session = whole
+            .session_id
+            .as_ref()
+            .is_none_or(|session| *session == self.session_id);
         whole.agent = whole.agent.or_else(|| self.agent.clone());
-        whole.model = whole.model.or_else(|| self.model.clone().filter(|_| is_own_session));
-        whole.session_id.get_or_insert_with(|| self.session_id.clone());
+        whole.model = whole
+            .model
+            .or_else(|| self.model.clone().filter(|_| is_own_session));
+        whole
+            .session_id
+            .get_or_insert_with(|| self.session_id.clone());
         whole
     }
 }
@@ -377,7 +409,9 @@ impl Interaction {
     pub fn is_primary(&self) -> bool {
         self.selection
             .as_ref()
-            .map_or(!self.files_touched.is_empty(), |selection| selection.source == "primary")
+            .map_or(!self.files_touched.is_empty(), |selection| {
+                selection.source == "primary"
+            })
     }
 
     /// The prompt, or why there is none.
@@ -411,7 +445,11 @@ impl File {
 
     /// The number of lines that agents wrote.
     pub fn ai_added(&self) -> u64 {
-        self.ranges.iter().flatten().map(|range| range.lines().len() as u64).sum()
+        self.ranges
+            .iter()
+            .flatten()
+            .map(|range| range.lines().len() as u64)
+            .sum()
     }
 }
 
@@ -427,20 +465,32 @@ impl Attribution {
         }
         let (method, part, whole) =
             if lines.ai_added == 0 && counted().any(|file| file.by_ai && file.ranges.is_none()) {
-                (Method::File, counted().filter(|file| file.by_ai).count() as u64, counted().count() as u64)
+                (
+                    Method::File,
+                    counted().filter(|file| file.by_ai).count() as u64,
+                    counted().count() as u64,
+                )
             } else if lines.total_added > 0 {
                 (Method::Line, lines.ai_added, lines.total_added)
             } else {
                 (Method::None, 0, 0)
             };
         let lines = (method != Method::File).then_some(lines);
-        Attribution { ai_ratio: Self::percent(part, whole).unwrap_or(0), method, lines, extra: Extra::new() }
+        Attribution {
+            ai_ratio: Self::percent(part, whole).unwrap_or(0),
+            method,
+            lines,
+            extra: Extra::new(),
+        }
     }
 
     /// `part` of `whole` in percent, rounded, unless `whole` is nothing.
     pub fn percent(part: u64, whole: u64) -> Option<u32> {
-        let (part, whole) = (u128::from(part.min(whole)), u128::from(whole));
-        (part * 100 + whole / 2).checked_div(whole).map(|percent| percent as u32)
+        let part = u128::from(part.min(whole));
+        let whole = u128::from(whole);
+        (part * 100 + whole / 2)
+            .checked_div(whole)
+            .map(|percent| percent as u32)
     }
 }
 

@@ -1,7 +1,8 @@
 //! Merges two copies of a commit's note.
 //!
-//! The merge is commutative, associative and idempotent, so every clone ends with the same note in whatever order
-//! the copies reach it. Each part gets there in the same way: its values are put in one order, and the greater wins.
+//! The merge is commutative, associative and idempotent, so every clone ends with the same note in
+//! whatever order the copies reach it. Each part gets there in the same way: its values are put in
+//! one order, and the greater wins.
 
 use std::collections::BTreeMap;
 
@@ -15,50 +16,81 @@ use super::{Interaction, InteractionId, Note};
 impl Note {
     /// Merges two notes of one commit.
     ///
-    /// Interactions merge by id. Of the two attributions, one with line evidence wins, and then the later.
+    /// Interactions merge by id. Of the two attributions, one with line evidence wins, and then the
+    /// later.
     pub fn merge(mut self, mut other: Note) -> Note {
         let interactions = [self.take_interactions(), other.take_interactions()].concat();
-        let extra = merge_extra(std::mem::take(&mut self.extra), std::mem::take(&mut other.extra));
+        let extra = merge_extra(
+            std::mem::take(&mut self.extra),
+            std::mem::take(&mut other.extra),
+        );
         let pull_request = self.pull_request.take().max(other.pull_request.take());
-        let mut merged =
-            greater(self, other, |note| (note.has_line_evidence(), note.timestamp.parse::<Timestamp>().ok()));
+        let mut merged = greater(self, other, |note| {
+            (
+                note.has_line_evidence(),
+                note.timestamp.parse::<Timestamp>().ok(),
+            )
+        });
         (merged.extra, merged.pull_request) = (extra, pull_request);
         merged.set_interactions(interactions);
         merged
     }
 
-    /// Gives the note these interactions, and the agent and model of the session that wrote most of its files' lines.
-    /// Returns whether there was any.
+    /// Gives the note these interactions, and the agent and model of the session that wrote most of
+    /// its files' lines. Returns whether there was any.
     pub fn set_conversation(&mut self, interactions: Vec<Interaction>) -> bool {
-        let sessions: HashMap<_, _> = interactions.iter().map(|one| (&one.id, &one.session_id)).collect();
+        let sessions: HashMap<_, _> = interactions
+            .iter()
+            .map(|one| (&one.id, &one.session_id))
+            .collect();
         let mut lines: HashMap<_, usize> = HashMap::default();
-        for range in self.files.iter().flat_map(|file| file.ranges.iter().flatten()) {
-            *lines.entry(sessions.get(&range.interaction).copied()).or_default() += range.lines().len();
+        for range in self
+            .files
+            .iter()
+            .flat_map(|file| file.ranges.iter().flatten())
+        {
+            *lines
+                .entry(sessions.get(&range.interaction).copied())
+                .or_default() += range.lines().len();
         }
         let weight = |one: &&Interaction| {
-            (lines.get(&Some(&one.session_id)).copied(), one.is_primary(), one.timestamp.clone())
+            (
+                lines.get(&Some(&one.session_id)).copied(),
+                one.is_primary(),
+                one.timestamp.clone(),
+            )
         };
-        let Some(main) = interactions.iter().max_by_key(weight) else { return false };
+        let Some(main) = interactions.iter().max_by_key(weight) else {
+            return false;
+        };
         (self.agent, self.model) = (main.agent.clone(), main.model.clone());
         self.session_id = main.session_id.clone().unwrap_or_default();
         self.set_interactions(interactions);
         true
     }
 
-    /// Gives the note these interactions: each id once, oldest first, and without what the note says for them.
+    /// Gives the note these interactions: each id once, oldest first, and without what the note
+    /// says for them.
     pub fn set_interactions(&mut self, interactions: Vec<Interaction>) {
         self.interactions = Interaction::merge_all(interactions);
         for interaction in &mut self.interactions {
-            let is_own_session = interaction.session_id.take_if(|id| *id == self.session_id).is_some();
-            interaction.agent.take_if(|agent| Some(&*agent) == self.agent.as_ref());
-            interaction.model.take_if(|model| is_own_session && Some(&*model) == self.model.as_ref());
+            let is_own_session = interaction
+                .session_id
+                .take_if(|id| *id == self.session_id)
+                .is_some();
+            interaction
+                .agent
+                .take_if(|agent| Some(&*agent) == self.agent.as_ref());
+            interaction
+                .model
+                .take_if(|model| is_own_session && Some(&*model) == self.model.as_ref());
         }
     }
 
     /// The interactions, each able to stand without this note.
     ///
-    /// Agent Note gives them neither id nor time. They get an id from their prompt, and times that end at the
-    /// note's own and keep their order.
+    /// Agent Note gives them neither id nor time. They get an id from their prompt, and times that
+    /// end at the note's own and keep their order.
     pub fn whole_interactions(&self) -> Vec<Interaction> {
         let noted = self.timestamp.parse().unwrap_or(Timestamp::UNIX_EPOCH);
         let mut repeats: HashMap<&str, usize> = HashMap::default();
@@ -66,14 +98,19 @@ impl Note {
         for (index, interaction) in self.interactions.iter().enumerate() {
             let mut spelled = self.spelled_out(interaction);
             if spelled.id.is_empty() {
-                let repeat = *repeats.entry(&interaction.prompt).and_modify(|count| *count += 1).or_default();
-                spelled.id =
-                    InteractionId::derive(&self.session_id, &format!("{repeat} {}", interaction.prompt));
+                let repeat = *repeats
+                    .entry(&interaction.prompt)
+                    .and_modify(|count| *count += 1)
+                    .or_default();
+                spelled.id = InteractionId::derive(
+                    &self.session_id,
+                    &format!("{repeat} {}", interaction.prompt),
+                );
             }
             let earlier = SignedDuration::from_millis((self.interactions.len() - index) as i64);
-            spelled
-                .timestamp
-                .get_or_insert_with(|| format!("{:.3}", noted.checked_sub(earlier).unwrap_or(noted)));
+            spelled.timestamp.get_or_insert_with(|| {
+                format!("{:.3}", noted.checked_sub(earlier).unwrap_or(noted))
+            });
             whole.push(spelled);
         }
         whole
@@ -106,12 +143,16 @@ impl Interaction {
         merged
     }
 
-    /// Merges two copies of one turn. Text beats none, so a late reply arrives; being forgotten beats text.
+    /// Merges two copies of one turn. Text beats none, so a late reply arrives; being forgotten
+    /// beats text.
     fn merge(self, other: Interaction) -> Interaction {
         let length = |text: &Option<String>| text.as_ref().map(String::len);
         Interaction {
             id: self.id,
-            timestamp: [self.timestamp, other.timestamp].into_iter().flatten().min(),
+            timestamp: [self.timestamp, other.timestamp]
+                .into_iter()
+                .flatten()
+                .min(),
             agent: self.agent.max(other.agent),
             session_id: self.session_id.max(other.session_id),
             model: self.model.max(other.model),
@@ -120,12 +161,18 @@ impl Interaction {
             response: greater(self.response, other.response, length),
             contexts: greater(self.contexts, other.contexts, Vec::len),
             files_touched: greater(self.files_touched, other.files_touched, Vec::len),
-            tools: greater(self.tools, other.tools, |tools| tools.as_ref().map(Vec::len)),
+            tools: greater(self.tools, other.tools, |tools| {
+                tools.as_ref().map(Vec::len)
+            }),
             selection: greater(self.selection, other.selection, |selection| {
-                selection.as_ref().map(|selection| (selection.source == "primary", selection.signals.len()))
+                selection
+                    .as_ref()
+                    .map(|selection| (selection.source == "primary", selection.signals.len()))
             }),
             written: self.written.max(other.written),
-            usage: greater(self.usage, other.usage, |usage| usage.map(super::Usage::total)),
+            usage: greater(self.usage, other.usage, |usage| {
+                usage.map(super::Usage::total)
+            }),
             forgotten: self.forgotten || other.forgotten,
             contexts_forgotten: self.contexts_forgotten || other.contexts_forgotten,
             extra: merge_extra(self.extra, other.extra),
@@ -143,8 +190,18 @@ fn merge_extra(mut ours: Extra, theirs: Extra) -> Extra {
     ours
 }
 
-/// The value with the greater `rank`. A tie goes by their JSON, which is arbitrary and the same everywhere.
+/// The value with the greater `rank`. A tie goes by their JSON, which is arbitrary and the same
+/// everywhere.
 fn greater<T: PartialEq + Serialize, R: Ord>(a: T, b: T, rank: impl Fn(&T) -> R) -> T {
     let json = |value: &T| serde_json::to_vec(value).ok();
-    if a == b || rank(&a).cmp(&rank(&b)).then_with(|| json(&a).cmp(&json(&b))).is_ge() { a } else { b }
+    if a == b
+        || rank(&a)
+            .cmp(&rank(&b))
+            .then_with(|| json(&a).cmp(&json(&b)))
+            .is_ge()
+    {
+        a
+    } else {
+        b
+    }
 }

@@ -10,13 +10,20 @@ impl Note {
     /// No note is read or written above this size.
     pub const MAX_BYTES: usize = 32 << 20;
 
-    /// Parses a blob. Git's own merging of notes joins their texts, so it may hold several: they are merged.
+    /// Parses a blob. Git's own merging of notes joins their texts, so it may hold several: they
+    /// are merged.
     pub fn parse(bytes: &[u8]) -> Result<Note> {
         if let Ok(note) = Self::parse_one(bytes) {
             return Ok(note);
         }
-        let notes = json::documents(bytes).into_iter().map(Self::parse_one).collect::<Result<Vec<_>>>()?;
-        notes.into_iter().reduce(Note::merge).context("the note is empty")
+        let notes = json::documents(bytes)
+            .into_iter()
+            .map(Self::parse_one)
+            .collect::<Result<Vec<_>>>()?;
+        notes
+            .into_iter()
+            .reduce(Note::merge)
+            .context("the note is empty")
     }
 
     fn parse_one(bytes: &[u8]) -> Result<Note> {
@@ -24,10 +31,19 @@ impl Note {
         struct Versioned {
             v: u32,
         }
-        ensure!(json::without_bom(bytes).trim_ascii_start().starts_with(b"{"), "it is not a JSON object");
+        ensure!(
+            json::without_bom(bytes)
+                .trim_ascii_start()
+                .starts_with(b"{"),
+            "it is not a JSON object"
+        );
         let parsed = json::parse::<Note>(bytes);
-        // A later format may give known fields other shapes, and its version is then the better complaint.
-        match parsed.as_ref().map(|note| note.v).or_else(|_| json::parse(bytes).map(|note: Versioned| note.v))
+        // A later format may give known fields other shapes, and its version is then the better
+        // complaint.
+        match parsed
+            .as_ref()
+            .map(|note| note.v)
+            .or_else(|_| json::parse(bytes).map(|note: Versioned| note.v))
         {
             Ok(0) => bail!("it has no version"),
             Ok(version) if version > Note::VERSION => {
@@ -45,9 +61,23 @@ impl Note {
             self.agent = Some("claude".to_owned());
         }
         for interaction in &mut self.interactions {
-            if let Some(text) = interaction.extra.remove("context").as_ref().and_then(json::text) {
-                let (kind, source) = ("reference".to_owned(), "previous_response".to_owned());
-                interaction.contexts.insert(0, Context { kind, source, text, ..Context::default() });
+            if let Some(text) = interaction
+                .extra
+                .remove("context")
+                .as_ref()
+                .and_then(json::text)
+            {
+                let kind = "reference".to_owned();
+                let source = "previous_response".to_owned();
+                interaction.contexts.insert(
+                    0,
+                    Context {
+                        kind,
+                        source,
+                        text,
+                        ..Context::default()
+                    },
+                );
             }
         }
         if self.extra.contains_key("ai_ratio") && self.attribution == Attribution::default() {
@@ -59,17 +89,23 @@ impl Note {
     /// The first form kept the ratio and two lists of paths at the top.
     fn unflatten(&mut self) {
         let mut take = |name: &str| self.extra.remove(name).unwrap_or(Value::Null);
-        let (paths, by_ai) = (take("files_in_commit"), take("files_by_ai"));
-        let [ratio, ai_added, total_added, deleted] =
-            ["ai_ratio", "ai_added_lines", "total_added_lines", "deleted_lines"]
-                .map(|name| take(name).as_u64());
-        self.files.extend(json::items(&paths).iter().filter_map(|path| {
-            Some(File {
-                path: json::text(path)?,
-                by_ai: json::items(&by_ai).contains(path),
-                ..File::default()
-            })
-        }));
+        let paths = take("files_in_commit");
+        let by_ai = take("files_by_ai");
+        let [ratio, ai_added, total_added, deleted] = [
+            "ai_ratio",
+            "ai_added_lines",
+            "total_added_lines",
+            "deleted_lines",
+        ]
+        .map(|name| take(name).as_u64());
+        self.files
+            .extend(json::items(&paths).iter().filter_map(|path| {
+                Some(File {
+                    path: json::text(path)?,
+                    by_ai: json::items(&by_ai).contains(path),
+                    ..File::default()
+                })
+            }));
         let counts = ai_added.zip(total_added);
         self.attribution = Attribution {
             ai_ratio: ratio.unwrap_or(0).min(100) as u32,

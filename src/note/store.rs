@@ -14,7 +14,8 @@ pub const LOCAL_REF: &str = "refs/notes/agentnote";
 /// Where the remotes' notes are fetched to.
 const TRACKING_PREFIX: &str = "refs/notes/remotes/";
 
-/// How long a write keeps trying while others move or lock the ref. It outlasts a lock that turns out to be stale.
+/// How long a write keeps trying while others move or lock the ref. It outlasts a lock that turns
+/// out to be stale.
 const PATIENCE: Duration = Duration::from_secs(4);
 
 /// The ref that tracks the notes of `remote`.
@@ -24,11 +25,13 @@ pub fn tracking_ref(remote: &str) -> String {
 
 /// The remote whose notes a tracking ref holds.
 pub fn remote_of(tracking: &str) -> &str {
-    tracking.trim_start_matches(TRACKING_PREFIX).trim_end_matches("/agentnote")
+    tracking
+        .trim_start_matches(TRACKING_PREFIX)
+        .trim_end_matches("/agentnote")
 }
 
-/// The refspec that fetches the notes of `remote`. It is a glob, because git fails on a missing ref that is
-/// named exactly.
+/// The refspec that fetches the notes of `remote`. It is a glob, because git fails on a missing ref
+/// that is named exactly.
 pub fn fetch_refspec(remote: &str) -> String {
     format!("+{LOCAL_REF}*:{}*", tracking_ref(remote))
 }
@@ -53,7 +56,10 @@ impl<'a> Notes<'a> {
             let tree = NotesTree::at(repo, tip).with_context(|| format!("cannot read {name}"))?;
             Ok((name, tree))
         };
-        Ok(Notes { repo, trees: refs.map(open).collect::<Result<_>>()? })
+        Ok(Notes {
+            repo,
+            trees: refs.map(open).collect::<Result<_>>()?,
+        })
     }
 
     /// Each ref's name and tree.
@@ -92,7 +98,11 @@ impl<'a> Notes<'a> {
     pub fn commits(&self) -> Result<Vec<Oid>> {
         let mut commits = Vec::new();
         for (_, tree) in &self.trees {
-            commits.extend(tree.entries_not_in(self.repo, None)?.into_iter().map(|(commit, _)| commit));
+            commits.extend(
+                tree.entries_not_in(self.repo, None)?
+                    .into_iter()
+                    .map(|(commit, _)| commit),
+            );
         }
         commits.sort_unstable();
         commits.dedup();
@@ -101,27 +111,41 @@ impl<'a> Notes<'a> {
 
     /// Whether a remote is known to have a note of `commit`.
     pub fn is_fetched(&self, commit: Oid) -> bool {
-        self.tracked().any(|(_, tree)| tree.get(self.repo, commit).is_ok_and(|blobs| !blobs.is_empty()))
+        self.tracked().any(|(_, tree)| {
+            tree.get(self.repo, commit)
+                .is_ok_and(|blobs| !blobs.is_empty())
+        })
     }
 
-    /// The tracking refs in whose history a note of one of `commits` has an interaction that `is_sought`.
+    /// The tracking refs in whose history a note of one of `commits` has an interaction that
+    /// `is_sought`.
     pub fn remotes_holding(
         &self,
         commits: &[Oid],
         is_sought: impl Fn(&Interaction) -> bool,
     ) -> Result<Vec<String>> {
-        let (repo, mut holding) = (self.repo, Vec::new());
+        let repo = self.repo;
+        let mut holding = Vec::new();
         for (name, tree) in self.tracked() {
             let mut copies = BTreeSet::new();
             for version in repo.walk(&Revisions::between(None, tree.tip))? {
                 let version = NotesTree::at(repo, version?)?;
                 for &commit in commits {
-                    copies.extend(version.get(repo, commit)?.into_iter().map(|blob| (commit, blob)));
+                    copies.extend(
+                        version
+                            .get(repo, commit)?
+                            .into_iter()
+                            .map(|blob| (commit, blob)),
+                    );
                 }
             }
-            let notes =
-                copies.into_iter().filter_map(|(commit, blob)| Note::load(repo, commit, &[blob]).ok()?);
-            if notes.flat_map(|note| note.whole_interactions()).any(|one| is_sought(&one)) {
+            let notes = copies
+                .into_iter()
+                .filter_map(|(commit, blob)| Note::load(repo, commit, &[blob]).ok()?);
+            if notes
+                .flat_map(|note| note.whole_interactions())
+                .any(|one| is_sought(&one))
+            {
                 holding.push(name.clone());
             }
         }
@@ -152,22 +176,33 @@ impl<'a> Notes<'a> {
 }
 
 impl Note {
-    /// Reads and merges `blobs`, the copies of the note of `commit`. One that can be read is enough.
+    /// Reads and merges `blobs`, the copies of the note of `commit`. One that can be read is
+    /// enough.
     pub fn load(repo: &Repo, commit: Oid, blobs: &[Oid]) -> Result<Option<Note>> {
         let read = |&blob: &Oid| {
-            Note::parse(&repo.blob_within(blob, Note::MAX_BYTES)?.context("it is over 32 MiB")?)
+            Note::parse(
+                &repo
+                    .blob_within(blob, Note::MAX_BYTES)?
+                    .context("it is over 32 MiB")?,
+            )
         };
         let merged = blobs.iter().map(read).reduce(|a, b| match (a, b) {
             (Ok(a), Ok(b)) => Ok(a.merge(b)),
             (a, b) => a.or(b),
         });
-        merged.transpose().with_context(|| format!("cannot read the note of {}", commit.short()))
+        merged
+            .transpose()
+            .with_context(|| format!("cannot read the note of {}", commit.short()))
     }
 
     /// Like [`Note::to_bytes`], but refuses a note that could not be read again.
     pub fn to_blob(&self, commit: Oid) -> Result<Vec<u8>> {
         let bytes = self.to_bytes();
-        ensure!(bytes.len() <= Note::MAX_BYTES, "the note of {} would be over 32 MiB", commit.short());
+        ensure!(
+            bytes.len() <= Note::MAX_BYTES,
+            "the note of {} would be over 32 MiB",
+            commit.short()
+        );
         Ok(bytes)
     }
 }
@@ -184,23 +219,32 @@ pub enum Overwrite {
 }
 
 /// Puts `notes` in the local ref, in one commit. Returns the errors of those that were left out.
-pub fn write(repo: &Repo, notes: &[(Oid, Note)], overwrite: Overwrite) -> Result<Vec<anyhow::Error>> {
+pub fn write(
+    repo: &Repo,
+    notes: &[(Oid, Note)],
+    overwrite: Overwrite,
+) -> Result<Vec<anyhow::Error>> {
     let started = Instant::now();
     loop {
         let base = NotesTree::open(repo, LOCAL_REF)?;
-        let (mut blobs, mut refused) = (Vec::new(), Vec::new());
+        let mut blobs = Vec::new();
+        let mut refused = Vec::new();
         for (commit, note) in notes {
-            let known =
-                base.as_ref().filter(|_| overwrite == Overwrite::Never).map(|base| base.get(repo, *commit));
-            let blob = Note::load(repo, *commit, &known.transpose()?.unwrap_or_default()).and_then(|known| {
-                match known {
+            let known = base
+                .as_ref()
+                .filter(|_| overwrite == Overwrite::Never)
+                .map(|base| base.get(repo, *commit));
+            let blob = Note::load(repo, *commit, &known.transpose()?.unwrap_or_default()).and_then(
+                |known| match known {
                     Some(known) => {
                         let merged = known.clone().merge(note.clone());
-                        (merged != known).then(|| merged.to_blob(*commit)).transpose()
+                        (merged != known)
+                            .then(|| merged.to_blob(*commit))
+                            .transpose()
                     }
                     None => note.to_blob(*commit).map(Some),
-                }
-            });
+                },
+            );
             match blob {
                 Ok(blob) => blobs.extend(blob.map(|blob| (*commit, blob))),
                 Err(error) => refused.push(error),
@@ -211,7 +255,9 @@ pub fn write(repo: &Repo, notes: &[(Oid, Note)], overwrite: Overwrite) -> Result
         }
         let tip = base.as_ref().map(|base| base.tip);
         let parent = tip.filter(|_| overwrite != Overwrite::WithHistory);
-        let blobs = repo.map(&blobs, |repo, (commit, bytes)| Ok((*commit, repo.write_blob(bytes)?)));
+        let blobs = repo.map(&blobs, |repo, (commit, bytes)| {
+            Ok((*commit, repo.write_blob(bytes)?))
+        });
         let blobs = blobs.into_iter().collect::<Result<Vec<_>>>()?;
         let written = NotesTree::write(repo, base.as_ref(), &blobs, parent, "Record agent notes")?;
         match repo.swap_ref(LOCAL_REF, tip, written) {

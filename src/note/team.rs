@@ -1,4 +1,5 @@
-//! The memories that a team shares. They are filed like notes, under a ref of their own, each by an id of its own.
+//! The memories that a team shares. They are filed like notes, under a ref of their own, each by an
+//! id of its own.
 
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
@@ -18,7 +19,10 @@ const PATIENCE: Duration = Duration::from_secs(20);
 
 /// The ref that tracks the memories of the remote whose notes `tracking` does.
 pub fn team_tracking_ref(tracking: &str) -> String {
-    format!("refs/agentnote/remotes/{}/memory", super::remote_of(tracking))
+    format!(
+        "refs/agentnote/remotes/{}/memory",
+        super::remote_of(tracking)
+    )
 }
 
 /// The refspec that fetches them.
@@ -58,31 +62,49 @@ pub type Team = BTreeMap<Oid, (TeamMemory, Oid)>;
 
 /// The refs that hold the team's memories here.
 pub fn team_refs(repo: &Repo) -> Result<Vec<(String, Oid)>> {
-    Ok(repo.refs("refs/agentnote/")?.into_iter().filter(|(name, _)| name.ends_with("/memory")).collect())
+    Ok(repo
+        .refs("refs/agentnote/")?
+        .into_iter()
+        .filter(|(name, _)| name.ends_with("/memory"))
+        .collect())
 }
 
-/// Merges the memories at `tips`. A removal wins, then the later change, and then the greater blob, so the order of
-/// merges does not matter. What cannot be read is left out.
+/// Merges the memories at `tips`. A removal wins, then the later change, and then the greater blob,
+/// so the order of merges does not matter. What cannot be read is left out.
 pub fn read_team(repo: &Repo, tips: impl IntoIterator<Item = Oid>) -> Result<Team> {
     let mut team = Team::new();
     for tip in tips {
         for (id, blob) in NotesTree::at(repo, tip)?.entries_not_in(repo, None)? {
-            let read =
-                repo.blob_within(blob, MAX_BYTES)?.and_then(|bytes| json::parse::<TeamMemory>(&bytes).ok());
-            let rank = |(memory, blob): &(TeamMemory, Oid)| (memory.text.is_empty(), memory.updated, *blob);
-            let copies = read.map(|memory| (memory, blob)).into_iter().chain(team.remove(&id));
+            let read = repo
+                .blob_within(blob, MAX_BYTES)?
+                .and_then(|bytes| json::parse::<TeamMemory>(&bytes).ok());
+            let rank = |(memory, blob): &(TeamMemory, Oid)| {
+                (memory.text.is_empty(), memory.updated, *blob)
+            };
+            let copies = read
+                .map(|memory| (memory, blob))
+                .into_iter()
+                .chain(team.remove(&id));
             team.extend(copies.max_by_key(rank).map(|newest| (id, newest)));
         }
     }
     Ok(team)
 }
 
-/// Puts a memory in the local ref. That keeps no history, so text that is removed before a push never leaves.
+/// Puts a memory in the local ref. That keeps no history, so text that is removed before a push
+/// never leaves.
 pub fn write_team(repo: &Repo, id: Oid, memory: &TeamMemory) -> Result<()> {
-    let (blob, started) = (memory.write(repo)?, Instant::now());
+    let blob = memory.write(repo)?;
+    let started = Instant::now();
     loop {
         let base = NotesTree::open(repo, TEAM_REF)?;
-        let written = NotesTree::write(repo, base.as_ref(), &[(id, blob)], None, "Save a team memory")?;
+        let written = NotesTree::write(
+            repo,
+            base.as_ref(),
+            &[(id, blob)],
+            None,
+            "Save a team memory",
+        )?;
         match repo.swap_ref(TEAM_REF, base.map(|base| base.tip), written) {
             Err(_) if started.elapsed() < PATIENCE => std::thread::sleep(started.elapsed() / 8),
             done => return done,

@@ -15,13 +15,22 @@ fn the_flat_form_reads_as_the_present_one() {
         "interactions": [{"prompt": "p", "response": null, "tools": null, "context": "c", "line_stats": {"a": 1}}],
         "files_in_commit": ["a", "b"], "files_by_ai": ["b"],
     }));
-    assert_eq!((note.ratio(), note.attribution.method), (Some(50), Method::File));
     assert_eq!(
-        note.files.iter().map(|file| (&*file.path, file.by_ai)).collect::<Vec<_>>(),
+        (note.ratio(), note.attribution.method),
+        (Some(50), Method::File)
+    );
+    assert_eq!(
+        note.files
+            .iter()
+            .map(|file| (&*file.path, file.by_ai))
+            .collect::<Vec<_>>(),
         [("a", false), ("b", true)]
     );
     assert_eq!(
-        (&*note.interactions[0].contexts[0].kind, &*note.interactions[0].contexts[0].text),
+        (
+            &*note.interactions[0].contexts[0].kind,
+            &*note.interactions[0].contexts[0].text
+        ),
         ("reference", "c")
     );
     assert!(note.extra.is_empty());
@@ -32,9 +41,14 @@ fn unknown_fields_survive_a_merge() {
     let note = parse(&json!({
         "v": 1, "later": [1], "interactions": [{"prompt": "p", "mood": "good"}], "files": [{"path": "a", "lang": "c"}],
     }));
-    let written: serde_json::Value = serde_json::from_slice(&note.clone().merge(note).to_bytes()).unwrap();
+    let written: serde_json::Value =
+        serde_json::from_slice(&note.clone().merge(note).to_bytes()).unwrap();
     assert_eq!(
-        json!([written["later"], written["interactions"][0]["mood"], written["files"][0]["lang"]]),
+        json!([
+            written["later"],
+            written["interactions"][0]["mood"],
+            written["files"][0]["lang"]
+        ]),
         json!([[1], "good", "c"])
     );
 }
@@ -42,18 +56,25 @@ fn unknown_fields_survive_a_merge() {
 #[test]
 fn notes_that_git_joined_are_merged() {
     let note = |reply| json!({"v": 1, "interactions": [{"prompt": "p", "response": reply}]});
-    let merged = Note::parse(format!("{}\n\n{}\n", note(json!(null)), note(json!("r"))).as_bytes()).unwrap();
+    let merged =
+        Note::parse(format!("{}\n\n{}\n", note(json!(null)), note(json!("r"))).as_bytes()).unwrap();
     assert_eq!(
-        merged.interactions.iter().map(|one| one.response.as_deref()).collect::<Vec<_>>(),
+        merged
+            .interactions
+            .iter()
+            .map(|one| one.response.as_deref())
+            .collect::<Vec<_>>(),
         [Some("r")]
     );
 }
 
 #[test]
 fn what_is_no_note_says_why() {
-    for (text, cause) in
-        [("hello", "not a JSON object"), ("{\"v\": 2, \"files\": 7}", "version 2"), ("{}", "no version")]
-    {
+    for (text, cause) in [
+        ("hello", "not a JSON object"),
+        ("{\"v\": 2, \"files\": 7}", "version 2"),
+        ("{}", "no version"),
+    ] {
         let error = Note::parse(text.as_bytes()).unwrap_err().to_string();
         assert!(error.contains(cause), "{error}");
     }
@@ -61,8 +82,14 @@ fn what_is_no_note_says_why() {
 
 /// Copies of one commit's note, as different clones, tools and moments leave them.
 fn copy() -> impl Strategy<Value = Note> {
-    let text =
-        || prop::sample::select(vec![json!(null), json!("short"), json!("other"), json!("a longer text")]);
+    let text = || {
+        prop::sample::select(vec![
+            json!(null),
+            json!("short"),
+            json!("other"),
+            json!("a longer text"),
+        ])
+    };
     let interaction = (text(), text(), any::<bool>(), 0..3u64);
     (prop::collection::btree_map(0..4usize, interaction, 0..4), 0..3usize, 0..2usize, any::<bool>()).prop_map(
         |(interactions, minute, session, has_lines)| {

@@ -19,7 +19,12 @@ pub(super) struct Book<'a> {
 
 impl<'a> Book<'a> {
     pub(super) fn new(repo: &'a Repo) -> Self {
-        Book { repo, stored: OnceCell::new(), seen: RefCell::default(), drafts: Vec::new() }
+        Book {
+            repo,
+            stored: OnceCell::new(),
+            seen: RefCell::default(),
+            drafts: Vec::new(),
+        }
     }
 
     pub(super) fn is_empty(&self) -> Result<bool> {
@@ -47,8 +52,17 @@ impl<'a> Book<'a> {
 
     pub(super) fn draft(&mut self, commit: Oid, note: Note) {
         let note = Rc::new(note);
-        let is_known = self.seen.get_mut().insert(commit, Some(Rc::clone(&note))).flatten().is_some();
-        match self.drafts.iter_mut().rfind(|(drafted, _)| is_known && *drafted == commit) {
+        let is_known = self
+            .seen
+            .get_mut()
+            .insert(commit, Some(Rc::clone(&note)))
+            .flatten()
+            .is_some();
+        match self
+            .drafts
+            .iter_mut()
+            .rfind(|(drafted, _)| is_known && *drafted == commit)
+        {
             Some(draft) => draft.1 = note,
             None => self.drafts.push((commit, note)),
         }
@@ -56,7 +70,10 @@ impl<'a> Book<'a> {
 
     pub(super) fn into_drafts(self) -> Vec<(Oid, Note)> {
         drop(self.seen);
-        self.drafts.into_iter().map(|(commit, note)| (commit, Rc::unwrap_or_clone(note))).collect()
+        self.drafts
+            .into_iter()
+            .map(|(commit, note)| (commit, Rc::unwrap_or_clone(note)))
+            .collect()
     }
 
     fn stored(&self) -> Result<&Notes<'a>> {

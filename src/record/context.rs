@@ -7,20 +7,24 @@ const SHORT_CHARACTERS: usize = 120;
 const SHORT_WORDS: usize = 12;
 const MAX_CHARACTERS: usize = 900;
 
-/// The context of `interaction`. `previous` gives the reply before it, unless the note has that anyway.
+/// The context of `interaction`. `previous` gives the reply before it, unless the note has that
+/// anyway.
 pub(super) fn of(
     interaction: &Interaction,
     previous: impl FnOnce() -> Option<String>,
     topic: &Topic,
 ) -> Option<Context> {
     let prompt = interaction.prompt.trim();
-    let is_short =
-        prompt.chars().count() <= SHORT_CHARACTERS && prompt.split_whitespace().count() <= SHORT_WORDS;
+    let is_short = prompt.chars().count() <= SHORT_CHARACTERS
+        && prompt.split_whitespace().count() <= SHORT_WORDS;
     if prompt.is_empty() || !is_short || has_code_shape(prompt) {
         return None;
     }
     let context = |kind: &str, source: &str, text: &str| {
-        let end = text.char_indices().nth(MAX_CHARACTERS).map_or(text.len(), |(at, _)| at);
+        let end = text
+            .char_indices()
+            .nth(MAX_CHARACTERS)
+            .map_or(text.len(), |(at, _)| at);
         Context {
             kind: kind.to_owned(),
             source: source.to_owned(),

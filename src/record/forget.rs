@@ -1,4 +1,5 @@
-//! Removes the text of some turns from the notes and the journals, and keeps what is known about their lines.
+//! Removes the text of some turns from the notes and the journals, and keeps what is known about
+//! their lines.
 
 use anyhow::Result;
 use foldhash::HashSet;
@@ -38,9 +39,16 @@ pub struct Forgotten {
 impl Forget {
     fn matches(&self, interaction: &Interaction) -> bool {
         let contexts = interaction.contexts.iter().map(|context| &context.text);
-        let mut texts = contexts.chain(&interaction.response).chain([&interaction.prompt]);
-        self.id.as_ref().is_none_or(|id| interaction.id.as_str().starts_with(id))
-            && self.pattern.as_ref().is_none_or(|pattern| texts.any(|text| pattern.is_match(text)))
+        let mut texts = contexts
+            .chain(&interaction.response)
+            .chain([&interaction.prompt]);
+        self.id
+            .as_ref()
+            .is_none_or(|id| interaction.id.as_str().starts_with(id))
+            && self
+                .pattern
+                .as_ref()
+                .is_none_or(|pattern| texts.any(|text| pattern.is_match(text)))
     }
 }
 
@@ -52,30 +60,55 @@ pub fn forget(repo: &Repo, which: &Forget) -> Result<Forgotten> {
     let all = notes.commits()?;
     let mut chosen: Vec<Interaction> = Vec::new();
     for batch in which.commits.as_ref().unwrap_or(&all).chunks(1024) {
-        let interactions =
-            notes.get_all(batch)?.into_iter().flatten().flatten().flat_map(|note| note.whole_interactions());
+        let interactions = notes
+            .get_all(batch)?
+            .into_iter()
+            .flatten()
+            .flatten()
+            .flat_map(|note| note.whole_interactions());
         chosen.extend(interactions.filter(|one| which.matches(one)));
     }
-    chosen
-        .extend(which.summarised.iter().filter(|one| which.commits.is_none() && which.matches(one)).cloned());
+    chosen.extend(
+        which
+            .summarised
+            .iter()
+            .filter(|one| which.commits.is_none() && which.matches(one))
+            .cloned(),
+    );
     let mut ids: HashSet<InteractionId> = chosen.iter().map(|one| one.id.clone()).collect();
     for (session, ..) in store.sessions() {
-        let turns =
-            store.turns(&session, 0)?.into_iter().map(|turn| turn.to_interaction(&Redactor::default()));
+        let turns = store
+            .turns(&session, 0)?
+            .into_iter()
+            .map(|turn| turn.to_interaction(&Redactor::default()));
         // A reply that a forgotten context quotes would be quoted again.
         let is_quoted = |one: &Interaction| {
-            let mut quotes = chosen.iter().flat_map(|other| &other.contexts).map(|context| &context.text);
-            let is_secret =
-                |quote: &String| which.pattern.as_ref().is_some_and(|pattern| pattern.is_match(quote));
+            let mut quotes = chosen
+                .iter()
+                .flat_map(|other| &other.contexts)
+                .map(|context| &context.text);
+            let is_secret = |quote: &String| {
+                which
+                    .pattern
+                    .as_ref()
+                    .is_some_and(|pattern| pattern.is_match(quote))
+            };
             one.response
                 .as_ref()
                 .is_some_and(|reply| quotes.any(|quote| is_secret(quote) && reply.contains(quote)))
         };
         let is_chosen = |one: &Interaction| {
-            ids.contains(&one.id) || (which.commits.is_none() && which.matches(one)) || is_quoted(one)
+            ids.contains(&one.id)
+                || (which.commits.is_none() && which.matches(one))
+                || is_quoted(one)
         };
-        let found: Vec<Interaction> = turns.filter(|one| !one.forgotten && is_chosen(one)).collect();
-        store.forget(&session, &found.iter().map(|one| &one.id).collect::<Vec<_>>())?;
+        let found: Vec<Interaction> = turns
+            .filter(|one| !one.forgotten && is_chosen(one))
+            .collect();
+        store.forget(
+            &session,
+            &found.iter().map(|one| &one.id).collect::<Vec<_>>(),
+        )?;
         ids.extend(found.iter().map(|one| one.id.clone()));
         chosen.extend(found);
     }
@@ -86,9 +119,16 @@ pub fn forget(repo: &Repo, which: &Forget) -> Result<Forgotten> {
     // Memory has copies of the text. It removes them before it does anything else.
     let listed: Vec<&str> = ids.iter().map(InteractionId::as_str).collect();
     crate::base::files::append_lines(&store.path(FORGOTTEN), listed.join("\n").as_bytes())?;
-    let is_from_reply =
-        |text: &str| chosen.iter().any(|one| one.response.as_ref().is_some_and(|reply| reply.contains(text)));
-    let (mut changed, mut commits, mut quoting) = (Vec::new(), Vec::new(), HashSet::default());
+    let is_from_reply = |text: &str| {
+        chosen.iter().any(|one| {
+            one.response
+                .as_ref()
+                .is_some_and(|reply| reply.contains(text))
+        })
+    };
+    let mut changed = Vec::new();
+    let mut commits = Vec::new();
+    let mut quoting = HashSet::default();
     for batch in all.chunks(1024) {
         for (&commit, note) in batch.iter().zip(notes.get_all(batch)?) {
             let Ok(Some(mut note)) = note else { continue };
@@ -96,7 +136,11 @@ pub fn forget(repo: &Repo, which: &Forget) -> Result<Forgotten> {
             let mut after = before.clone();
             for interaction in &mut after {
                 interaction.forgotten |= ids.contains(&interaction.id);
-                if interaction.contexts.iter().any(|context| is_from_reply(&context.text)) {
+                if interaction
+                    .contexts
+                    .iter()
+                    .any(|context| is_from_reply(&context.text))
+                {
                     interaction.contexts_forgotten = true;
                     quoting.insert(interaction.id.clone());
                 }
@@ -115,6 +159,12 @@ pub fn forget(repo: &Repo, which: &Forget) -> Result<Forgotten> {
         (ids.contains(&one.id) && (!one.prompt.is_empty() || one.response.is_some()))
             || (quoting.contains(&one.id) && !one.contexts.is_empty())
     })?;
-    note::write(repo, &changed, Overwrite::WithHistory)?.into_iter().try_for_each(Err)?;
-    Ok(Forgotten { turns: ids.len(), commits, pushed })
+    note::write(repo, &changed, Overwrite::WithHistory)?
+        .into_iter()
+        .try_for_each(Err)?;
+    Ok(Forgotten {
+        turns: ids.len(),
+        commits,
+        pushed,
+    })
 }

@@ -1,11 +1,13 @@
 //! Turns commits into notes.
 //!
-//! The reflog says which commits to record, and a hook only says when to look: hooks go missing, and a rebase's own
-//! list of pairs can name a teammate's commit. So a [`Recorder`] catches up on every commit that this work tree has
-//! made since the last look, in these stages:
+//! The reflog says which commits to record, and a hook only says when to look: hooks go missing,
+//! and a rebase's own list of pairs can name a teammate's commit. So a [`Recorder`] catches up on
+//! every commit that this work tree has made since the last look, in these stages:
 //!
-//! 1. [`history`] reads the reflog as steps, and [`predecessors`] finds the commits that each new one came from.
-//! 2. [`lines`] maps the claims, those in the ledger and those in the predecessors' notes, onto the changed files.
+//! 1. [`history`] reads the reflog as steps, and [`predecessors`] finds the commits that each new
+//!    one came from.
+//! 2. [`lines`] maps the claims, those in the ledger and those in the predecessors' notes, onto the
+//!    changed files.
 //! 3. [`compose`] writes the note, with the conversation that [`select`] picks.
 
 mod book;
@@ -60,13 +62,15 @@ pub struct Outcome {
     pub failures: Vec<anyhow::Error>,
 }
 
-/// Holds the store's lock. Nothing is written until [`Recorder::finish`], so a run that fails is simply done again.
+/// Holds the store's lock. Nothing is written until [`Recorder::finish`], so a run that fails is
+/// simply done again.
 pub struct Recorder<'a> {
     repo: &'a Repo,
     store: &'a Store,
     ledger: Ledger,
     book: Book<'a>,
-    /// What each predecessor changes. One that a rebase squashed or dropped is asked about for every new commit.
+    /// What each predecessor changes. One that a rebase squashed or dropped is asked about for
+    /// every new commit.
     changes: HashMap<Oid, Vec<Change>>,
     redactor: OnceCell<Redactor>,
     overwrite: Overwrite,
@@ -91,33 +95,48 @@ impl<'a> Recorder<'a> {
         })
     }
 
-    /// Makes the commits that this work tree has made so far none of our business, unless it has been looked at before.
+    /// Makes the commits that this work tree has made so far none of our business, unless it has
+    /// been looked at before.
     pub fn start_here(&mut self) -> Result<()> {
         let bookmark = self.repo.head_bookmark()?;
-        self.ledger.bookmarks.entry(self.repo.worktree_name()).or_insert(bookmark);
+        self.ledger
+            .bookmarks
+            .entry(self.repo.worktree_name())
+            .or_insert(bookmark);
         Ok(())
     }
 
     /// Records the commits made in this work tree since the last look.
     pub fn catch_up(&mut self, occasion: Occasion<'_>) -> Result<()> {
         let (repo, store, worktree) = (self.repo, self.store, self.repo.worktree_name());
-        let history =
-            history::since(repo, self.ledger.bookmarks.get(&worktree).copied(), occasion.rebase_done)?;
-        self.ledger.bookmarks.extend(history.bookmark.map(|bookmark| (worktree, bookmark)));
-        // Git's hooks have recorded these without knowing of the command, and so without the edits that it made.
+        let history = history::since(
+            repo,
+            self.ledger.bookmarks.get(&worktree).copied(),
+            occasion.rebase_done,
+        )?;
+        self.ledger
+            .bookmarks
+            .extend(history.bookmark.map(|bookmark| (worktree, bookmark)));
+        // Git's hooks have recorded these without knowing of the command, and so without the edits
+        // that it made.
         let is_new = |commit: &Oid| {
             history
                 .steps
                 .iter()
                 .any(|(_, step)| matches!(step, Step::Made(made) if made.commit.id == *commit))
         };
-        for &commit in
-            occasion.ran.iter().flat_map(|ran| &ran.unseen_commits).filter(|commit| !is_new(commit))
+        for &commit in occasion
+            .ran
+            .iter()
+            .flat_map(|ran| &ran.unseen_commits)
+            .filter(|commit| !is_new(commit))
         {
             self.fold_all()?;
             let made = Made::new(repo.commit(commit)?, Making::Plain);
             let note = self.note_for(&made, &[commit], &[], occasion.ran)?;
-            note.into_iter().for_each(|note| self.book.draft(commit, note));
+            if let Some(note) = note {
+                self.book.draft(commit, note);
+            }
         }
         if history.steps.is_empty() {
             return Ok(());
@@ -133,7 +152,8 @@ impl<'a> Recorder<'a> {
                 Step::Made(made) => self.record_made(made, occasion.ran),
             };
             match done {
-                // With settings that cannot be read no note can be made, and every commit must wait for them.
+                // With settings that cannot be read no note can be made, and every commit must wait
+                // for them.
                 Err(error) if self.redactor().is_err() => return Err(error),
                 done => self.failures.extend(done.err()),
             }
@@ -148,14 +168,16 @@ impl<'a> Recorder<'a> {
         self.ledger.expire(store, Timestamp::now())
     }
 
-    /// Records one commit, wherever it was made. With `force`, its note is worked out again and replaced.
+    /// Records one commit, wherever it was made. With `force`, its note is worked out again and
+    /// replaced.
     pub fn record(&mut self, commit: Oid, force: bool) -> Result<()> {
         self.fold_all()?;
         let mut made = Made::new(self.repo.commit(commit)?, Making::Plain);
         if force {
             self.overwrite = Overwrite::Always;
             // What its note knows is evidence too: the lines in it were spent when it was written.
-            made.replaces.extend(self.book.get(commit).is_ok().then_some(commit));
+            made.replaces
+                .extend(self.book.get(commit).is_ok().then_some(commit));
         } else if self.book.get(commit)?.is_some() {
             return Ok(());
         }
@@ -166,16 +188,25 @@ impl<'a> Recorder<'a> {
     pub fn finish(mut self) -> Result<Outcome> {
         let drafts = self.book.into_drafts();
         if !drafts.is_empty() {
-            self.failures.extend(crate::note::write(self.repo, &drafts, self.overwrite)?);
+            self.failures
+                .extend(crate::note::write(self.repo, &drafts, self.overwrite)?);
         }
         self.ledger.save(self.store)?;
-        Ok(Outcome { noted: drafts.into_iter().map(|(commit, _)| commit).collect(), failures: self.failures })
+        Ok(Outcome {
+            noted: drafts.into_iter().map(|(commit, _)| commit).collect(),
+            failures: self.failures,
+        })
     }
 
     /// Says what [`Recorder::finish`] would do, and writes nothing.
     fn abandon(self) -> Outcome {
         Outcome {
-            noted: self.book.into_drafts().into_iter().map(|(commit, _)| commit).collect(),
+            noted: self
+                .book
+                .into_drafts()
+                .into_iter()
+                .map(|(commit, _)| commit)
+                .collect(),
             failures: self.failures,
         }
     }
@@ -183,11 +214,13 @@ impl<'a> Recorder<'a> {
     /// Turns the edits that are new in the journals into claims. Catch up first.
     pub fn fold_all(&mut self) -> Result<()> {
         let mut unread = self.ledger.unread(self.store)?;
-        self.ledger.fold(self.repo, self.store, &mut unread, |_, _| false);
+        self.ledger
+            .fold(self.repo, self.store, &mut unread, |_, _| false);
         Ok(())
     }
 
-    /// The lines of commits that a reset dropped wait for a commit again. They are older than any captured edit.
+    /// The lines of commits that a reset dropped wait for a commit again. They are older than any
+    /// captured edit.
     fn reclaim(&mut self, commits: &[Oid]) -> Result<()> {
         let evidence = self.evidence_of(commits)?;
         self.ledger.claims.splice(..0, evidence.claims);
@@ -200,10 +233,17 @@ impl<'a> Recorder<'a> {
         let mut record = || {
             let (replaces, others) = self.predecessors(made, ran)?;
             let ran = ran.filter(|_| made.how == Making::Plain);
-            // A note that cannot be read is not replaced unasked, and until then the evidence must not be spent.
-            let known = if self.overwrite == Overwrite::Always { None } else { self.book.get(commit.id)? };
+            // A note that cannot be read is not replaced unasked, and until then the evidence must
+            // not be spent.
+            let known = if self.overwrite == Overwrite::Always {
+                None
+            } else {
+                self.book.get(commit.id)?
+            };
             let note = self.note_for(made, &replaces, &others, ran)?;
-            if let Some(note) = note.filter(|_| known.is_none_or(|known| !known.has_line_evidence())) {
+            if let Some(note) =
+                note.filter(|_| known.is_none_or(|known| !known.has_line_evidence()))
+            {
                 self.book.draft(commit.id, note);
             }
             anyhow::Ok(())
@@ -211,7 +251,8 @@ impl<'a> Recorder<'a> {
         record().with_context(|| format!("cannot record {}", commit.id.short()))
     }
 
-    /// Works out the note of a commit that takes the place of some commits and may hold lines of others.
+    /// Works out the note of a commit that takes the place of some commits and may hold lines of
+    /// others.
     fn note_for(
         &mut self,
         made: &Made,
@@ -223,16 +264,29 @@ impl<'a> Recorder<'a> {
         let commit = &made.commit;
         let pending = match made.how {
             Making::Elsewhere => Evidence::default(),
-            _ => Evidence { claims: &self.ledger.claims, touches: &self.ledger.touches },
+            _ => Evidence {
+                claims: &self.ledger.claims,
+                touches: &self.ledger.touches,
+            },
         };
-        // An agent's own commit is noted whatever is in it, and so is one that replaces a commit with a note.
-        let is_wanted = ran.is_some() || replaces.iter().any(|&old| self.book.has(old).unwrap_or(false));
+        // An agent's own commit is noted whatever is in it, and so is one that replaces a commit
+        // with a note.
+        let is_wanted = ran.is_some()
+            || replaces
+                .iter()
+                .any(|&old| self.book.has(old).unwrap_or(false));
         if !is_wanted && inherited.as_evidence().is_empty() && pending.is_empty() {
             return Ok(None);
         }
         let subject = lines::Subject::of_commit(self.repo, commit)?;
-        let Some(found) =
-            lines::attribute(self.repo, self.store, subject, inherited.as_evidence(), pending, is_wanted)?
+        let Some(found) = lines::attribute(
+            self.repo,
+            self.store,
+            subject,
+            inherited.as_evidence(),
+            pending,
+            is_wanted,
+        )?
         else {
             return Ok(None);
         };
@@ -241,9 +295,14 @@ impl<'a> Recorder<'a> {
         // What an amend took out, or a squash left unstaged, waits for a commit again.
         if made.how == Making::Plain {
             let is_replaced = |claim: &Claim| {
-                claim.runs.iter().any(|run| run.author.note.is_some_and(|note| replaces.contains(&note)))
+                claim
+                    .runs
+                    .iter()
+                    .any(|run| run.author.note.is_some_and(|note| replaces.contains(&note)))
             };
-            self.ledger.claims.splice(..0, found.left.into_iter().filter(is_replaced));
+            self.ledger
+                .claims
+                .splice(..0, found.left.into_iter().filter(is_replaced));
         }
         Ok(note)
     }
@@ -258,7 +317,9 @@ impl<'a> Recorder<'a> {
 
 /// The settings of `repo`, for what stays on this machine.
 pub fn config(repo: &Repo) -> Result<Config> {
-    Config::load(repo.root_file(TEAM_FILE)?.as_deref(), None, |key| repo.config_values(key))
+    Config::load(repo.root_file(TEAM_FILE)?.as_deref(), None, |key| {
+        repo.config_values(key)
+    })
 }
 
 /// The built-in rules, and the patterns in the settings of `repo`.

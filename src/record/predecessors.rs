@@ -31,17 +31,24 @@ pub(super) struct Inherited {
 
 impl Inherited {
     pub(super) fn as_evidence(&self) -> Evidence<'_> {
-        Evidence { claims: &self.claims, touches: &self.touches }
+        Evidence {
+            claims: &self.claims,
+            touches: &self.touches,
+        }
     }
 }
 
 impl Recorder<'_> {
-    /// Keeps what git's state files say about the commit that is being made. They are gone by `post-commit`.
+    /// Keeps what git's state files say about the commit that is being made. They are gone by
+    /// `post-commit`.
     pub fn remember_sources(&mut self) -> Result<()> {
         let repo = self.repo;
         let squashed = repo.state_file("SQUASH_MSG").unwrap_or_default();
-        let mut commits: Vec<Oid> =
-            squashed.lines().rev().filter_map(|line| Oid::parse(line.strip_prefix(b"commit ")?)).collect();
+        let mut commits: Vec<Oid> = squashed
+            .lines()
+            .rev()
+            .filter_map(|line| Oid::parse(line.strip_prefix(b"commit ")?))
+            .collect();
         if let Some(picked) = repo.state_head("CHERRY_PICK_HEAD") {
             // Picking a merge picks all that it merged.
             commits.extend(repo.list(
@@ -50,21 +57,34 @@ impl Recorder<'_> {
             )?);
         }
         // All that `cherry-pick -n` or a revert leaves is a prepared message.
-        let prepared = repo.state_file("MERGE_MSG").filter(|_| repo.state_head("MERGE_HEAD").is_none());
+        let prepared = repo
+            .state_file("MERGE_MSG")
+            .filter(|_| repo.state_head("MERGE_HEAD").is_none());
         if commits.is_empty() && prepared.is_none() {
             self.ledger.sources.remove(&repo.worktree_name());
         } else {
             let reverted = reverted_in(repo, &prepared.unwrap_or_default());
-            self.ledger
-                .sources
-                .insert(repo.worktree_name(), Sources { head: repo.head()?, commits, reverted });
+            self.ledger.sources.insert(
+                repo.worktree_name(),
+                Sources {
+                    head: repo.head()?,
+                    commits,
+                    reverted,
+                },
+            );
         }
         Ok(())
     }
 
-    /// The commits that `made` replaces, and others that it may hold lines of. Each list is oldest first.
-    pub(super) fn predecessors(&mut self, made: &Made, ran: Option<&Ran>) -> Result<(Vec<Oid>, Vec<Oid>)> {
-        let (mut replaces, mut others) = (made.replaces.clone(), made.others.clone());
+    /// The commits that `made` replaces, and others that it may hold lines of. Each list is oldest
+    /// first.
+    pub(super) fn predecessors(
+        &mut self,
+        made: &Made,
+        ran: Option<&Ran>,
+    ) -> Result<(Vec<Oid>, Vec<Oid>)> {
+        let mut replaces = made.replaces.clone();
+        let mut others = made.others.clone();
         if matches!(made.how, Making::Rebased | Making::Elsewhere) {
             // A rebase can also pick a commit of another branch.
             if made.how == Making::Rebased && replaces.is_empty() && !self.book.is_empty()? {
@@ -74,15 +94,22 @@ impl Recorder<'_> {
             return Ok((replaces, others));
         }
         let worktree = self.repo.worktree_name();
-        let is_ours = self.ledger.sources.get(&worktree).is_some_and(|sources| sources.head == made.head);
-        let sources = is_ours.then(|| self.ledger.sources.remove(&worktree)).flatten();
+        let is_ours = self
+            .ledger
+            .sources
+            .get(&worktree)
+            .is_some_and(|sources| sources.head == made.head);
+        let sources = is_ours
+            .then(|| self.ledger.sources.remove(&worktree))
+            .flatten();
         if made.commit.parents.len() > 1 || self.book.is_empty()? {
             return Ok((replaces, others));
         }
 
         let is_picked = made.how == Making::Copied || sources.is_some();
-        let (named, mut reverted) =
-            sources.map(|sources| (sources.commits, sources.reverted)).unwrap_or_default();
+        let (named, mut reverted) = sources
+            .map(|sources| (sources.commits, sources.reverted))
+            .unwrap_or_default();
         if !named.is_empty() {
             replaces.extend(named);
         } else if is_picked || ran.is_some_and(|ran| !ran.was_hooked) {
@@ -96,19 +123,25 @@ impl Recorder<'_> {
         Ok((replaces, others))
     }
 
-    /// Recent noted commits off this line of history: those nearly all of whose lines `commit` changes too, and those
-    /// of which it adds several.
+    /// Recent noted commits off this line of history: those nearly all of whose lines `commit`
+    /// changes too, and those of which it adds several.
     fn with_same_change(&self, commit: &Commit) -> Result<(Vec<Oid>, Vec<Oid>)> {
         let repo = self.repo;
-        let mut candidates =
-            repo.list(&Revisions { tips: recent_tips(repo)?, hidden: vec![commit.id] }, SEARCHED)?;
+        let mut candidates = repo.list(
+            &Revisions {
+                tips: recent_tips(repo)?,
+                hidden: vec![commit.id],
+            },
+            SEARCHED,
+        )?;
         candidates.retain(|&id| self.book.has(id).unwrap_or(false));
         if candidates.is_empty() {
             return Ok(Default::default());
         }
         let changes = repo.commit_changes(commit)?;
         let ours: HashSet<(bool, Key)> = changed_lines(repo, &changes)?.into_iter().collect();
-        let (mut whole, mut in_part) = (Vec::new(), Vec::new());
+        let mut whole = Vec::new();
+        let mut in_part = Vec::new();
         for id in candidates.into_iter().rev() {
             let mut theirs = repo.commit_changes(&repo.commit(id)?)?;
             let files = theirs.len();
@@ -116,7 +149,8 @@ impl Recorder<'_> {
             let lines = changed_lines(repo, &theirs)?;
             let held = || lines.iter().filter(|line| ours.contains(line));
             if theirs.len() == files && !lines.is_empty() && held().count() * 4 >= lines.len() * 3 {
-                // The commit that an amend or a rebase replaced has the same change, and an older note.
+                // The commit that an amend or a rebase replaced has the same change, and an older
+                // note.
                 if !whole.iter().any(|(_, known)| *known == lines) {
                     whole.push((id, lines));
                 }
@@ -127,12 +161,14 @@ impl Recorder<'_> {
         Ok((whole.into_iter().rev().map(|(id, _)| id).collect(), in_part))
     }
 
-    /// The commits that wrote the lines that `commit` brings back: by undoing `reverted`, or by checking out
-    /// an old file.
+    /// The commits that wrote the lines that `commit` brings back: by undoing `reverted`, or by
+    /// checking out an old file.
     fn restored(&self, commit: &Commit, reverted: &[Oid]) -> Result<Vec<Oid>> {
         let repo = self.repo;
-        let before_revert: Vec<Oid> =
-            reverted.iter().filter_map(|&id| repo.commit(id).ok()?.parents.first().copied()).collect();
+        let before_revert: Vec<Oid> = reverted
+            .iter()
+            .filter_map(|&id| repo.commit(id).ok()?.parents.first().copied())
+            .collect();
         let mut changes = repo.commit_changes(commit)?;
         // A typed file is older than its blob. A restored one is younger.
         let claimed: HashSet<&RepoPath> = self
@@ -146,9 +182,13 @@ impl Recorder<'_> {
             if claimed.contains(&change.path) {
                 return false;
             }
-            let written =
-                repo.on_disk(&change.path).and_then(|file| std::fs::metadata(file).ok()?.modified().ok());
-            change.new.zip(written).is_some_and(|(new, written)| repo.had_before(new.id, written))
+            let written = repo
+                .on_disk(&change.path)
+                .and_then(|file| std::fs::metadata(file).ok()?.modified().ok());
+            change
+                .new
+                .zip(written)
+                .is_some_and(|(new, written)| repo.had_before(new.id, written))
         };
         changes.retain(|change| {
             change.new.map(|new| new.id) != change.old.map(|old| old.id)
@@ -161,25 +201,38 @@ impl Recorder<'_> {
         let is_revert = !before_revert.is_empty();
         let mut candidates = before_revert;
         if !is_revert {
-            candidates = repo.list(&Revisions { tips: recent_tips(repo)?, hidden: Vec::new() }, SEARCHED)?;
+            candidates = repo.list(
+                &Revisions {
+                    tips: recent_tips(repo)?,
+                    hidden: Vec::new(),
+                },
+                SEARCHED,
+            )?;
             candidates.retain(|&id| id != commit.id);
         }
-        let candidates = candidates.into_iter().map(|id| repo.commit(id)).collect::<Result<Vec<_>>>()?;
+        let candidates = candidates
+            .into_iter()
+            .map(|id| repo.commit(id))
+            .collect::<Result<Vec<_>>>()?;
         let mut blamer = Blamer::new(repo);
         blamer.budget = BLAME_BUDGET;
         for change in &changes {
             for source in &candidates {
-                let mut found =
-                    repo.entry(source.tree, &change.path)?.map(|entry| (change.path.clone(), entry));
+                let mut found = repo
+                    .entry(source.tree, &change.path)?
+                    .map(|entry| (change.path.clone(), entry));
                 if found.is_none() && is_revert {
                     found = repo.renamed_in(source.tree, commit.tree, &change.path)?;
                 }
-                let found =
-                    found.filter(|(_, entry)| is_revert || Some(entry.id) == change.new.map(|new| new.id));
+                let found = found.filter(|(_, entry)| {
+                    is_revert || Some(entry.id) == change.new.map(|new| new.id)
+                });
                 let Some((path, entry)) = found else { continue };
                 if let Some((old, new)) = repo.text(change.old)?.zip(repo.text(Some(entry))?) {
-                    let lines =
-                        hunks(&old, &new).into_iter().flat_map(|hunk| hunk.new).map(|line| (line, line));
+                    let lines = hunks(&old, &new)
+                        .into_iter()
+                        .flat_map(|hunk| hunk.new)
+                        .map(|line| (line, line));
                     blamer.ask(source.id, &path, lines.collect())?;
                     break;
                 }
@@ -193,7 +246,8 @@ impl Recorder<'_> {
         Ok(authors)
     }
 
-    /// What the notes of `commits` claim. A note that cannot be read is reported, and claims nothing.
+    /// What the notes of `commits` claim. A note that cannot be read is reported, and claims
+    /// nothing.
     pub(super) fn evidence_of(&mut self, commits: &[Oid]) -> Result<Inherited> {
         let mut inherited = Inherited::default();
         for &commit in commits {
@@ -215,10 +269,20 @@ impl Recorder<'_> {
     }
 }
 
-fn inherit(repo: &Repo, commit: Oid, changes: &[Change], note: &Note, into: &mut Inherited) -> Result<()> {
+fn inherit(
+    repo: &Repo,
+    commit: Oid,
+    changes: &[Change],
+    note: &Note,
+    into: &mut Inherited,
+) -> Result<()> {
     let interactions = note.whole_interactions();
     let author = |id: &InteractionId, sure| {
-        let session = interactions.iter().find(|one| one.id == *id)?.session_id.clone();
+        let session = interactions
+            .iter()
+            .find(|one| one.id == *id)?
+            .session_id
+            .clone();
         Some(Author {
             id: id.clone(),
             session: session.and_then(|session| session.try_into().ok()),
@@ -226,14 +290,24 @@ fn inherit(repo: &Repo, commit: Oid, changes: &[Change], note: &Note, into: &mut
             sure,
         })
     };
-    let files: foldhash::HashMap<&str, &File> =
-        note.files.iter().filter(|file| file.by_ai).map(|file| (&*file.path, file)).collect();
-    let (worktree, time) = (repo.worktree_name(), Timestamp::now());
+    let files: foldhash::HashMap<&str, &File> = note
+        .files
+        .iter()
+        .filter(|file| file.by_ai)
+        .map(|file| (&*file.path, file))
+        .collect();
+    let worktree = repo.worktree_name();
+    let time = Timestamp::now();
     for change in changes {
-        let Some(file) = files.get(&*change.path.to_text()) else { continue };
+        let Some(file) = files.get(&*change.path.to_text()) else {
+            continue;
+        };
         let ranges = file.ranges.as_deref().unwrap_or_default();
         let runs = ranges.iter().filter_map(|range| {
-            Some(Run { lines: range.lines(), author: author(&range.interaction, true)? })
+            Some(Run {
+                lines: range.lines(),
+                author: author(&range.interaction, true)?,
+            })
         });
         into.claims.extend((!ranges.is_empty()).then(|| Claim {
             worktree: worktree.clone(),
@@ -261,7 +335,13 @@ fn inherit(repo: &Repo, commit: Oid, changes: &[Change], note: &Note, into: &mut
         into.touches.extend(others.filter_map(|one| {
             let (path, author): (RepoPath, _) =
                 (change.path.clone(), author(&one.id, file.ranges.is_some())?);
-            Some(Touch { worktree: worktree.clone(), path, author, proof: proof.clone()?, time })
+            Some(Touch {
+                worktree: worktree.clone(),
+                path,
+                author,
+                proof: proof.clone()?,
+                time,
+            })
         }));
     }
     Ok(())
@@ -270,8 +350,16 @@ fn inherit(repo: &Repo, commit: Oid, changes: &[Change], note: &Note, into: &mut
 /// The commits that `message` says that it reverts.
 fn reverted_in(repo: &Repo, message: &[u8]) -> Vec<Oid> {
     let named = message.find_iter("This reverts commit ").filter_map(|at| {
-        let hex = message[at..].fields().nth(3)?.trim_end_with(|c| !c.is_ascii_hexdigit());
-        repo.parse_commit(hex.to_str().ok().filter(|_| hex.iter().all(u8::is_ascii_hexdigit))?).ok()
+        let hex = message[at..]
+            .fields()
+            .nth(3)?
+            .trim_end_with(|c| !c.is_ascii_hexdigit());
+        repo.parse_commit(
+            hex.to_str()
+                .ok()
+                .filter(|_| hex.iter().all(u8::is_ascii_hexdigit))?,
+        )
+        .ok()
     });
     named.collect()
 }
@@ -286,7 +374,8 @@ fn recent_tips(repo: &Repo) -> Result<Vec<Oid>> {
     Ok(tips)
 }
 
-/// The significant lines that `changes` add (`true`) and remove, whatever their place and formatting.
+/// The significant lines that `changes` add (`true`) and remove, whatever their place and
+/// formatting.
 pub(super) fn changed_lines(repo: &Repo, changes: &[Change]) -> Result<Vec<(bool, Key)>> {
     let mut lines = Vec::new();
     for change in changes {
@@ -295,7 +384,11 @@ pub(super) fn changed_lines(repo: &Repo, changes: &[Change]) -> Result<Vec<(bool
                 lines.extend(old.lines(hunk.old).map(|line| (false, Key::of(line))));
                 lines.extend(new.lines(hunk.new).map(|line| (true, Key::of(line))));
             }),
-            None => lines.extend(change.new.map(|new| (true, Key::of(new.id.to_string().as_bytes())))),
+            None => lines.extend(
+                change
+                    .new
+                    .map(|new| (true, Key::of(new.id.to_string().as_bytes()))),
+            ),
         }
     }
     lines.retain(|(_, key)| key.is_significant());

@@ -1,4 +1,5 @@
-//! Picks the turns of one session that belong in a commit's note: the conversation since the last commit.
+//! Picks the turns of one session that belong in a commit's note: the conversation since the last
+//! commit.
 
 use anyhow::Result;
 use foldhash::{HashMap, HashSet};
@@ -35,8 +36,8 @@ pub(super) struct Selected {
 }
 
 impl Selector<'_> {
-    /// Selects around the `primary` turns and the one that `ran` the commit, and notes how far that has used
-    /// the session.
+    /// Selects around the `primary` turns and the one that `ran` the commit, and notes how far that
+    /// has used the session.
     pub(super) fn select(
         &self,
         session: &SessionId,
@@ -46,13 +47,18 @@ impl Selector<'_> {
     ) -> Result<Vec<Selected>> {
         let mut turns = self.store.turns(session, progress.used.unwrap_or(0))?;
         if progress.used.is_some()
-            && !primary.iter().copied().chain(ran).all(|id| turns.iter().any(|turn| turn.id() == id))
+            && !primary
+                .iter()
+                .copied()
+                .chain(ran)
+                .all(|id| turns.iter().any(|turn| turn.id() == id))
         {
             turns = self.store.turns(session, 0)?;
         }
         turns.retain(|turn| self.made_at.is_none_or(|made_at| turn.time() < made_at));
         let last_primary = turns.iter().rposition(|turn| primary.contains(turn.id()));
-        let Some(anchor) = last_primary.or_else(|| turns.iter().position(|turn| Some(turn.id()) == ran))
+        let Some(anchor) =
+            last_primary.or_else(|| turns.iter().position(|turn| Some(turn.id()) == ran))
         else {
             return Ok(Vec::new());
         };
@@ -61,10 +67,11 @@ impl Selector<'_> {
         let mut shown = Vec::new();
         for (at, turn) in turns.iter().enumerate() {
             let is_fixed = primary.contains(turn.id()) || Some(turn.id()) == ran;
-            let is_fresh =
-                progress.used.is_none_or(|used| turn.offset > used) && !progress.shown.contains(turn.id());
-            let is_talk =
-                || is_fresh && turn.files.is_empty() && turn.is_over() && self.is_on_this_line(turn);
+            let is_fresh = progress.used.is_none_or(|used| turn.offset > used)
+                && !progress.shown.contains(turn.id());
+            let is_talk = || {
+                is_fresh && turn.files.is_empty() && turn.is_over() && self.is_on_this_line(turn)
+            };
             if !is_fixed && !is_talk() {
                 continue;
             }
@@ -74,12 +81,15 @@ impl Selector<'_> {
             let (source, signal) = match at {
                 _ if primary.contains(turn.id()) => (Source::Primary, Some("primary_edit_turn")),
                 _ if is_fixed => (Source::Tail, Some("before_commit_boundary")),
-                _ if prompt.chars().count() <= 1 || (selected.is_empty() && is_pasted_history(prompt)) => {
+                _ if prompt.chars().count() <= 1
+                    || (selected.is_empty() && is_pasted_history(prompt)) =>
+                {
                     continue;
                 }
-                at if at < anchor => {
-                    (Source::Window, (!selected.is_empty()).then_some("between_non_excluded_prompts"))
-                }
+                at if at < anchor => (
+                    Source::Window,
+                    (!selected.is_empty()).then_some("between_non_excluded_prompts"),
+                ),
                 at if is_last && is_just_before(turn, &turns[anchor + 1..at], self.made_at) => {
                     (Source::Tail, Some("before_commit_boundary"))
                 }
@@ -90,26 +100,41 @@ impl Selector<'_> {
 
             let previous_reply = || {
                 let previous = turns[..at].last().filter(|_| !turn.is_guest())?;
-                let is_selected = selected.last().is_some_and(|last| last.interaction.id == *previous.id());
-                // A branch's first turn begins on a commit that other branches have too. Where it went tells more.
-                let is_used =
-                    progress.used == Some(previous.offset) || progress.shown.contains(previous.id());
+                let is_selected = selected
+                    .last()
+                    .is_some_and(|last| last.interaction.id == *previous.id());
+                // A branch's first turn begins on a commit that other branches have too. Where it
+                // went tells more.
+                let is_used = progress.used == Some(previous.offset)
+                    || progress.shown.contains(previous.id());
                 let is_quotable = !is_selected
                     && self.is_on_this_line(previous)
                     && (!is_used || (self.follows)(previous.id()));
                 is_quotable.then(|| previous.to_interaction(self.redactor).response)?
             };
-            interaction.contexts.extend(context::of(&interaction, previous_reply, self.topic));
-            let signals = signal.map(str::to_owned).into_iter().chain(self.topic.signals(&interaction));
+            interaction
+                .contexts
+                .extend(context::of(&interaction, previous_reply, self.topic));
+            let signals = signal
+                .map(str::to_owned)
+                .into_iter()
+                .chain(self.topic.signals(&interaction));
             interaction.selection = Some(Selection::new(source, signals.collect()));
             interaction.written = progress.written(turn.id());
-            selected.push(Selected { interaction, unfinished: (!turn.is_over()).then_some(turn.offset) });
+            selected.push(Selected {
+                interaction,
+                unfinished: (!turn.is_over()).then_some(turn.offset),
+            });
         }
 
         let used = turns[anchor].offset.max(progress.used.unwrap_or(0));
         progress.used = Some(used);
         progress.shown.extend(shown);
-        progress.shown.retain(|id| turns.iter().any(|turn| turn.id() == id && turn.offset > used));
+        progress.shown.retain(|id| {
+            turns
+                .iter()
+                .any(|turn| turn.id() == id && turn.offset > used)
+        });
         Ok(selected)
     }
 
@@ -121,16 +146,25 @@ impl Selector<'_> {
 
 /// A last turn is about the commit if it is recent, and no other work came between.
 fn is_just_before(turn: &Turn, between: &[Turn], made_at: Option<Timestamp>) -> bool {
-    made_at.unwrap_or_else(Timestamp::now).duration_since(turn.time()) < JUST_BEFORE
+    made_at
+        .unwrap_or_else(Timestamp::now)
+        .duration_since(turn.time())
+        < JUST_BEFORE
         && between.iter().all(|turn| turn.files.is_empty())
 }
 
-/// Whether a prompt is an earlier conversation, pasted: mostly quoted, or with two speakers who take turns.
+/// Whether a prompt is an earlier conversation, pasted: mostly quoted, or with two speakers who
+/// take turns.
 fn is_pasted_history(prompt: &str) -> bool {
-    let lines: Vec<&str> = prompt.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
+    let lines: Vec<&str> = prompt
+        .lines()
+        .map(str::trim)
+        .filter(|line| !line.is_empty())
+        .collect();
     let mut speakers: HashMap<&str, usize> = HashMap::default();
     for (label, _) in lines.iter().filter_map(|line| line.split_once([':', '：'])) {
-        // Logs and compiler messages have labels too, and theirs are lowercase or hold a path or a number.
+        // Logs and compiler messages have labels too, and theirs are lowercase or hold a path or a
+        // number.
         if (1..=20).contains(&label.chars().count())
             && !label.starts_with(|c: char| c.is_ascii_lowercase())
             && !label.contains(|c: char| c.is_ascii_digit() || c == '/')
@@ -140,5 +174,6 @@ fn is_pasted_history(prompt: &str) -> bool {
     }
     let quoted = lines.iter().filter(|line| line.starts_with('>')).count();
     lines.len() >= 4
-        && (quoted * 4 >= lines.len() * 3 || speakers.values().filter(|&&turns| turns >= 2).count() >= 2)
+        && (quoted * 4 >= lines.len() * 3
+            || speakers.values().filter(|&&turns| turns >= 2).count() >= 2)
 }

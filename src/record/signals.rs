@@ -1,7 +1,7 @@
 //! What ties a piece of text to a commit.
 //!
-//! Every signal is structural: a path, an identifier, a shape. There are no word lists, so that one language works
-//! as well as another.
+//! Every signal is structural: a path, an identifier, a shape. There are no word lists, so that one
+//! language works as well as another.
 
 use bstr::ByteSlice;
 
@@ -20,7 +20,12 @@ pub(super) struct Topic {
 
 impl Topic {
     pub(super) fn new(subject: &str, files: &[FileLines]) -> Self {
-        let files = || files.iter().filter(|file| !file.generated).take(MAX_COMPARED);
+        let files = || {
+            files
+                .iter()
+                .filter(|file| !file.generated)
+                .take(MAX_COMPARED)
+        };
         Topic {
             paths: files().map(|file| file.path.to_string()).collect(),
             subject: subject.to_lowercase(),
@@ -37,32 +42,51 @@ impl Topic {
     pub(super) fn overlaps(&self, text: &str) -> bool {
         let text = text.to_lowercase();
         // A script without spaces has no words to split, so pairs of characters stand in for them.
-        let words = self.subject.split(|c: char| !c.is_alphanumeric()).flat_map(|word| -> Vec<String> {
-            let characters: Vec<char> = word.chars().collect();
-            match characters.iter().any(|&c| c >= '\u{2e80}') {
-                true => characters.windows(2).map(String::from_iter).collect(),
-                false => (characters.len() >= 4).then(|| word.to_owned()).into_iter().collect(),
-            }
-        });
+        let words =
+            self.subject
+                .split(|c: char| !c.is_alphanumeric())
+                .flat_map(|word| -> Vec<String> {
+                    let characters: Vec<char> = word.chars().collect();
+                    if characters.iter().any(|&c| c >= '\u{2e80}') {
+                        characters.windows(2).map(String::from_iter).collect()
+                    } else {
+                        (characters.len() >= 4)
+                            .then(|| word.to_owned())
+                            .into_iter()
+                            .collect()
+                    }
+                });
         words.filter(|word| text.contains(word)).count() >= 2
     }
 
     /// The names of the signals that hold for a prompt and its reply.
     pub(super) fn signals(&self, interaction: &Interaction) -> Vec<String> {
-        let (prompt, reply) =
-            (interaction.prompt.as_str(), interaction.response.as_deref().unwrap_or_default());
-        let lines = || prompt.lines().map(str::trim).filter(|line| !line.is_empty());
+        let prompt = interaction.prompt.as_str();
+        let reply = interaction.response.as_deref().unwrap_or_default();
+        let lines = || {
+            prompt
+                .lines()
+                .map(str::trim)
+                .filter(|line| !line.is_empty())
+        };
         let is_item = |line: &&str| {
-            line.trim_start_matches(|c: char| c.is_ascii_digit()).starts_with(['-', '*', '.', ')', '・'])
+            line.trim_start_matches(|c: char| c.is_ascii_digit())
+                .starts_with(['-', '*', '.', ')', '・'])
         };
         let signals = [
             ("exact_commit_path", self.has_path(prompt)),
             ("commit_file_basename", self.has_basename(prompt)),
             ("diff_identifier", self.has_identifier(prompt)),
             ("response_exact_commit_path", self.has_path(reply)),
-            ("response_basename_or_identifier", self.has_basename(reply) || self.has_identifier(reply)),
+            (
+                "response_basename_or_identifier",
+                self.has_basename(reply) || self.has_identifier(reply),
+            ),
             ("commit_subject_overlap", self.overlaps(prompt)),
-            ("list_or_checklist_shape", lines().filter(is_item).count() >= 2),
+            (
+                "list_or_checklist_shape",
+                lines().filter(is_item).count() >= 2,
+            ),
             ("multi_line_instruction", lines().count() >= 2),
             ("inline_code_or_path_shape", has_code_shape(prompt)),
             (
@@ -71,7 +95,11 @@ impl Topic {
                     || prompt.chars().filter(|c| !c.is_ascii()).count() >= 12,
             ),
         ];
-        signals.into_iter().filter(|(_, holds)| *holds).map(|(name, _)| name.to_owned()).collect()
+        signals
+            .into_iter()
+            .filter(|(_, holds)| *holds)
+            .map(|(name, _)| name.to_owned())
+            .collect()
     }
 
     fn has_path(&self, text: &str) -> bool {
@@ -86,7 +114,9 @@ impl Topic {
     }
 
     fn has_identifier(&self, text: &str) -> bool {
-        identifiers(text).take(MAX_COMPARED).any(|name| self.added.contains_str(name))
+        identifiers(text)
+            .take(MAX_COMPARED)
+            .any(|name| self.added.contains_str(name))
     }
 }
 
@@ -100,22 +130,26 @@ pub(super) fn has_code_shape(text: &str) -> bool {
     };
     text.matches('`').count() >= 2
         || identifiers(text).next().is_some()
-        || text.split(|c: char| !c.is_ascii_alphanumeric() && !"./_-".contains(c)).any(is_path)
+        || text
+            .split(|c: char| !c.is_ascii_alphanumeric() && !"./_-".contains(c))
+            .any(is_path)
 }
 
 /// The words that no language's prose has: `snake_case`, `camelCase`, `CONSTANT_NAME`.
 fn identifiers(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').filter(|word| {
-        let has_hump = word
-            .as_bytes()
-            .windows(2)
-            .any(|pair| pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase());
-        word.len() >= 4 && (has_hump || word.trim_matches('_').contains('_'))
-    })
+    text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_')
+        .filter(|word| {
+            let has_hump = word
+                .as_bytes()
+                .windows(2)
+                .any(|pair| pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase());
+            word.len() >= 4 && (has_hump || word.trim_matches('_').contains('_'))
+        })
 }
 
 fn has_word(text: &str, word: &str) -> bool {
     let is_letter = |c: char| c.is_ascii_alphanumeric() || c == '_';
-    text.match_indices(word)
-        .any(|(at, _)| !text[..at].ends_with(is_letter) && !text[at + word.len()..].starts_with(is_letter))
+    text.match_indices(word).any(|(at, _)| {
+        !text[..at].ends_with(is_letter) && !text[at + word.len()..].starts_with(is_letter)
+    })
 }

@@ -1,8 +1,9 @@
 //! Removes secrets from text. Pure.
 //!
-//! The built-in rules are plain scanners, not regular expressions: they run in every prompt hook, and compiling a
-//! few dozen expressions would take longer than the rest of the hook. Each goes by a secret's *shape* or by the
-//! name that it is given, never by entropy alone, so commit ids, UUIDs and paths stay as they are.
+//! The built-in rules are plain scanners, not regular expressions: they run in every prompt hook,
+//! and compiling a few dozen expressions would take longer than the rest of the hook. Each goes by
+//! a secret's *shape* or by the name that it is given, never by entropy alone, so commit ids, UUIDs
+//! and paths stay as they are.
 
 mod assignments;
 mod shapes;
@@ -30,17 +31,21 @@ pub struct Redactor {
 impl Redactor {
     /// The built-in rules.
     pub fn new(home: Option<&std::path::Path>) -> Self {
-        let home =
-            home.and_then(|home| home.to_str()).map(|home| home.trim_end_matches(['/', '\\']).to_owned());
-        Redactor { home: home.filter(|home| home.len() > 3), patterns: Vec::new() }
+        let home = home
+            .and_then(|home| home.to_str())
+            .map(|home| home.trim_end_matches(['/', '\\']).to_owned());
+        Redactor {
+            home: home.filter(|home| home.len() > 3),
+            patterns: Vec::new(),
+        }
     }
 
     /// Adds the user's own regular expressions.
     pub fn with_patterns(mut self, patterns: &[String]) -> Result<Self> {
         for (number, pattern) in (1..).zip(patterns) {
             // The pattern is not quoted: it may be the secret itself.
-            let compiled =
-                Regex::new(pattern).with_context(|| format!("`redact` pattern {number} is invalid"))?;
+            let compiled = Regex::new(pattern)
+                .with_context(|| format!("`redact` pattern {number} is invalid"))?;
             self.patterns.push(compiled);
         }
         Ok(self)
@@ -52,7 +57,11 @@ impl Redactor {
         shapes::find(text, &mut findings);
         assignments::find(text, &mut findings);
         for pattern in &self.patterns {
-            findings.extend(pattern.find_iter(text).map(|found| (found.range(), "custom")));
+            findings.extend(
+                pattern
+                    .find_iter(text)
+                    .map(|found| (found.range(), "custom")),
+            );
         }
         findings.retain(|(span, _)| !span.is_empty() && !text[span.clone()].starts_with(MARK));
         findings.sort_by_key(|(span, _)| span.start);
@@ -79,7 +88,8 @@ fn shorten_home(text: &str, home: &str) -> String {
     let mut at = 0;
     for (start, _) in text.match_indices(home) {
         let end = start + home.len();
-        if !text[..start].ends_with(|c| is_name(c) || c == '.') && !text[end..].starts_with(is_name) {
+        if !text[..start].ends_with(|c| is_name(c) || c == '.') && !text[end..].starts_with(is_name)
+        {
             shortened.extend([&text[at..start], "~"]);
             at = end;
         }
@@ -89,5 +99,9 @@ fn shorten_home(text: &str, home: &str) -> String {
 
 /// The end of the run of bytes from `start` on for which `belongs` holds.
 fn run_end(text: &str, start: usize, belongs: impl Fn(u8) -> bool) -> usize {
-    start + text.as_bytes()[start..].iter().take_while(|&&byte| belongs(byte)).count()
+    start
+        + text.as_bytes()[start..]
+            .iter()
+            .take_while(|&&byte| belongs(byte))
+            .count()
 }

@@ -14,24 +14,57 @@ fn redact(text: &str) -> String {
 fn secrets_are_replaced_by_their_kind() {
     for (text, expected) in [
         ("use ghp_@@.", "use [redacted:github-token]."),
-        ("キーはsk-ant-api03-@@です", "キーは[redacted:anthropic-key]です"),
+        (
+            "キーはsk-ant-api03-@@です",
+            "キーは[redacted:anthropic-key]です",
+        ),
         ("log\\nglpat-@@", "log\\n[redacted:gitlab-token]"),
         ("eyJ@@.eyJ@@.@@ expired", "[redacted:jwt] expired"),
-        ("postgres://app:p@ss@db.example/x", "postgres://app:[redacted:password]@db.example/x"),
-        ("-H 'Authorization: Bearer @@'", "-H 'Authorization: Bearer [redacted:authorization]'"),
-        ("export APP_SECRET=swordfish now", "export APP_SECRET=[redacted:secret] now"),
-        ("GITHUB_TOKEN=ghp_@@", "GITHUB_TOKEN=[redacted:github-token]"),
-        ("AWS_SECRET_ACCESS_KEY = a/@@", "AWS_SECRET_ACCESS_KEY = [redacted:secret]"),
-        (r#"{"apiKey": "open sesame"}"#, r#"{"apiKey": "[redacted:secret]"}"#),
+        (
+            "postgres://app:p@ss@db.example/x",
+            "postgres://app:[redacted:password]@db.example/x",
+        ),
+        (
+            "-H 'Authorization: Bearer @@'",
+            "-H 'Authorization: Bearer [redacted:authorization]'",
+        ),
+        (
+            "export APP_SECRET=swordfish now",
+            "export APP_SECRET=[redacted:secret] now",
+        ),
+        (
+            "GITHUB_TOKEN=ghp_@@",
+            "GITHUB_TOKEN=[redacted:github-token]",
+        ),
+        (
+            "AWS_SECRET_ACCESS_KEY = a/@@",
+            "AWS_SECRET_ACCESS_KEY = [redacted:secret]",
+        ),
+        (
+            r#"{"apiKey": "open sesame"}"#,
+            r#"{"apiKey": "[redacted:secret]"}"#,
+        ),
         ("password: hunter22", "password: [redacted:secret]"),
-        ("login --password @@ -v", "login --password [redacted:secret] -v"),
-        ("/x?access_token=@@&page=2", "/x?access_token=[redacted:secret]&page=2"),
+        (
+            "login --password @@ -v",
+            "login --password [redacted:secret] -v",
+        ),
+        (
+            "/x?access_token=@@&page=2",
+            "/x?access_token=[redacted:secret]&page=2",
+        ),
         (
             "a\n-----BEGIN RSA PRIVATE KEY-----\n@@\n-----END RSA PRIVATE KEY-----\nb",
             "a\n[redacted:private-key]\nb",
         ),
-        ("-----BEGIN PRIVATE KEY-----\n@@\nis it valid?", "[redacted:private-key]is it valid?"),
-        ("see /home/ada/src, not /home/adam", "see ~/src, not /home/adam"),
+        (
+            "-----BEGIN PRIVATE KEY-----\n@@\nis it valid?",
+            "[redacted:private-key]is it valid?",
+        ),
+        (
+            "see /home/ada/src, not /home/adam",
+            "see ~/src, not /home/adam",
+        ),
     ] {
         let redacted = redact(&text.replace("@@", BODY));
         assert_eq!(redacted, expected);
@@ -62,7 +95,12 @@ fn a_named_secret_is_found_however_it_is_written() {
         ("postgres://app:@@@db.example/app", "Xk9/mQ2vLp"),
     ] {
         let redacted = redact(&text.replace("@@", secret));
-        assert_eq!(redacted.replace("[redacted:password]", "@@").replace("[redacted:secret]", "@@"), text);
+        assert_eq!(
+            redacted
+                .replace("[redacted:password]", "@@")
+                .replace("[redacted:secret]", "@@"),
+            text
+        );
         assert_eq!(redact(&redacted), redacted, "a second pass changes nothing");
     }
 }
@@ -94,9 +132,13 @@ fn ids_paths_and_code_are_kept() {
 
 #[test]
 fn own_patterns_apply_and_a_bad_one_is_not_quoted() {
-    let redactor = Redactor::default().with_patterns(&["ACME-[0-9]+".into()]).unwrap();
+    let redactor = Redactor::default()
+        .with_patterns(&["ACME-[0-9]+".into()])
+        .unwrap();
     assert_eq!(redactor.redact("see ACME-42"), "see [redacted:custom]");
-    let error = Redactor::default().with_patterns(&["hunter2(".into()]).unwrap_err();
+    let error = Redactor::default()
+        .with_patterns(&["hunter2(".into()])
+        .unwrap_err();
     assert!(!format!("{error:#}").contains("hunter2"));
 }
 

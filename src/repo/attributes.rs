@@ -11,26 +11,39 @@ use super::{Repo, RepoPath};
 pub struct Attributes {
     /// `linguist-generated`, if it is set or unset.
     pub generated: Option<bool>,
-    /// Whether git stores something other than the lines on disk, as with LFS, or is told that they are no text.
+    /// Whether git stores something other than the lines on disk, as with LFS, or is told that they
+    /// are no text.
     pub opaque: bool,
 }
 
 impl Repo {
-    /// Whether git ignores `path`. A tracked file is never ignored, but the index is read only to make sure of that.
+    /// Whether git ignores `path`. A tracked file is never ignored, but the index is read only to
+    /// make sure of that.
     pub fn is_ignored(&self, path: &RepoPath) -> Result<bool> {
         let mut stack = self.inner.excludes(
             &self.empty_index(),
             None,
             ignore::Source::WorktreeThenIdMappingIfNotSkipped,
         )?;
-        Ok(stack.at_entry(path.as_bstr(), Some(gix::index::entry::Mode::FILE))?.is_excluded()
-            && self.inner.index_or_empty()?.entry_by_path(path.as_bstr()).is_none())
+        Ok(stack
+            .at_entry(path.as_bstr(), Some(gix::index::entry::Mode::FILE))?
+            .is_excluded()
+            && self
+                .inner
+                .index_or_empty()?
+                .entry_by_path(path.as_bstr())
+                .is_none())
     }
 
     /// The attributes of each path, by the work tree's files. The index is not read.
-    pub fn attributes<'a>(&self, paths: impl IntoIterator<Item = &'a RepoPath>) -> Result<Vec<Attributes>> {
-        let mut stack =
-            self.inner.attributes_only(&self.empty_index(), attributes::Source::WorktreeThenIdMapping)?;
+    pub fn attributes<'a>(
+        &self,
+        paths: impl IntoIterator<Item = &'a RepoPath>,
+    ) -> Result<Vec<Attributes>> {
+        let mut stack = self.inner.attributes_only(
+            &self.empty_index(),
+            attributes::Source::WorktreeThenIdMapping,
+        )?;
         let mut found = stack.selected_attribute_matches([
             "linguist-generated",
             "filter",
@@ -39,15 +52,18 @@ impl Repo {
         ]);
         let mut of = |path: &RepoPath| {
             let mut attributes = Attributes::default();
-            let Ok(place) = stack.at_entry(path.as_bstr(), Some(gix::index::entry::Mode::FILE)) else {
+            let Ok(place) = stack.at_entry(path.as_bstr(), Some(gix::index::entry::Mode::FILE))
+            else {
                 return attributes;
             };
             place.matching_attributes(&mut found);
-            let mut states = found.iter_selected().map(|found| match found.assignment.state {
-                StateRef::Unspecified => None,
-                StateRef::Value(value) => Some(value.as_bstr() != "false"),
-                state => Some(state.is_set()),
-            });
+            let mut states = found
+                .iter_selected()
+                .map(|found| match found.assignment.state {
+                    StateRef::Unspecified => None,
+                    StateRef::Value(value) => Some(value.as_bstr() != "false"),
+                    state => Some(state.is_set()),
+                });
             attributes.generated = states.next().flatten();
             attributes.opaque = states.any(|state| state == Some(true));
             attributes

@@ -1,12 +1,13 @@
 //! Finds the commit that added each line, as `git blame` does.
 //!
-//! gix has a blame, but it cannot ignore revisions, fails at the edge of a shallow clone and on a past binary
-//! version, and diffs whole trees. This one compares only the folders on the file's own path.
+//! gix has a blame, but it cannot ignore revisions, fails at the edge of a shallow clone and on a
+//! past binary version, and diffs whole trees. This one compares only the folders on the file's own
+//! path.
 //!
 //! # Deviation
 //!
-//! In an ignored revision git pairs lines by their likeness. Here they pair if only formatting differs, and
-//! otherwise by their position in the hunk.
+//! In an ignored revision git pairs lines by their likeness. Here they pair if only formatting
+//! differs, and otherwise by their position in the hunk.
 
 use std::collections::BinaryHeap;
 use std::rc::Rc;
@@ -86,8 +87,18 @@ impl<'a> Blamer<'a> {
     pub fn ask(&mut self, commit: Oid, path: &RepoPath, lines: Lines) -> Result<()> {
         let node = self.node(commit)?;
         let descent = self.descend(node.tree, path, &[])?;
-        let descent = descent.with_context(|| format!("{path} is not in commit {}", commit.short()))?;
-        self.pass(commit, node, Suspect { path: Rc::new(path.clone()), descent, text: None, lines });
+        let descent =
+            descent.with_context(|| format!("{path} is not in commit {}", commit.short()))?;
+        self.pass(
+            commit,
+            node,
+            Suspect {
+                path: Rc::new(path.clone()),
+                descent,
+                text: None,
+                lines,
+            },
+        );
         Ok(())
     }
 
@@ -95,8 +106,12 @@ impl<'a> Blamer<'a> {
     pub fn next_commit(&mut self) -> Result<Option<Blamed>> {
         while let Some((seconds, commit)) = self.queue.pop().filter(|_| self.budget > 0) {
             self.budget -= 1;
-            let Some((node, mut suspects)) = self.waiting.remove(&commit) else { continue };
-            let Some(suspect) = suspects.pop() else { continue };
+            let Some((node, mut suspects)) = self.waiting.remove(&commit) else {
+                continue;
+            };
+            let Some(suspect) = suspects.pop() else {
+                continue;
+            };
             let parents = node.parents.clone();
             if !suspects.is_empty() {
                 self.waiting.insert(commit, (node, suspects));
@@ -110,11 +125,18 @@ impl<'a> Blamer<'a> {
     }
 
     /// Passes on to the parents the lines that they have, and returns the rest.
-    fn examine(&mut self, commit: Oid, parents: &[Oid], mut suspect: Suspect) -> Result<Option<Blamed>> {
+    fn examine(
+        &mut self,
+        commit: Oid,
+        parents: &[Oid],
+        mut suspect: Suspect,
+    ) -> Result<Option<Blamed>> {
         let mut sources: SmallVec<[(Oid, Node, Suspect); 2]> = SmallVec::new();
         for &parent in parents {
             let node = self.node(parent)?;
-            let Some(mut source) = self.source(&suspect, node.tree)? else { continue };
+            let Some(mut source) = self.source(&suspect, node.tree)? else {
+                continue;
+            };
             if source.descent.last() == suspect.descent.last() {
                 (source.text, source.lines) = (suspect.text, suspect.lines);
                 self.pass(parent, node, source);
@@ -131,19 +153,29 @@ impl<'a> Blamer<'a> {
             }
             let hunks = hunks(&*self.text(source)?, &*self.text(&mut suspect)?);
             rest.retain(|&(asked, line)| {
-                let above =
-                    hunks.partition_point(|hunk| hunk.new.start <= line).checked_sub(1).map(|at| &hunks[at]);
+                let above = hunks
+                    .partition_point(|hunk| hunk.new.start <= line)
+                    .checked_sub(1)
+                    .map(|at| &hunks[at]);
                 let is_added = above.is_some_and(|hunk| hunk.new.contains(&line));
                 if !is_added {
-                    source.lines.push((asked, above.map_or(line, |hunk| line - hunk.new.end + hunk.old.end)));
+                    source.lines.push((
+                        asked,
+                        above.map_or(line, |hunk| line - hunk.new.end + hunk.old.end),
+                    ));
                 }
                 is_added
             });
         }
-        if let Some((_, _, source)) = sources.first_mut().filter(|_| self.ignored.contains(&commit)) {
+        if let Some((_, _, source)) = sources
+            .first_mut()
+            .filter(|_| self.ignored.contains(&commit))
+        {
             let trace = Trace::new(&*self.text(source)?, &*self.text(&mut suspect)?);
             rest.retain(|&(asked, line)| {
-                let hunk = trace.hunks.get(trace.hunks.partition_point(|hunk| hunk.new.end <= line));
+                let hunk = trace
+                    .hunks
+                    .get(trace.hunks.partition_point(|hunk| hunk.new.end <= line));
                 let by_position =
                     hunk.and_then(|hunk| hunk.old.clone().nth(line.checked_sub(hunk.new.start)?));
                 let origin = trace.origins.get(line).copied().flatten().or(by_position);
@@ -151,8 +183,14 @@ impl<'a> Blamer<'a> {
                 origin.is_none()
             });
         }
-        sources.into_iter().for_each(|(parent, node, source)| self.pass(parent, node, source));
-        Ok((!rest.is_empty()).then(|| Blamed { commit, path: (*suspect.path).clone(), lines: rest }))
+        for (parent, node, source) in sources {
+            self.pass(parent, node, source);
+        }
+        Ok((!rest.is_empty()).then(|| Blamed {
+            commit,
+            path: (*suspect.path).clone(),
+            lines: rest,
+        }))
     }
 
     /// The suspect's file in a parent's tree, perhaps under another name, with no lines yet.
@@ -165,7 +203,12 @@ impl<'a> Blamer<'a> {
             descent = self.descend(tree, &old, &[])?;
             path = Rc::new(old);
         }
-        Ok(descent.map(|descent| Suspect { path, descent, text: None, lines: Vec::new() }))
+        Ok(descent.map(|descent| Suspect {
+            path,
+            descent,
+            text: None,
+            lines: Vec::new(),
+        }))
     }
 
     /// Goes down `path` from `tree`, and stops reading at the first folder that `known` has too.
@@ -180,7 +223,7 @@ impl<'a> Blamer<'a> {
             let is_last = names.peek().is_none();
             match self.repo.child(descent[depth], name, &mut self.buffer)? {
                 Some(entry) if entry.mode.is_tree() != is_last && !entry.mode.is_commit() => {
-                    descent.push(entry.id)
+                    descent.push(entry.id);
                 }
                 _ => return Ok(None),
             }
@@ -210,17 +253,29 @@ impl<'a> Blamer<'a> {
     }
 
     fn node(&mut self, id: Oid) -> Result<Node> {
-        let mut node = match self.graph.as_ref().and_then(|graph| Some((graph, graph.commit_by_id(id.0)?))) {
+        let mut node = match self
+            .graph
+            .as_ref()
+            .and_then(|graph| Some((graph, graph.commit_by_id(id.0)?)))
+        {
             Some((graph, commit)) => {
-                let parents = commit.iter_parents().map(|at| Ok(Oid(graph.id_at(at?).to_owned())));
-                let (tree, seconds) =
-                    (Oid(commit.root_tree_id().to_owned()), commit.committer_timestamp() as i64);
-                Node { tree, parents: parents.collect::<Result<_>>()?, seconds }
+                let parents = commit
+                    .iter_parents()
+                    .map(|at| Ok(Oid(graph.id_at(at?).to_owned())));
+                let tree = Oid(commit.root_tree_id().to_owned());
+                let seconds = commit.committer_timestamp() as i64;
+                Node {
+                    tree,
+                    parents: parents.collect::<Result<_>>()?,
+                    seconds,
+                }
             }
             None => {
                 self.repo.read(id, Kind::Commit, &mut self.buffer)?;
                 let fields = || gix::objs::CommitRefIter::from_bytes(&self.buffer, id.0.kind());
-                let seconds = fields().committer().map_or(0, |committer| committer.seconds());
+                let seconds = fields()
+                    .committer()
+                    .map_or(0, |committer| committer.seconds());
                 Node {
                     tree: Oid(fields().tree_id()?),
                     parents: fields().parent_ids().map(Oid).collect(),

@@ -11,7 +11,10 @@ pub struct Oid(pub(super) gix::ObjectId);
 impl Oid {
     /// Parses a full id. All zeros, by which git means "no object", gives `None` too.
     pub fn parse(hex: impl AsRef<[u8]>) -> Option<Self> {
-        gix::ObjectId::from_hex(hex.as_ref().trim_ascii()).ok().filter(|id| !id.is_null()).map(Oid)
+        gix::ObjectId::from_hex(hex.as_ref().trim_ascii())
+            .ok()
+            .filter(|id| !id.is_null())
+            .map(Oid)
     }
 
     /// The first digits, for people.

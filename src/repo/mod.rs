@@ -1,8 +1,8 @@
 //! Everything that touches git.
 //!
-//! Objects, refs, diffs, status and blame go through gix, in this process. `git` is started only for what gix cannot
-//! do, and only from [`process`]: the network, writing config, refs in a reftable, and objects that a partial clone
-//! has not fetched.
+//! Objects, refs, diffs, status and blame go through gix, in this process. `git` is started only
+//! for what gix cannot do, and only from [`process`]: the network, writing config, refs in a
+//! reftable, and objects that a partial clone has not fetched.
 
 mod attributes;
 mod blame;
@@ -62,23 +62,29 @@ impl Repo {
             |options, _| with_gits_rules(options),
         );
         let inner = found.context("cannot open a git repository here");
-        Self::new(
-            inner
-                .context(hint("run this inside a repository that `git status` accepts, or give `-C DIR`"))?,
-        )
+        Self::new(inner.context(hint(
+            "run this inside a repository that `git status` accepts, or give `-C DIR`",
+        ))?)
     }
 
-    /// Returns the root of the work tree that holds `path`, which must have no symlinks in it. Opens nothing.
+    /// Returns the root of the work tree that holds `path`, which must have no symlinks in it.
+    /// Opens nothing.
     pub fn root_above(path: &Path) -> Option<&Path> {
-        let outside_git_dir = path.ancestors().take_while(|folder| !folder.ends_with(".git"));
-        outside_git_dir.into_iter().find(|folder| folder.join(".git").exists())
+        let outside_git_dir = path
+            .ancestors()
+            .take_while(|folder| !folder.ends_with(".git"));
+        outside_git_dir
+            .into_iter()
+            .find(|folder| folder.join(".git").exists())
     }
 
     /// Opens the repository whose work tree is at `root`.
     pub fn open(root: &Path) -> Result<Self> {
         let options = with_gits_rules(Default::default()).open_path_as_is(true);
         let inner = gix::ThreadSafeRepository::open_opts(root.join(".git"), options);
-        Self::new(inner.with_context(|| format!("cannot open the repository at {}", root.display()))?)
+        Self::new(
+            inner.with_context(|| format!("cannot open the repository at {}", root.display()))?,
+        )
     }
 
     fn new(inner: gix::ThreadSafeRepository) -> Result<Self> {
@@ -105,7 +111,8 @@ impl Repo {
         self
     }
 
-    /// Gives commits' authors the names that `.mailmap` does. Their addresses stay, since those are compared.
+    /// Gives commits' authors the names that `.mailmap` does. Their addresses stay, since those are
+    /// compared.
     pub fn with_mailmap(mut self) -> Self {
         self.mailmap = Some(Arc::new(self.inner.open_mailmap()));
         self
@@ -130,8 +137,16 @@ impl Repo {
 
     /// The roots of all its work trees.
     pub fn worktrees(&self) -> Vec<PathBuf> {
-        let linked = self.inner.worktrees().into_iter().flatten().filter_map(|tree| tree.base().ok());
-        let main = self.common_dir.parent().filter(|_| self.common_dir.ends_with(".git"));
+        let linked = self
+            .inner
+            .worktrees()
+            .into_iter()
+            .flatten()
+            .filter_map(|tree| tree.base().ok());
+        let main = self
+            .common_dir
+            .parent()
+            .filter(|_| self.common_dir.ends_with(".git"));
         linked
             .map(|root| files::resolve(&root))
             .chain(main.into_iter().chain(self.root()).map(Path::to_owned))
@@ -140,17 +155,27 @@ impl Repo {
 
     /// The name of a linked work tree. That of the main one is empty.
     pub fn worktree_name(&self) -> String {
-        let linked = self.git_dir.file_name().filter(|_| self.git_dir != self.common_dir);
-        linked.map(|name| name.to_string_lossy().into_owned()).unwrap_or_default()
+        let linked = self
+            .git_dir
+            .file_name()
+            .filter(|_| self.git_dir != self.common_dir);
+        linked
+            .map(|name| name.to_string_lossy().into_owned())
+            .unwrap_or_default()
     }
 
     /// Where git looks for hooks.
     pub fn hooks_dir(&self) -> Result<PathBuf> {
-        let configured = self.inner.config_snapshot().trusted_path("core.hooksPath")?;
-        Ok(match configured.filter(|path| !path.as_os_str().is_empty()) {
-            Some(path) => self.root().unwrap_or(&self.git_dir).join(path),
-            None => self.common_dir.join("hooks"),
-        })
+        let configured = self
+            .inner
+            .config_snapshot()
+            .trusted_path("core.hooksPath")?;
+        Ok(
+            match configured.filter(|path| !path.as_os_str().is_empty()) {
+                Some(path) => self.root().unwrap_or(&self.git_dir).join(path),
+                None => self.common_dir.join("hooks"),
+            },
+        )
     }
 
     /// Every value of a config key, the one that counts last. A key with no `=` reads as `true`.
@@ -165,7 +190,10 @@ impl Repo {
 
     /// The value of a config key.
     pub fn config(&self, key: &str) -> Option<String> {
-        self.inner.config_snapshot().string(key).map(|value| value.to_string())
+        self.inner
+            .config_snapshot()
+            .string(key)
+            .map(|value| value.to_string())
     }
 
     /// The value of a boolean config key.
@@ -176,27 +204,51 @@ impl Repo {
     /// The contents of the file that a config key names.
     pub fn config_file(&self, key: &str) -> Vec<Vec<u8>> {
         let paths = self.config_values(key).into_iter().filter_map(|value| {
-            let path = value.strip_prefix(b":(optional)").unwrap_or(&value).as_bstr().to_owned();
-            self.inner.interpolate_path(gix::config::Path::from(path)).ok()
+            let path = value
+                .strip_prefix(b":(optional)")
+                .unwrap_or(&value)
+                .as_bstr()
+                .to_owned();
+            self.inner
+                .interpolate_path(gix::config::Path::from(path))
+                .ok()
         });
-        paths.filter_map(|path| std::fs::read(self.root().unwrap_or(&self.git_dir).join(path)).ok()).collect()
+        paths
+            .filter_map(|path| std::fs::read(self.root().unwrap_or(&self.git_dir).join(path)).ok())
+            .collect()
     }
 
     /// The names of the remotes.
     pub fn remotes(&self) -> Vec<String> {
-        self.inner.remote_names().iter().map(ToString::to_string).collect()
+        self.inner
+            .remote_names()
+            .iter()
+            .map(ToString::to_string)
+            .collect()
     }
 
     /// Where a remote is on the web, as the origin and the path of its URL, if it names a host.
     pub fn remote_site(&self, remote: &str) -> Option<(String, String)> {
-        let url = gix::url::parse(self.config(&format!("remote.{remote}.url"))?.as_bytes().as_bstr()).ok()?;
+        let url = gix::url::parse(
+            self.config(&format!("remote.{remote}.url"))?
+                .as_bytes()
+                .as_bstr(),
+        )
+        .ok()?;
         let port = url.port.map(|port| format!(":{port}")).unwrap_or_default();
         let origin = match url.scheme {
             gix::url::Scheme::Http => format!("http://{}{port}", url.host()?),
             gix::url::Scheme::Https => format!("https://{}{port}", url.host()?),
             _ => format!("https://{}", url.host()?.trim_start_matches("ssh.")),
         };
-        Some((origin, url.path.to_string().trim_matches('/').trim_end_matches(".git").to_owned()))
+        Some((
+            origin,
+            url.path
+                .to_string()
+                .trim_matches('/')
+                .trim_end_matches(".git")
+                .to_owned(),
+        ))
     }
 
     /// A file at the root of the work tree or, where there is none, of `HEAD`.
@@ -204,20 +256,23 @@ impl Repo {
         if let Some(root) = self.root() {
             return files::read(&root.join(name));
         }
-        self.head()?.map_or(Ok(None), |head| self.committed_file(head, name))
+        self.head()?
+            .map_or(Ok(None), |head| self.committed_file(head, name))
     }
 
     /// A file in `commit`.
     pub fn committed_file(&self, commit: Oid, path: &str) -> Result<Option<Vec<u8>>> {
-        self.entry(self.commit(commit)?.tree, &path.into())?.map(|entry| self.blob(entry.id)).transpose()
+        self.entry(self.commit(commit)?.tree, &path.into())?
+            .map(|entry| self.blob(entry.id))
+            .transpose()
     }
 }
 
 /// Refuses a repository that git would refuse, and honours `git -c`. gix does neither by itself.
 fn with_gits_rules(options: gix::open::Options) -> gix::open::Options {
     // Git quotes each key and each value. A key that was given no value has a bare `=`.
-    let given =
-        std::env::var("GIT_CONFIG_PARAMETERS").map(|given| format!("{given} ").replace("'= ", "'=true "));
+    let given = std::env::var("GIT_CONFIG_PARAMETERS")
+        .map(|given| format!("{given} ").replace("'= ", "'=true "));
     let settings = shell_words::split(&given.unwrap_or_default()).unwrap_or_default();
     options.bail_if_untrusted(true).cli_overrides(settings)
 }

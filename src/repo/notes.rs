@@ -16,8 +16,8 @@ type Folder = Arc<Vec<(SmallVec<[u8; 40]>, Entry)>>;
 
 /// The tree of one commit on a notes ref.
 ///
-/// Reading is done here and not by gix-note, which fails where a merge filed one commit at two depths. Git joins
-/// such notes, and so must we.
+/// Reading is done here and not by gix-note, which fails where a merge filed one commit at two
+/// depths. Git joins such notes, and so must we.
 pub struct NotesTree {
     /// The commit on the notes ref.
     pub tip: Oid,
@@ -28,27 +28,41 @@ pub struct NotesTree {
 impl NotesTree {
     /// Opens the tree of `tip`.
     pub fn at(repo: &Repo, tip: Oid) -> Result<Self> {
-        Ok(NotesTree { tip, tree: repo.commit(tip)?.tree, folders: Mutex::default() })
+        Ok(NotesTree {
+            tip,
+            tree: repo.commit(tip)?.tree,
+            folders: Mutex::default(),
+        })
     }
 
     /// Opens the tree that a ref points to, if the ref exists.
     pub fn open(repo: &Repo, name: &str) -> Result<Option<Self>> {
-        let tree = repo.resolve(name)?.map(|tip| Self::at(repo, tip)).transpose();
+        let tree = repo
+            .resolve(name)?
+            .map(|tip| Self::at(repo, tip))
+            .transpose();
         tree.with_context(|| format!("cannot read {name}"))
     }
 
     /// The blobs filed under `commit`: as a rule, one or none.
     pub fn get(&self, repo: &Repo, commit: Oid) -> Result<SmallVec<[Oid; 1]>> {
         let hex = commit.to_string();
-        let (mut blobs, mut tree, mut rest) = (SmallVec::new(), self.tree, hex.as_bytes());
+        let mut blobs = SmallVec::new();
+        let mut tree = self.tree;
+        let mut rest = hex.as_bytes();
         loop {
             let folder = self.folder(repo, tree)?;
             let (prefix, below) = rest.split_at(2);
             let find = |sought: &[u8]| {
-                let (name, entry) = folder.get(folder.partition_point(|(name, _)| &name[..] < sought))?;
+                let (name, entry) =
+                    folder.get(folder.partition_point(|(name, _)| &name[..] < sought))?;
                 (&name[..] == sought).then_some(*entry)
             };
-            blobs.extend(find(rest).filter(|entry| entry.is_file()).map(|entry| entry.id));
+            blobs.extend(
+                find(rest)
+                    .filter(|entry| entry.is_file())
+                    .map(|entry| entry.id),
+            );
             match find(prefix).filter(|entry| entry.mode.is_tree() && below.len() >= 2) {
                 Some(entry) => (tree, rest) = (entry.id, below),
                 None => return Ok(blobs),
@@ -56,8 +70,13 @@ impl NotesTree {
         }
     }
 
-    /// Each commit and blob that this tree has and `other` lacks. Folders that both share are not read.
-    pub fn entries_not_in(&self, repo: &Repo, other: Option<&NotesTree>) -> Result<Vec<(Oid, Oid)>> {
+    /// Each commit and blob that this tree has and `other` lacks. Folders that both share are not
+    /// read.
+    pub fn entries_not_in(
+        &self,
+        repo: &Repo,
+        other: Option<&NotesTree>,
+    ) -> Result<Vec<(Oid, Oid)>> {
         let changes = repo.tree_changes(other.map(|other| other.tree), Some(self.tree))?;
         let entries = changes.into_iter().filter_map(|change| {
             let blob = change.new.filter(|entry| entry.is_file())?.id;
@@ -66,8 +85,8 @@ impl NotesTree {
         Ok(entries.collect())
     }
 
-    /// Writes a commit whose tree is that of `base` with `notes`, commits and their blobs, put in, and
-    /// returns it. No ref moves.
+    /// Writes a commit whose tree is that of `base` with `notes`, commits and their blobs, put in,
+    /// and returns it. No ref moves.
     pub fn write(
         repo: &Repo,
         base: Option<&NotesTree>,
@@ -99,7 +118,10 @@ impl NotesTree {
         let join = |same: &[(Oid, Oid)]| match same {
             [one] => Ok(*one),
             _ => {
-                let texts = same.iter().map(|&(_, blob)| repo.blob(blob)).collect::<Result<Vec<_>>>()?;
+                let texts = same
+                    .iter()
+                    .map(|&(_, blob)| repo.blob(blob))
+                    .collect::<Result<Vec<_>>>()?;
                 Ok((same[0].0, repo.write_blob(&bstr::join("\n", texts))?))
             }
         };

@@ -48,7 +48,14 @@ pub struct Signature {
 impl Commit {
     /// The first line of the message.
     pub fn subject(&self) -> String {
-        self.message.trim_start().lines().next().unwrap_or_default().trim_end().to_str_lossy().into_owned()
+        self.message
+            .trim_start()
+            .lines()
+            .next()
+            .unwrap_or_default()
+            .trim_end()
+            .to_str_lossy()
+            .into_owned()
     }
 }
 
@@ -67,8 +74,14 @@ impl Signature {
 impl From<gix::actor::SignatureRef<'_>> for Signature {
     fn from(signature: gix::actor::SignatureRef<'_>) -> Self {
         let (signature, time) = (signature.trim(), signature.time().unwrap_or_default());
-        let (name, email) = (signature.name.to_string(), signature.email.to_string());
-        Signature { name, email, seconds: time.seconds, offset: time.offset }
+        let name = signature.name.to_string();
+        let email = signature.email.to_string();
+        Signature {
+            name,
+            email,
+            seconds: time.seconds,
+            offset: time.offset,
+        }
     }
 }
 
@@ -80,13 +93,23 @@ impl Repo {
         let commit = gix::objs::CommitRef::from_bytes(&buffer, id.0.kind())
             .with_context(|| format!("commit {} is corrupt", id.short()))?;
         let mapped = |author: gix::actor::SignatureRef<'_>| {
-            let name = self.mailmap.as_ref().and_then(|mailmap| mailmap.try_resolve_ref(author)?.name);
-            Signature::from(gix::actor::SignatureRef { name: name.unwrap_or(author.name), ..author })
+            let name = self
+                .mailmap
+                .as_ref()
+                .and_then(|mailmap| mailmap.try_resolve_ref(author)?.name);
+            Signature::from(gix::actor::SignatureRef {
+                name: name.unwrap_or(author.name),
+                ..author
+            })
         };
         Ok(Commit {
             id,
             tree: Oid(commit.tree()),
-            parents: commit.parents().map(Oid).filter(|_| !self.is_shallow_edge(id)).collect(),
+            parents: commit
+                .parents()
+                .map(Oid)
+                .filter(|_| !self.is_shallow_edge(id))
+                .collect(),
             author: commit.author().map(mapped).unwrap_or_default(),
             committer: commit.committer().map(Into::into).unwrap_or_default(),
             message: commit.message.into(),
@@ -115,9 +138,9 @@ impl Repo {
     pub fn text(&self, entry: Option<Entry>) -> Result<Option<Text>> {
         match entry {
             None => Ok(Some(Text::default())),
-            Some(entry) if entry.is_file() => {
-                Ok(self.blob_within(entry.id, Text::MAX_BYTES)?.and_then(Text::checked))
-            }
+            Some(entry) if entry.is_file() => Ok(self
+                .blob_within(entry.id, Text::MAX_BYTES)?
+                .and_then(Text::checked)),
             Some(_) => Ok(None),
         }
     }
@@ -128,7 +151,9 @@ impl Repo {
         let mut names = path.names().peekable();
         while let Some(name) = names.next() {
             match self.child(tree, name, &mut buffer)? {
-                Some(entry) if names.peek().is_none() => return Ok((!entry.mode.is_tree()).then_some(entry)),
+                Some(entry) if names.peek().is_none() => {
+                    return Ok((!entry.mode.is_tree()).then_some(entry));
+                }
                 Some(entry) if entry.mode.is_tree() => tree = entry.id,
                 _ => break,
             }
@@ -138,7 +163,8 @@ impl Repo {
 
     /// Writes a blob, without first searching every pack for it.
     pub fn write_blob(&self, bytes: &[u8]) -> Result<Oid> {
-        despite_gc(|| (*self.inner.objects).write_buf(Kind::Blob, bytes)).context("cannot write a note")
+        despite_gc(|| (*self.inner.objects).write_buf(Kind::Blob, bytes))
+            .context("cannot write a note")
     }
 
     /// Whether the object is here.
@@ -148,14 +174,22 @@ impl Repo {
 
     /// The id that `bytes` would have as a blob.
     pub fn blob_id(&self, bytes: &[u8]) -> Result<Oid> {
-        Ok(Oid(gix::objs::compute_hash(self.inner.object_hash(), Kind::Blob, bytes)?))
+        Ok(Oid(gix::objs::compute_hash(
+            self.inner.object_hash(),
+            Kind::Blob,
+            bytes,
+        )?))
     }
 
     /// Whether git had the object before `moment`. A packed one counts as old.
     pub fn had_before(&self, id: Oid, moment: SystemTime) -> bool {
         match std::fs::metadata(self.loose_path(id)) {
-            // Git touches an object that it is given again, so the time of birth is better where there is one.
-            Ok(meta) => meta.created().or_else(|_| meta.modified()).is_ok_and(|born| born < moment),
+            // Git touches an object that it is given again, so the time of birth is better where
+            // there is one.
+            Ok(meta) => meta
+                .created()
+                .or_else(|_| meta.modified())
+                .is_ok_and(|born| born < moment),
             Err(_) => self.has(id),
         }
     }
@@ -164,8 +198,10 @@ impl Repo {
     pub fn is_shallow_edge(&self, id: Oid) -> bool {
         let edges = self.shallow.get_or_init(|| {
             let listed = self.inner.shallow_commits().ok().flatten();
-            let mut edges: Vec<Oid> =
-                listed.iter().flat_map(|edges| edges.iter().copied().map(Oid)).collect();
+            let mut edges: Vec<Oid> = listed
+                .iter()
+                .flat_map(|edges| edges.iter().copied().map(Oid))
+                .collect();
             edges.sort_unstable();
             edges
         });
@@ -177,7 +213,12 @@ impl Repo {
         self.common_dir.join("shallow").exists()
     }
 
-    pub(super) fn child(&self, tree: Oid, name: &[u8], buffer: &mut Vec<u8>) -> Result<Option<Entry>> {
+    pub(super) fn child(
+        &self,
+        tree: Oid,
+        name: &[u8],
+        buffer: &mut Vec<u8>,
+    ) -> Result<Option<Entry>> {
         self.read(tree, Kind::Tree, buffer)?;
         for entry in gix::objs::TreeRefIter::from_bytes(buffer, tree.0.kind()) {
             let entry = entry?;
@@ -213,22 +254,31 @@ impl Repo {
         Ok(())
     }
 
-    /// The short way to a blob that was just staged. gix would map its file once for the size and once for the text,
-    /// and each mapping holds up the other threads. Whatever is unusual is left to gix.
+    /// The short way to a blob that was just staged. gix would map its file once for the size and
+    /// once for the text, and each mapping holds up the other threads. Whatever is unusual is left
+    /// to gix.
     fn loose_blob(&self, id: Oid, limit: usize) -> Option<Vec<u8>> {
         let file = BufReader::new(File::open(self.loose_path(id)).ok()?);
-        let (mut stream, mut start) = (ZlibDecoder::new(file), [0; 32]);
+        let mut stream = ZlibDecoder::new(file);
+        let mut start = [0; 32];
         let read = stream.read(&mut start).ok()?;
         let (kind, size, header) = gix::objs::decode::loose_header(&start[..read]).ok()?;
-        let size = usize::try_from(size).ok().filter(|&size| kind == Kind::Blob && size <= limit)?;
+        let size = usize::try_from(size)
+            .ok()
+            .filter(|&size| kind == Kind::Blob && size <= limit)?;
         let mut bytes = Vec::with_capacity(size + 1);
-        (&start[header..read]).chain(stream).take(size as u64 + 1).read_to_end(&mut bytes).ok()?;
+        (&start[header..read])
+            .chain(stream)
+            .take(size as u64 + 1)
+            .read_to_end(&mut bytes)
+            .ok()?;
         (bytes.len() == size).then_some(bytes)
     }
 
     fn loose_path(&self, id: Oid) -> PathBuf {
         let hex = id.to_string();
-        self.common_dir.join(format!("objects/{}/{}", &hex[..2], &hex[2..]))
+        self.common_dir
+            .join(format!("objects/{}/{}", &hex[..2], &hex[2..]))
     }
 
     fn is_partial(&self) -> bool {
@@ -240,12 +290,15 @@ impl Repo {
     }
 }
 
-/// Runs `write`, which stores objects, and again while it loses a race with `git gc`. That removes empty folders, also
-/// the one that was just made for an object.
+/// Runs `write`, which stores objects, and again while it loses a race with `git gc`. That removes
+/// empty folders, also the one that was just made for an object.
 pub(super) fn despite_gc(write: impl Fn() -> gix::Result<gix::ObjectId>) -> gix::Result<Oid> {
     const TRIES: usize = 64;
-    let lost =
-        |error: &gix::Error| error.classify().any(|cause| cause.io_kind() == Some(io::ErrorKind::NotFound));
+    let lost = |error: &gix::Error| {
+        error
+            .classify()
+            .any(|cause| cause.io_kind() == Some(io::ErrorKind::NotFound))
+    };
     (1..TRIES)
         .map(|_| write())
         .find(|written| !written.as_ref().is_err_and(lost))

@@ -44,7 +44,8 @@ impl fmt::Display for RepoPath {
     }
 }
 
-/// Our own files keep every byte. A path that is not UTF-8 is escaped, and marked by a leading `/`, which no other has.
+/// Our own files keep every byte. A path that is not UTF-8 is escaped, and marked by a leading `/`,
+/// which no other has.
 impl Serialize for RepoPath {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         match self.0.to_str() {
@@ -68,7 +69,10 @@ impl Repo {
     /// Returns the path of `file`, which is absolute and resolved, if it is in the work tree.
     pub fn relative(&self, file: &Path) -> Option<RepoPath> {
         let inside = file.strip_prefix(self.root()?).ok()?;
-        if inside.components().any(|part| !matches!(part, Component::Normal(name) if name != ".git")) {
+        if inside
+            .components()
+            .any(|part| !matches!(part, Component::Normal(name) if name != ".git"))
+        {
             return None;
         }
         // macOS gives names with their accents apart, and git joins them.
@@ -80,29 +84,44 @@ impl Repo {
         (!bytes.is_empty()).then(|| RepoPath(bytes.into_owned()))
     }
 
-    /// Returns the path that a user means by `typed`: from the current folder or, outside the work tree, the root.
+    /// Returns the path that a user means by `typed`: from the current folder or, outside the work
+    /// tree, the root.
     pub fn locate(&self, typed: &Path) -> Result<RepoPath> {
         let Some(root) = self.root() else {
             let bytes = gix::path::into_bstr(typed.strip_prefix(".").unwrap_or(typed))?;
-            return Ok(RepoPath(gix::path::to_unix_separators_on_windows(bytes).into_owned()));
+            return Ok(RepoPath(
+                gix::path::to_unix_separators_on_windows(bytes).into_owned(),
+            ));
         };
         let here = files::resolve(&std::env::current_dir()?);
-        let base =
-            if here.starts_with(root) || root.starts_with(&here) && typed.exists() { &here } else { root };
+        let base = if here.starts_with(root) || root.starts_with(&here) && typed.exists() {
+            &here
+        } else {
+            root
+        };
         let joined = base.join(typed);
-        let file = gix::path::normalize(joined.as_path().into(), base).unwrap_or(joined.as_path().into());
+        let file =
+            gix::path::normalize(joined.as_path().into(), base).unwrap_or(joined.as_path().into());
         // A tracked symlink is itself the file, so only the folder is resolved.
         let folder = file.parent().map(files::resolve).zip(file.file_name());
         let found = folder.and_then(|(folder, name)| self.relative(&folder.join(name)));
         found.with_context(|| {
-            format!("{} is not a file in the repository at {}", typed.display(), root.display())
+            format!(
+                "{} is not a file in the repository at {}",
+                typed.display(),
+                root.display()
+            )
         })
     }
 
     /// The same, for a path that narrows a search. The root narrows nothing, and gives `None`.
     pub fn locate_part(&self, typed: &Path) -> Result<Option<RepoPath>> {
         let is_root = Some(&*files::resolve(&std::env::current_dir()?.join(typed))) == self.root();
-        if is_root { Ok(None) } else { self.locate(typed).map(Some) }
+        if is_root {
+            Ok(None)
+        } else {
+            self.locate(typed).map(Some)
+        }
     }
 
     /// Where `path` is on disk.

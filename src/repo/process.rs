@@ -27,14 +27,22 @@ impl Git {
     pub fn new(args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
         let mut command = Command::new("git");
         command.args(args);
-        Git { command, deadline: None }
+        Git {
+            command,
+            deadline: None,
+        }
     }
 
     /// Prepares a git command in `folder`, whatever repository the environment names.
     pub fn at(folder: &Path, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
         let mut git = Git::new(args);
         git.command.current_dir(folder);
-        for name in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR"] {
+        for name in [
+            "GIT_DIR",
+            "GIT_WORK_TREE",
+            "GIT_INDEX_FILE",
+            "GIT_COMMON_DIR",
+        ] {
             git.command.env_remove(name);
         }
         git

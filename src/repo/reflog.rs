@@ -30,7 +30,8 @@ pub struct LogEntry {
     pub bookmark: Bookmark,
 }
 
-/// A place in a reflog. It goes by content, because `git gc` rewrites the file and dates can be forged.
+/// A place in a reflog. It goes by content, because `git gc` rewrites the file and dates can be
+/// forged.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Bookmark {
     /// A hash of the entry before this place, and of the one before that.
@@ -39,9 +40,14 @@ pub struct Bookmark {
 }
 
 impl Repo {
-    /// The moves of `HEAD` after `bookmark`, oldest first. `None` if this work tree keeps no reflog.
+    /// The moves of `HEAD` after `bookmark`, oldest first. `None` if this work tree keeps no
+    /// reflog.
     pub fn head_log(&self, bookmark: Option<Bookmark>) -> Result<Option<Vec<LogEntry>>> {
-        let find = |entries: &[LogEntry]| entries.iter().rposition(|entry| Some(entry.bookmark) == bookmark);
+        let find = |entries: &[LogEntry]| {
+            entries
+                .iter()
+                .rposition(|entry| Some(entry.bookmark) == bookmark)
+        };
         let mut entries = self.log("HEAD", TAIL)?;
         if entries.is_empty() || find(&entries).is_none() {
             entries = self.log("HEAD", u64::MAX)?;
@@ -51,10 +57,16 @@ impl Repo {
         }
         let start = find(&entries).map_or_else(
             || {
-                let is_new =
-                    |entry: &LogEntry| bookmark.is_none_or(|mark| entry.bookmark.seconds >= mark.seconds);
+                let is_new = |entry: &LogEntry| {
+                    bookmark.is_none_or(|mark| entry.bookmark.seconds >= mark.seconds)
+                };
                 entries.len()
-                    - entries.iter().rev().take(MAX_UNMARKED).take_while(|entry| is_new(entry)).count()
+                    - entries
+                        .iter()
+                        .rev()
+                        .take(MAX_UNMARKED)
+                        .take_while(|entry| is_new(entry))
+                        .count()
             },
             |seen| seen + 1,
         );
@@ -68,12 +80,19 @@ impl Repo {
 
     /// The place after the latest move of `HEAD`.
     pub fn head_bookmark(&self) -> Result<Bookmark> {
-        Ok(self.recent_log("HEAD")?.pop().map(|entry| entry.bookmark).unwrap_or_default())
+        Ok(self
+            .recent_log("HEAD")?
+            .pop()
+            .map(|entry| entry.bookmark)
+            .unwrap_or_default())
     }
 
     fn log(&self, name: &str, tail: u64) -> Result<Vec<LogEntry>> {
-        let text =
-            if self.has_reftable() { self.log_from_git(name, tail) } else { self.log_from_file(name, tail) };
+        let text = if self.has_reftable() {
+            self.log_from_git(name, tail)
+        } else {
+            self.log_from_file(name, tail)
+        };
         let mut previous = 0;
         let parse = |line: &[u8]| {
             let entry = gix::refs::file::log::LineRef::from_bytes(line).ok()?;
@@ -88,7 +107,10 @@ impl Repo {
                 email: entry.signature.email.to_string(),
                 action: action.to_owned(),
                 detail: detail.to_owned(),
-                bookmark: Bookmark { digests, seconds: entry.signature.seconds() },
+                bookmark: Bookmark {
+                    digests,
+                    seconds: entry.signature.seconds(),
+                },
             })
         };
         Ok(text
@@ -99,8 +121,14 @@ impl Repo {
     }
 
     fn log_from_file(&self, name: &str, tail: u64) -> Result<Vec<u8>> {
-        let folder = if name == "HEAD" { &self.git_dir } else { &self.common_dir };
-        let Ok(mut file) = std::fs::File::open(folder.join("logs").join(name)) else { return Ok(Vec::new()) };
+        let folder = if name == "HEAD" {
+            &self.git_dir
+        } else {
+            &self.common_dir
+        };
+        let Ok(mut file) = std::fs::File::open(folder.join("logs").join(name)) else {
+            return Ok(Vec::new());
+        };
         let start = file.metadata()?.len().saturating_sub(tail);
         file.seek(SeekFrom::Start(start))?;
         let mut text = Vec::new();
@@ -111,17 +139,33 @@ impl Repo {
         Ok(text)
     }
 
-    /// Rebuilds the lines of a reflog file. Git prints no old ids, but each is the new id of the entry before.
+    /// Rebuilds the lines of a reflog file. Git prints no old ids, but each is the new id of the
+    /// entry before.
     fn log_from_git(&self, name: &str, tail: u64) -> Result<Vec<u8>> {
         let count = format!("--max-count={}", (tail / 128).min(100_000));
         let format = "--format=%H %gn <%ge> %gd\t%gs";
-        let args = ["log", "--walk-reflogs", "--no-show-signature", "--date=raw", &count, format, name, "--"];
-        let Ok(printed) = self.git(args).output() else { return Ok(Vec::new()) };
+        let args = [
+            "log",
+            "--walk-reflogs",
+            "--no-show-signature",
+            "--date=raw",
+            &count,
+            format,
+            name,
+            "--",
+        ];
+        let Ok(printed) = self.git(args).output() else {
+            return Ok(Vec::new());
+        };
         let null = gix::ObjectId::null(self.inner.object_hash()).to_string();
-        let (mut text, mut old) = (Vec::new(), null.as_bytes());
+        let mut text = Vec::new();
+        let mut old = null.as_bytes();
         for line in printed.lines().rev() {
-            let Some((head, message)) = line.split_once_str("}\t") else { continue };
-            let Some(((who, _), (_, date))) = head.rsplit_once_str("> ").zip(head.rsplit_once_str("@{"))
+            let Some((head, message)) = line.split_once_str("}\t") else {
+                continue;
+            };
+            let Some(((who, _), (_, date))) =
+                head.rsplit_once_str("> ").zip(head.rsplit_once_str("@{"))
             else {
                 continue;
             };

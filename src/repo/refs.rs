@@ -1,7 +1,8 @@
 //! Reads and moves refs, and reads git's state files.
 //!
-//! gix opens a repository that keeps its refs in a reftable, and then reads and writes files that git ignores. So
-//! every function here asks git in such a repository, and no other module touches refs.
+//! gix opens a repository that keeps its refs in a reftable, and then reads and writes files that
+//! git ignores. So every function here asks git in such a repository, and no other module touches
+//! refs.
 
 use std::time::Duration;
 
@@ -24,7 +25,12 @@ impl Repo {
     /// The name of the branch that is checked out.
     pub fn branch(&self) -> Option<String> {
         let head = self.state_file("HEAD").filter(|_| !self.has_reftable())?;
-        Some(head.trim().strip_prefix(b"ref: refs/heads/")?.to_str_lossy().into_owned())
+        Some(
+            head.trim()
+                .strip_prefix(b"ref: refs/heads/")?
+                .to_str_lossy()
+                .into_owned(),
+        )
     }
 
     /// The tip of the default branch of `remote`, or else of our own.
@@ -32,7 +38,10 @@ impl Repo {
         let tracked = ["HEAD", "main", "master"]
             .map(|name| format!("refs/remotes/{}/{name}", remote.unwrap_or("origin")));
         let own = ["main", "master"].map(|name| format!("refs/heads/{name}"));
-        tracked.into_iter().chain(own).find_map(|name| self.resolve(&name).ok()?)
+        tracked
+            .into_iter()
+            .chain(own)
+            .find_map(|name| self.resolve(&name).ok()?)
     }
 
     /// The object that a full ref name points to.
@@ -46,7 +55,10 @@ impl Repo {
         }
         let mut name: FullName = name.try_into()?;
         for _ in 0..5 {
-            match self.target(&name).with_context(|| format!("cannot read {name}"))? {
+            match self
+                .target(&name)
+                .with_context(|| format!("cannot read {name}"))?
+            {
                 Some(Target::Symbolic(next)) => name = next,
                 Some(Target::Object(id)) => return Ok(Some(Oid(id))),
                 None => break,
@@ -58,7 +70,9 @@ impl Repo {
     /// The refs below `prefix`, which ends with a slash. Symbolic and broken ones are left out.
     pub fn refs(&self, prefix: &str) -> Result<Vec<(String, Oid)>> {
         if self.has_reftable() {
-            let listed = self.git(["for-each-ref", "--format=%(objectname) %(refname)", prefix]).output()?;
+            let listed = self
+                .git(["for-each-ref", "--format=%(objectname) %(refname)", prefix])
+                .output()?;
             let parse = |line: &[u8]| {
                 let (id, name) = line.split_once_str(" ")?;
                 Some((name.to_str_lossy().into_owned(), Oid::parse(id)?))
@@ -76,7 +90,10 @@ impl Repo {
     pub fn swap_ref(&self, name: &str, old: Option<Oid>, new: Oid) -> Result<()> {
         if self.has_reftable() {
             let old = old.map(|id| id.to_string()).unwrap_or_default();
-            return self.git(["update-ref", name, &new.to_string(), &old]).output().map(drop);
+            return self
+                .git(["update-ref", name, &new.to_string(), &old])
+                .output()
+                .map(drop);
         }
         let edit = RefEdit {
             change: Change::Update {
@@ -93,23 +110,32 @@ impl Repo {
             name: name.try_into()?,
             deref: false,
         };
-        let result =
-            self.inner.edit_references_as([edit], Some(self.identity().to_ref(&mut Default::default())));
+        let result = self.inner.edit_references_as(
+            [edit],
+            Some(self.identity().to_ref(&mut Default::default())),
+        );
         if result.is_err() {
             let lock = self.common_dir.join(format!("{name}.lock"));
-            let age = std::fs::metadata(&lock).and_then(|meta| meta.modified()).map(|time| time.elapsed());
+            let age = std::fs::metadata(&lock)
+                .and_then(|meta| meta.modified())
+                .map(|time| time.elapsed());
             if matches!(age, Ok(Ok(age)) if age > STALE_LOCK) {
                 crate::base::files::remove(&lock)?;
             }
         }
-        result.map(drop).with_context(|| format!("cannot update {name}"))
+        result
+            .map(drop)
+            .with_context(|| format!("cannot update {name}"))
     }
 
     /// The newest stash, or the one that a rebase or a merge made for itself.
     pub fn stash(&self) -> Option<Oid> {
-        let automatic =
-            ["rebase-merge/autostash", "MERGE_AUTOSTASH"].into_iter().find_map(|name| self.state_file(name));
-        automatic.and_then(Oid::parse).or_else(|| self.resolve("refs/stash").ok()?)
+        let automatic = ["rebase-merge/autostash", "MERGE_AUTOSTASH"]
+            .into_iter()
+            .find_map(|name| self.state_file(name));
+        automatic
+            .and_then(Oid::parse)
+            .or_else(|| self.resolve("refs/stash").ok()?)
     }
 
     /// A file in this work tree's git dir, such as `SQUASH_MSG`.
@@ -128,14 +154,19 @@ impl Repo {
 
     /// Whether a rebase has started and not ended.
     pub fn is_rebasing(&self) -> bool {
-        ["rebase-merge", "rebase-apply/rebasing"].iter().any(|name| self.git_dir.join(name).exists())
+        ["rebase-merge", "rebase-apply/rebasing"]
+            .iter()
+            .any(|name| self.git_dir.join(name).exists())
     }
 
     /// Drops the reflog of one of our refs, which would keep its old commits from being collected.
     pub fn drop_reflog(&self, name: &str) -> Result<()> {
-        match self.has_reftable() {
-            true => self.git(["reflog", "expire", "--expire=all", name]).output().map(drop),
-            false => crate::base::files::remove(&self.common_dir.join("logs").join(name)),
+        if self.has_reftable() {
+            self.git(["reflog", "expire", "--expire=all", name])
+                .output()
+                .map(drop)
+        } else {
+            crate::base::files::remove(&self.common_dir.join("logs").join(name))
         }
     }
 
@@ -147,28 +178,43 @@ impl Repo {
     /// The user, for commits on our refs. Somebody must sign them even where git has no identity.
     pub(super) fn identity(&self) -> gix::actor::Signature {
         let plain = |part, fallback: &str| {
-            self.user("committer", part).unwrap_or(fallback.to_owned()).replace(['<', '>', '\n'], "")
+            self.user("committer", part)
+                .unwrap_or(fallback.to_owned())
+                .replace(['<', '>', '\n'], "")
         };
-        let (name, email) =
-            (plain("name", "git-agentnote").into(), plain("email", "agentnote@localhost").into());
-        gix::actor::Signature { name, email, time: gix::date::Time::now_utc() }
+        let name = plain("name", "git-agentnote").into();
+        let email = plain("email", "agentnote@localhost").into();
+        gix::actor::Signature {
+            name,
+            email,
+            time: gix::date::Time::now_utc(),
+        }
     }
 
-    /// Left to itself, gix reads the packed refs first, and misses a ref that `git gc` packs just after that.
+    /// Left to itself, gix reads the packed refs first, and misses a ref that `git gc` packs just
+    /// after that.
     fn target(&self, name: &FullName) -> Result<Option<Target>> {
         let refs = &self.inner.refs;
-        Ok(match refs.try_find_loose(name.as_ref())?.filter(|loose| loose.name == *name) {
-            Some(loose) => Some(loose.target),
-            None => {
-                refs.try_find(name.as_ref())?.filter(|found| found.name == *name).map(|found| found.target)
-            }
-        })
+        Ok(
+            match refs
+                .try_find_loose(name.as_ref())?
+                .filter(|loose| loose.name == *name)
+            {
+                Some(loose) => Some(loose.target),
+                None => refs
+                    .try_find(name.as_ref())?
+                    .filter(|found| found.name == *name)
+                    .map(|found| found.target),
+            },
+        )
     }
 
-    /// Not through gix, which lists the system's time zones along the way. That takes longer than writing a note.
+    /// Not through gix, which lists the system's time zones along the way. That takes longer than
+    /// writing a note.
     fn user(&self, role: &str, part: &str) -> Option<String> {
         let variable = |name: String| std::env::var(name.to_uppercase()).ok();
-        let found = variable(format!("git_{role}_{part}")).or_else(|| self.config(&format!("{role}.{part}")));
+        let found = variable(format!("git_{role}_{part}"))
+            .or_else(|| self.config(&format!("{role}.{part}")));
         let found = found
             .or_else(|| self.config(&format!("user.{part}")))
             .or_else(|| variable(part.to_owned()).filter(|_| part == "email"));
@@ -176,6 +222,7 @@ impl Repo {
     }
 
     pub(super) fn has_reftable(&self) -> bool {
-        self.config("extensions.refStorage").is_some_and(|storage| storage != "files")
+        self.config("extensions.refStorage")
+            .is_some_and(|storage| storage != "files")
     }
 }

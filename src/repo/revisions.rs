@@ -20,7 +20,10 @@ pub struct Revisions {
 impl Revisions {
     /// `hidden..tip`.
     pub fn between(hidden: Option<Oid>, tip: Oid) -> Self {
-        Revisions { tips: vec![tip], hidden: hidden.into_iter().collect() }
+        Revisions {
+            tips: vec![tip],
+            hidden: hidden.into_iter().collect(),
+        }
     }
 }
 
@@ -41,8 +44,11 @@ impl Repo {
             all.tips.extend(self.head()?);
         }
         for rev in revs.iter().map(AsRef::as_ref) {
-            let parsed =
-                if self.has_reftable() { self.parse_with_git(rev) } else { self.parse_with_gix(rev) };
+            let parsed = if self.has_reftable() {
+                self.parse_with_git(rev)
+            } else {
+                self.parse_with_gix(rev)
+            };
             let Revisions { tips, hidden } = parsed
                 .map_err(|_| anyhow!("`{rev}` names no commit in this repository"))
                 .with_context(|| match self.head() {
@@ -56,13 +62,18 @@ impl Repo {
     }
 
     /// Walks `revisions`, newest first.
-    pub fn walk(&self, revisions: &Revisions) -> Result<impl Iterator<Item = Result<Oid>> + use<'_>> {
+    pub fn walk(
+        &self,
+        revisions: &Revisions,
+    ) -> Result<impl Iterator<Item = Result<Oid>> + use<'_>> {
         Ok(self.by_time(revisions)?.map(|found| Ok(Oid(found?.id))))
     }
 
-    /// The newest `limit` commits of `revisions`, oldest first. Whatever the dates say, parents come before children.
+    /// The newest `limit` commits of `revisions`, oldest first. Whatever the dates say, parents
+    /// come before children.
     pub fn list(&self, revisions: &Revisions, limit: usize) -> Result<Vec<Oid>> {
-        let (mut pending, mut unlisted) = (Vec::new(), foldhash::HashMap::default());
+        let mut pending = Vec::new();
+        let mut unlisted = foldhash::HashMap::default();
         for found in self.by_time(revisions)?.take(limit) {
             let Info { id, parent_ids, .. } = found?;
             pending.push(id);
@@ -79,14 +90,20 @@ impl Repo {
         Ok(commits)
     }
 
-    fn by_time(&self, revisions: &Revisions) -> Result<impl Iterator<Item = Result<Info<'_>>> + use<'_>> {
+    fn by_time(
+        &self,
+        revisions: &Revisions,
+    ) -> Result<impl Iterator<Item = Result<Info<'_>>> + use<'_>> {
         let walk = self.inner.rev_walk(revisions.tips.iter().map(|id| id.0));
         let walk = walk.with_hidden(revisions.hidden.iter().map(|id| id.0));
-        let walk = walk.sorting(Sorting::ByCommitTime(Default::default())).all()?;
+        let walk = walk
+            .sorting(Sorting::ByCommitTime(Default::default()))
+            .all()?;
         Ok(walk.map(|found| found.context("cannot walk the history")))
     }
 
-    /// The commits of a range, oldest first. A single revision means that commit, and not its history.
+    /// The commits of a range, oldest first. A single revision means that commit, and not its
+    /// history.
     pub fn named(&self, revisions: &Revisions) -> Result<Vec<Oid>> {
         if revisions.hidden.is_empty() {
             Ok(revisions.tips.clone())
@@ -98,7 +115,11 @@ impl Repo {
     /// The commits that `HEAD`, the branches and the remotes' branches point to.
     pub fn branch_tips(&self) -> Result<Vec<Oid>> {
         let branches = [self.refs("refs/heads/")?, self.refs("refs/remotes/")?].concat();
-        Ok(branches.into_iter().map(|(_, tip)| tip).chain(self.head()?).collect())
+        Ok(branches
+            .into_iter()
+            .map(|(_, tip)| tip)
+            .chain(self.head()?)
+            .collect())
     }
 
     /// Those of `candidates` that are commits in the history of `tips`.
@@ -112,7 +133,10 @@ impl Repo {
         }
         // The walk goes back no further than the oldest candidate.
         let beyond = self
-            .walk(&Revisions { tips: candidates.clone(), hidden: tips })?
+            .walk(&Revisions {
+                tips: candidates.clone(),
+                hidden: tips,
+            })?
             .collect::<Result<foldhash::HashSet<_>>>()?;
         candidates.retain(|id| !beyond.contains(id));
         Ok(candidates)
@@ -120,16 +144,27 @@ impl Repo {
 
     /// The latest commit that both have in their history.
     pub fn merge_base(&self, one: Oid, other: Oid) -> Option<Oid> {
-        self.inner.merge_base(one.0, other.0).ok()?.map(|base| Oid(base.detach()))
+        self.inner
+            .merge_base(one.0, other.0)
+            .ok()?
+            .map(|base| Oid(base.detach()))
     }
 
     /// Whether `ancestor` is `commit`, or in its history.
     pub fn is_ancestor(&self, ancestor: Oid, commit: Oid) -> bool {
-        ancestor == commit || self.inner.is_ancestor(ancestor.0, commit.0).unwrap_or(false)
+        ancestor == commit
+            || self
+                .inner
+                .is_ancestor(ancestor.0, commit.0)
+                .unwrap_or(false)
     }
 
-    /// Returns a test of whether a commit changes what `pathspecs` match. A merge must differ from every parent.
-    pub fn path_filter(&self, pathspecs: &[String]) -> Result<impl FnMut(&Commit) -> Result<bool> + use<'_>> {
+    /// Returns a test of whether a commit changes what `pathspecs` match. A merge must differ from
+    /// every parent.
+    pub fn path_filter(
+        &self,
+        pathspecs: &[String],
+    ) -> Result<impl FnMut(&Commit) -> Result<bool> + use<'_>> {
         let source = gix::worktree::stack::state::attributes::Source::WorktreeThenIdMapping;
         let mut search = self.inner.pathspec(
             false,
@@ -139,10 +174,16 @@ impl Repo {
             source,
         )?;
         Ok(move |commit: &Commit| {
-            let parents = commit.parents.iter().map(|&parent| Ok(Some(self.commit(parent)?.tree)));
+            let parents = commit
+                .parents
+                .iter()
+                .map(|&parent| Ok(Some(self.commit(parent)?.tree)));
             for tree in parents.chain(commit.parents.is_empty().then_some(anyhow::Ok(None))) {
                 let changes = self.tree_changes(tree?, Some(commit.tree))?;
-                if !changes.iter().any(|change| search.is_included(change.path.as_bstr(), Some(false))) {
+                if !changes
+                    .iter()
+                    .any(|change| search.is_included(change.path.as_bstr(), Some(false)))
+                {
                     return Ok(false);
                 }
             }
@@ -153,12 +194,28 @@ impl Repo {
     /// Parses a date as git does, into seconds since 1970.
     pub fn parse_date(text: &str) -> Option<i64> {
         // Git takes a day with no time at the present time of day, and nobody means that.
-        if let Some(day) = text.parse::<jiff::civil::Date>().ok().filter(|_| text.len() <= "2026-03-14".len())
+        if let Some(day) = text
+            .parse::<jiff::civil::Date>()
+            .ok()
+            .filter(|_| text.len() <= "2026-03-14".len())
         {
-            return Some(day.to_zoned_datetime(jiff::tz::TimeZone::system()).ok()?.timestamp().as_second());
+            return Some(
+                day.to_zoned_datetime(jiff::tz::TimeZone::system())
+                    .ok()?
+                    .timestamp()
+                    .as_second(),
+            );
         }
-        let spaced = if text.ends_with(".ago") { text.replace('.', " ") } else { text.to_owned() };
-        Some(gix::date::parse(&spaced, Some(jiff::ZonedDateTime::now())).ok()?.seconds)
+        let spaced = if text.ends_with(".ago") {
+            text.replace('.', " ")
+        } else {
+            text.to_owned()
+        };
+        Some(
+            gix::date::parse(&spaced, Some(jiff::ZonedDateTime::now()))
+                .ok()?
+                .seconds,
+        )
     }
 
     fn parse_with_gix(&self, rev: &str) -> Result<Revisions> {
@@ -169,9 +226,13 @@ impl Repo {
             Spec::Exclude(id) => (vec![], vec![peel(id)?]),
             Spec::Range { from, to } => (vec![peel(to)?], vec![peel(from)?]),
             Spec::Merge { theirs, ours } => {
-                let (theirs, ours) = (peel(theirs)?, peel(ours)?);
+                let theirs = peel(theirs)?;
+                let ours = peel(ours)?;
                 let bases = self.inner.merge_bases_many(theirs.0, &[ours.0])?;
-                (vec![theirs, ours], bases.into_iter().map(|base| Oid(base.detach())).collect())
+                (
+                    vec![theirs, ours],
+                    bases.into_iter().map(|base| Oid(base.detach())).collect(),
+                )
             }
             Spec::IncludeOnlyParents(id) => (parents(id)?, vec![]),
             Spec::ExcludeParents(id) => (vec![peel(id)?], parents(id)?),
@@ -194,6 +255,10 @@ impl Repo {
 
     /// The commit that `id` is, or that a tag leads to.
     pub fn peel(&self, id: Oid) -> Result<Oid> {
-        Ok(Oid(self.inner.find_object(id.0)?.peel_to_kind(gix::objs::Kind::Commit)?.id))
+        Ok(Oid(self
+            .inner
+            .find_object(id.0)?
+            .peel_to_kind(gix::objs::Kind::Commit)?
+            .id))
     }
 }

@@ -36,22 +36,35 @@ impl Settings {
     /// Reads them.
     pub fn of(repo: Option<&Repo>) -> Self {
         let of_repo = repo.map(|repo| repo.inner.config_snapshot().plumbing().clone());
-        Settings(of_repo.or_else(|| gix::config::File::from_globals().ok()).unwrap_or_default())
+        Settings(
+            of_repo
+                .or_else(|| gix::config::File::from_globals().ok())
+                .unwrap_or_default(),
+        )
     }
 
     /// The value of `agentnote.NAME`, if it is set.
     pub fn get<T: Setting>(&self, name: &str) -> Result<Option<T>> {
         let key = format!("agentnote.{name}");
         let parse = |text: String| {
-            text.trim()
-                .parse()
-                .map_err(|_| anyhow!("the setting `{key}` cannot be `{text}`: it must be {}", T::FORM))
+            text.trim().parse().map_err(|_| {
+                anyhow!(
+                    "the setting `{key}` cannot be `{text}`: it must be {}",
+                    T::FORM
+                )
+            })
         };
-        self.0.string(key.as_str()).map(|value| parse(value.to_string())).transpose()
+        self.0
+            .string(key.as_str())
+            .map(|value| parse(value.to_string()))
+            .transpose()
     }
 
     /// Whether `agentnote.NAME` is not set to false.
     pub fn is_on(&self, name: &str) -> bool {
-        !matches!(self.0.boolean(format!("agentnote.{name}").as_str()), Ok(Some(false)))
+        !matches!(
+            self.0.boolean(format!("agentnote.{name}").as_str()),
+            Ok(Some(false))
+        )
     }
 }

@@ -1,4 +1,5 @@
-//! Which files in the work tree may differ from `HEAD`. The index is read, and never locked or written.
+//! Which files in the work tree may differ from `HEAD`. The index is read, and never locked or
+//! written.
 
 use std::collections::BTreeSet;
 use std::fs::Metadata;
@@ -26,29 +27,56 @@ pub struct Stat {
 impl Stat {
     /// Takes it from a file's metadata.
     pub fn of(meta: &Metadata) -> Self {
-        let since_epoch = meta.modified().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
-        Stat { size: meta.len(), modified: since_epoch.map_or(0, |time| time.as_nanos() as u64) }
+        let since_epoch = meta
+            .modified()
+            .ok()
+            .and_then(|time| time.duration_since(UNIX_EPOCH).ok());
+        Stat {
+            size: meta.len(),
+            modified: since_epoch.map_or(0, |time| time.as_nanos() as u64),
+        }
     }
 
-    /// Whether the file was surely written before `moment`. File systems count time in ticks, of up to two seconds.
+    /// Whether the file was surely written before `moment`. File systems count time in ticks, of up
+    /// to two seconds.
     pub fn is_older_than(self, moment: SystemTime) -> bool {
-        let tick = if self.modified.is_multiple_of(1_000_000_000) { 2_000 } else { 50 };
+        let tick = if self.modified.is_multiple_of(1_000_000_000) {
+            2_000
+        } else {
+            50
+        };
         UNIX_EPOCH + Duration::from_nanos(self.modified) + Duration::from_millis(tick) < moment
     }
 }
 
 impl Repo {
-    /// The paths that are staged, changed, deleted or untracked. Ignored files and submodules are left out.
+    /// The paths that are staged, changed, deleted or untracked. Ignored files and submodules are
+    /// left out.
     pub fn dirty_paths(&self) -> Result<BTreeSet<RepoPath>> {
-        let index = self.inner.index_or_empty().context("cannot read the index")?;
-        let mut dirty: BTreeSet<RepoPath> =
-            self.index_changes(&index)?.into_iter().map(|change| change.path).collect();
+        let index = self
+            .inner
+            .index_or_empty()
+            .context("cannot read the index")?;
+        let mut dirty: BTreeSet<RepoPath> = self
+            .index_changes(&index)?
+            .into_iter()
+            .map(|change| change.path)
+            .collect();
         // Not `Repository::status`, which reads `HEAD` and so fails on a reftable.
-        let walk = self.inner.dirwalk_options()?.emit_untracked(gix::dir::walk::EmissionMode::Matching);
-        let options =
-            Options { sorting: None, dirwalk_options: Some(walk), rewrites: None, thread_limit: None };
-        let (all, go_on) = (None::<&BStr>, AtomicBool::new(false));
-        let (mut paths, progress) = (Paths(&mut dirty), &mut gix::progress::Discard);
+        let walk = self
+            .inner
+            .dirwalk_options()?
+            .emit_untracked(gix::dir::walk::EmissionMode::Matching);
+        let options = Options {
+            sorting: None,
+            dirwalk_options: Some(walk),
+            rewrites: None,
+            thread_limit: None,
+        };
+        let all = None::<&BStr>;
+        let go_on = AtomicBool::new(false);
+        let mut paths = Paths(&mut dirty);
+        let progress = &mut gix::progress::Discard;
         let walked = self.inner.index_worktree_status(
             &index,
             all,
@@ -71,7 +99,11 @@ impl<'index> VisitEntry<'index> for Paths<'_> {
     type SubmoduleStatus = ();
 
     fn visit_entry(&mut self, entry: Entry<'index, (), ()>) {
-        self.0.extend(entry.summary().map(|_| RepoPath(entry.destination_rela_path().to_owned())));
+        self.0.extend(
+            entry
+                .summary()
+                .map(|_| RepoPath(entry.destination_rela_path().to_owned())),
+        );
     }
 }
 

@@ -1,4 +1,5 @@
-//! Reads a repository from several threads. Each gets a handle of its own, and all do without where none can start.
+//! Reads a repository from several threads. Each gets a handle of its own, and all do without where
+//! none can start.
 
 use std::cell::OnceCell;
 use std::collections::VecDeque;
@@ -14,7 +15,11 @@ const PARALLEL_FROM: usize = 16;
 
 impl Repo {
     /// Maps `items` in order, on several threads if there are enough of them.
-    pub fn map<T: Sync, U: Send>(&self, items: &[T], each: impl Fn(&Repo, &T) -> U + Sync) -> Vec<U> {
+    pub fn map<T: Sync, U: Send>(
+        &self,
+        items: &[T],
+        each: impl Fn(&Repo, &T) -> U + Sync,
+    ) -> Vec<U> {
         if items.len() < PARALLEL_FROM || !has_pool() {
             return items.iter().map(|item| each(self, item)).collect();
         }
@@ -25,29 +30,44 @@ impl Repo {
             .collect()
     }
 
-    /// Runs `main` with a pipeline that does `work` meanwhile, if `main` has enough `items` to find jobs in.
+    /// Runs `main` with a pipeline that does `work` meanwhile, if `main` has enough `items` to find
+    /// jobs in.
     pub fn pipeline<T: Send, U: Send, R>(
         &self,
         items: usize,
         work: impl Fn(&Repo, T) -> U + Sync,
         main: impl FnOnce(Pipeline<'_, T, U>) -> R,
     ) -> R {
-        let ((jobs, inbox), (outbox, results)) = (mpsc::channel(), mpsc::channel());
-        let (copy, work) = (self.copier(), &work);
+        let (jobs, inbox) = mpsc::channel();
+        let (outbox, results) = mpsc::channel();
+        let copy = self.copier();
+        let work = &work;
         let serve = move || {
             let repo = copy().with_cache();
-            _ = inbox.into_iter().try_for_each(|job| outbox.send(work(&repo, job)));
+            _ = inbox
+                .into_iter()
+                .try_for_each(|job| outbox.send(work(&repo, job)));
         };
         std::thread::scope(|scope| {
             // If no thread starts, `serve` is dropped, and the pipeline finds its channel closed.
-            _ = (items >= PARALLEL_FROM).then(|| std::thread::Builder::new().spawn_scoped(scope, serve));
-            main(Pipeline { jobs, results, sent: 0, here: &|job| work(self, job), done: VecDeque::new() })
+            _ = (items >= PARALLEL_FROM)
+                .then(|| std::thread::Builder::new().spawn_scoped(scope, serve));
+            main(Pipeline {
+                jobs,
+                results,
+                sent: 0,
+                here: &|job| work(self, job),
+                done: VecDeque::new(),
+            })
         })
     }
 
     fn copier(&self) -> impl Fn() -> Repo + Send + Sync + use<> {
-        let (shared, mailmap) = (self.inner.clone().into_sync(), self.mailmap.clone());
-        let (root, git_dir, common_dir) = (self.root.clone(), self.git_dir.clone(), self.common_dir.clone());
+        let shared = self.inner.clone().into_sync();
+        let mailmap = self.mailmap.clone();
+        let root = self.root.clone();
+        let git_dir = self.git_dir.clone();
+        let common_dir = self.common_dir.clone();
         move || Repo {
             inner: shared.to_thread_local(),
             root: root.clone(),
@@ -90,7 +110,8 @@ impl<T, U> Pipeline<'_, T, U> {
     }
 }
 
-/// Starts the thread pool. Left to start by itself, it panics where the system allows no more threads.
+/// Starts the thread pool. Left to start by itself, it panics where the system allows no more
+/// threads.
 fn has_pool() -> bool {
     static STARTED: OnceLock<bool> = OnceLock::new();
     // An error with no cause says that it has started already.

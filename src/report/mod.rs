@@ -1,4 +1,5 @@
-//! Shows notes to people who have no terminal open: in a pull request, from a workflow, and in a dashboard.
+//! Shows notes to people who have no terminal open: in a pull request, from a workflow, and in a
+//! dashboard.
 
 mod action;
 mod dashboard;

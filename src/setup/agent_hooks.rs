@@ -15,10 +15,20 @@ use crate::repo::Repo;
 /// The agents that the repository shows signs of, or that are on `PATH`.
 pub(super) fn detect(root: Option<&Path>) -> Vec<&'static dyn Agent> {
     let is_used = |hooks: Hooks| {
-        hooks.traces.iter().any(|trace| root.is_some_and(|root| root.join(trace).exists()))
-            || hooks.programs.iter().any(|program| platform::find_program(program).is_some())
+        hooks
+            .traces
+            .iter()
+            .any(|trace| root.is_some_and(|root| root.join(trace).exists()))
+            || hooks
+                .programs
+                .iter()
+                .any(|program| platform::find_program(program).is_some())
     };
-    agents::ALL.iter().copied().filter(|agent| agent.hooks().is_some_and(is_used)).collect()
+    agents::ALL
+        .iter()
+        .copied()
+        .filter(|agent| agent.hooks().is_some_and(is_used))
+        .collect()
 }
 
 /// The files that hold an agent's hooks: the user's with `global`, and else the project's.
@@ -45,10 +55,16 @@ pub(super) struct State {
 pub(super) fn state(hooks: &Hooks, file: &Path) -> Result<State> {
     let text = read_text(file)?;
     if let Some(plugin) = hooks.plugin {
-        let is_current = text.as_ref().is_some_and(|text| text.lines().eq(plugin.lines()));
+        let is_current = text
+            .as_ref()
+            .is_some_and(|text| text.lines().eq(plugin.lines()));
         return Ok(State {
             is_installed: text.is_some_and(|text| is_plugin(&text)),
-            missing: if is_current { vec![] } else { vec!["the plugin"] },
+            missing: if is_current {
+                vec![]
+            } else {
+                vec!["the plugin"]
+            },
             is_switched_off: false,
         });
     }
@@ -86,7 +102,10 @@ pub(super) fn install(plan: &mut Plan<'_>, hooks: &Hooks, global: bool) -> Resul
             continue;
         }
         let settings = parse(&file, current.as_deref())?;
-        settings.install(hooks).with_context(|| unreadable(&file)).context(hint(FIX))?;
+        settings
+            .install(hooks)
+            .with_context(|| unreadable(&file))
+            .context(hint(FIX))?;
         if settings.runs(AGENT_NOTES) {
             plan.leave(&file, "Agent Note's hook");
         }
@@ -98,9 +117,20 @@ pub(super) fn install(plan: &mut Plan<'_>, hooks: &Hooks, global: bool) -> Resul
         let file = exclude_file(repo);
         let current = read_text(&file).unwrap_or_default();
         let text = current.as_deref().unwrap_or_default();
-        if !text.lines().any(|line| line == format!("/{local}")) && (current.is_some() || !file.exists()) {
-            let gap = if text.is_empty() || text.ends_with('\n') { "" } else { "\n" };
-            plan.write(&file, current.as_deref(), format!("{text}{gap}/{local}\n"), false);
+        if !text.lines().any(|line| line == format!("/{local}"))
+            && (current.is_some() || !file.exists())
+        {
+            let gap = if text.is_empty() || text.ends_with('\n') {
+                ""
+            } else {
+                "\n"
+            };
+            plan.write(
+                &file,
+                current.as_deref(),
+                format!("{text}{gap}/{local}\n"),
+                false,
+            );
         }
     }
     plan.advice.extend(hooks.advice.map(str::to_owned));
@@ -117,11 +147,18 @@ pub(super) fn install(plan: &mut Plan<'_>, hooks: &Hooks, global: bool) -> Resul
 pub(super) fn uninstall(plan: &mut Plan<'_>, hooks: &Hooks, global: bool) -> Result<()> {
     let mut is_local_gone = false;
     for file in files(hooks, plan.repo.and_then(Repo::root), global) {
-        let Some(current) = read_text(&file)? else { continue };
-        let mut text = plan.original(&file, Some(&current)).unwrap_or(Some(current.clone()));
+        let Some(current) = read_text(&file)? else {
+            continue;
+        };
+        let mut text = plan
+            .original(&file, Some(&current))
+            .unwrap_or(Some(current.clone()));
         if hooks.plugin.is_some() {
             text.take_if(|text| is_plugin(text));
-        } else if text.as_ref().is_some_and(|text| text.contains("git-agentnote")) {
+        } else if text
+            .as_ref()
+            .is_some_and(|text| text.contains("git-agentnote"))
+        {
             let settings = parse(&file, text.as_deref())?;
             text = (!settings.uninstall()).then(|| settings.text());
             if settings.runs(OURS) {
@@ -143,7 +180,9 @@ pub(super) fn uninstall(plan: &mut Plan<'_>, hooks: &Hooks, global: bool) -> Res
 const FIX: &str = "fix the file and run the command again; nothing was changed";
 
 fn parse(file: &Path, text: Option<&str>) -> Result<Settings> {
-    Settings::parse(text.unwrap_or_default()).with_context(|| unreadable(file)).context(hint(FIX))
+    Settings::parse(text.unwrap_or_default())
+        .with_context(|| unreadable(file))
+        .context(hint(FIX))
 }
 
 fn unreadable(file: &Path) -> String {

@@ -13,20 +13,28 @@ use crate::repo::{Git, Repo};
 
 /// Runs `git commit` with `args`, on the user's terminal.
 ///
-/// Only a hook can see what `-a` stages, or what the editor leaves of the message. So for this one command git gets
-/// a folder of hooks that call the repository's own, and then us.
+/// Only a hook can see what `-a` stages, or what the editor leaves of the message. So for this one
+/// command git gets a folder of hooks that call the repository's own, and then us.
 pub fn commit(repo: &Repo, args: &[OsString]) -> Result<ExitStatus> {
     let quoted = |path: &Path| shell_words::quote(&path.to_string_lossy()).into_owned();
-    let (own, folder) = (repo.hooks_dir()?, tempfile::tempdir_in(repo.common_dir())?);
+    let own = repo.hooks_dir()?;
+    let folder = tempfile::tempdir_in(repo.common_dir())?;
     // The git commands of those hooks must not inherit the folder.
     let settings = std::env::var("GIT_CONFIG_PARAMETERS").unwrap_or_default();
-    let preamble = format!("#!/bin/sh\nGIT_CONFIG_PARAMETERS={}\n", shell_words::quote(&settings));
+    let preamble = format!(
+        "#!/bin/sh\nGIT_CONFIG_PARAMETERS={}\n",
+        shell_words::quote(&settings)
+    );
     let write = |name: &Path, script: String| {
         let file = folder.path().join(name);
-        std::fs::write(&file, script).and_then(|()| platform::make_executable(&file))
+        let () = std::fs::write(&file, script)?;
+        platform::make_executable(&file)
     };
     for hook in files::list(&own).filter(|hook| platform::is_executable(&hook.path())) {
-        write(hook.file_name().as_ref(), format!("{preamble}exec {} \"$@\"\n", quoted(&hook.path())))?;
+        write(
+            hook.file_name().as_ref(),
+            format!("{preamble}exec {} \"$@\"\n", quoted(&hook.path())),
+        )?;
     }
     for hook in HOOKS {
         if !git_hooks::is_installed(repo, hook)? {
@@ -40,5 +48,10 @@ pub fn commit(repo: &Repo, args: &[OsString]) -> Result<ExitStatus> {
     }
     let mut setting = OsString::from("core.hooksPath=");
     setting.push(folder.path());
-    Git::new([&"-c".into(), &setting, &"commit".into()].into_iter().chain(args)).attached()
+    Git::new(
+        [&"-c".into(), &setting, &"commit".into()]
+            .into_iter()
+            .chain(args),
+    )
+    .attached()
 }

@@ -34,15 +34,26 @@ const TOUR: &[(&str, &str)] = &[
     ("show --diff HEAD~1", "each prompt above what it wrote"),
 ];
 
-/// Builds the repository in `folder`, which must be new or empty. Returns its path, and what to try there.
+/// Builds the repository in `folder`, which must be new or empty. Returns its path, and what to try
+/// there.
 pub fn demo(folder: Option<&Path>) -> Result<(PathBuf, &'static [(&'static str, &'static str)])> {
     let folder = match folder {
         Some(folder) => folder.to_owned(),
-        None => tempfile::Builder::new().prefix("agentnote-demo-").tempdir()?.keep(),
+        None => tempfile::Builder::new()
+            .prefix("agentnote-demo-")
+            .tempdir()?
+            .keep(),
     };
-    ensure!(files::list(&folder).next().is_none(), "{} is not empty", folder.display());
-    std::fs::create_dir_all(&folder).with_context(|| format!("cannot create {}", folder.display()))?;
-    let stage = Stage { root: platform::canonicalize(&folder)? };
+    ensure!(
+        files::list(&folder).next().is_none(),
+        "{} is not empty",
+        folder.display()
+    );
+    std::fs::create_dir_all(&folder)
+        .with_context(|| format!("cannot create {}", folder.display()))?;
+    let stage = Stage {
+        root: platform::canonicalize(&folder)?,
+    };
     stage.git(&["init", "--quiet", "--template="])?;
     let settings = [
         ("user.name", "Demo"),
@@ -50,9 +61,17 @@ pub fn demo(folder: Option<&Path>) -> Result<(PathBuf, &'static [(&'static str, 
         ("core.hooksPath", ".git/hooks"),
         ("commit.gpgSign", "false"),
     ];
-    settings.iter().try_for_each(|(key, value)| stage.git(&["config", key, value]))?;
-    super::init(Some(&Repo::open(&stage.root)?), &Install { git_hooks: true, ..Install::default() })?
-        .install()?;
+    for (key, value) in &settings {
+        stage.git(&["config", key, value])?;
+    }
+    super::init(
+        Some(&Repo::open(&stage.root)?),
+        &Install {
+            git_hooks: true,
+            ..Install::default()
+        },
+    )?
+    .install()?;
     std::fs::write(stage.root.join(FILE), START)?;
     stage.commit("Upload files")?;
 
@@ -100,19 +119,26 @@ impl Stage {
     }
 
     fn send(&self, mut event: Value) -> Result<()> {
-        (event["v"], event["session_id"], event["model"]) = (json!(1), json!("demo"), json!("scripted"));
+        (event["v"], event["session_id"], event["model"]) =
+            (json!(1), json!("demo"), json!("scripted"));
         let mut hook = Command::new(std::env::current_exe()?);
         hook.args(["hook", "--agent", agents::for_demo().name()])
             .current_dir(&self.root)
             .stdin(Stdio::piped());
         let mut hook = hook.spawn().context("cannot start the hook")?;
-        hook.stdin.take().map(|mut input| input.write_all(event.to_string().as_bytes())).transpose()?;
+        hook.stdin
+            .take()
+            .map(|mut input| input.write_all(event.to_string().as_bytes()))
+            .transpose()?;
         Ok(hook.wait().map(drop)?)
     }
 
     fn replace(&self, old: &str, new: &str) -> Result<()> {
         let file = self.root.join(FILE);
-        Ok(std::fs::write(&file, std::fs::read_to_string(&file)?.replace(old, new))?)
+        Ok(std::fs::write(
+            &file,
+            std::fs::read_to_string(&file)?.replace(old, new),
+        )?)
     }
 
     fn commit(&self, message: &str) -> Result<()> {

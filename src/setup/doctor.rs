@@ -46,17 +46,39 @@ pub struct Check {
 
 impl Check {
     fn ok(name: &'static str, message: impl Into<String>) -> Self {
-        Check { name, level: Level::Ok, message: message.into(), fix: None }
+        Check {
+            name,
+            level: Level::Ok,
+            message: message.into(),
+            fix: None,
+        }
     }
 
-    fn bad(level: Level, name: &'static str, message: impl Into<String>, fix: impl Into<String>) -> Self {
-        Check { name, level, message: message.into(), fix: Some(fix.into()) }
+    fn bad(
+        level: Level,
+        name: &'static str,
+        message: impl Into<String>,
+        fix: impl Into<String>,
+    ) -> Self {
+        Check {
+            name,
+            level,
+            message: message.into(),
+            fix: Some(fix.into()),
+        }
     }
 
     fn of(name: &'static str, result: Result<Check>) -> Self {
         result.unwrap_or_else(|error| {
-            let fix = error.downcast_ref::<Hint>().map(|hint| hint.text().to_owned());
-            Check { name, level: Level::Fail, message: error::causes(&error), fix }
+            let fix = error
+                .downcast_ref::<Hint>()
+                .map(|hint| hint.text().to_owned());
+            Check {
+                name,
+                level: Level::Fail,
+                message: error::causes(&error),
+                fix,
+            }
         })
     }
 }
@@ -72,21 +94,30 @@ pub fn doctor(repo: &Repo) -> Vec<Check> {
     checks.push(Check::of("sharing", sharing(repo)));
     checks.push(Check::of("notes", notes(repo)));
     let errors = recent_errors(&Store::of(repo));
-    checks.push(errors.last().map_or(Check::ok("errors", "none in the last week"), |last| {
-        let message =
-            format!("{} in the last week; the latest, in {}: {}", errors.len(), last.hook, last.message);
-        Check::bad(
-            Level::Warn,
-            "errors",
-            message,
-            "`git agentnote status` lists more, and `git agentnote record` catches up",
-        )
-    }));
+    checks.push(
+        errors
+            .last()
+            .map_or(Check::ok("errors", "none in the last week"), |last| {
+                let message = format!(
+                    "{} in the last week; the latest, in {}: {}",
+                    errors.len(),
+                    last.hook,
+                    last.message
+                );
+                Check::bad(
+                    Level::Warn,
+                    "errors",
+                    message,
+                    "`git agentnote status` lists more, and `git agentnote record` catches up",
+                )
+            }),
+    );
     checks
 }
 
 fn program(repo: &Repo) -> Check {
-    let (name, recorded) = ("program", repo.config(BINARY_KEY));
+    let name = "program";
+    let recorded = repo.config(BINARY_KEY);
     match platform::find_program("git-agentnote") {
         None => Check::bad(
             Level::Fail,
@@ -94,20 +125,30 @@ fn program(repo: &Repo) -> Check {
             "git-agentnote is not on PATH, where agents look for it",
             "add its folder to PATH",
         ),
-        Some(_) if recorded.is_some_and(|path| !platform::is_executable(path.as_ref())) => Check::bad(
-            Level::Fail,
+        Some(_) if recorded.is_some_and(|path| !platform::is_executable(path.as_ref())) => {
+            Check::bad(
+                Level::Fail,
+                name,
+                "the program has moved, so git clients with a short PATH cannot find it",
+                INIT,
+            )
+        }
+        Some(_) => Check::ok(
             name,
-            "the program has moved, so git clients with a short PATH cannot find it",
-            INIT,
+            format!("git-agentnote {} is on PATH", env!("CARGO_PKG_VERSION")),
         ),
-        Some(_) => Check::ok(name, format!("git-agentnote {} is on PATH", env!("CARGO_PKG_VERSION"))),
     }
 }
 
 fn repository(repo: &Repo) -> Result<Check> {
     let name = "repository";
     let Some(store) = Store::if_enabled(repo) else {
-        return Ok(Check::bad(Level::Fail, name, "recording is off in this clone", INIT));
+        return Ok(Check::bad(
+            Level::Fail,
+            name,
+            "recording is off in this clone",
+            INIT,
+        ));
     };
     store.lock()?;
     record::redactor(repo)?;
@@ -149,8 +190,12 @@ fn git_hooks(repo: &Repo) -> Result<Check> {
 }
 
 fn agents(repo: &Repo) -> Vec<Check> {
-    let Some(root) = repo.root() else { return Vec::new() };
-    let known = agents::ALL.iter().filter_map(|&agent| Some((agent, agent.hooks()?)));
+    let Some(root) = repo.root() else {
+        return Vec::new();
+    };
+    let known = agents::ALL
+        .iter()
+        .filter_map(|&agent| Some((agent, agent.hooks()?)));
     let mut checks: Vec<Check> = known
         .flat_map(|(agent, hooks)| {
             agent_checks(root, agent, &hooks)
@@ -167,8 +212,16 @@ fn agents(repo: &Repo) -> Vec<Check> {
     }
     for agent in agent_hooks::detect(Some(root)) {
         if !checks.iter().any(|check| check.name == agent.name()) {
-            let fix = format!("to record it, run `git agentnote init --agent {}`", agent.name());
-            checks.push(Check::bad(Level::Warn, agent.name(), "seems to be in use, and has no hooks", fix));
+            let fix = format!(
+                "to record it, run `git agentnote init --agent {}`",
+                agent.name()
+            );
+            checks.push(Check::bad(
+                Level::Warn,
+                agent.name(),
+                "seems to be in use, and has no hooks",
+                fix,
+            ));
         }
     }
     checks
@@ -177,16 +230,31 @@ fn agents(repo: &Repo) -> Vec<Check> {
 fn agent_checks(root: &Path, agent: &dyn Agent, hooks: &Hooks) -> Result<Vec<Check>> {
     let name = agent.name();
     let installed = |global| -> Result<Vec<_>> {
-        let files = agent_hooks::files(hooks, Some(root), global).into_iter().filter(|file| file.exists());
-        let states =
-            files.map(|file| Ok((agent_hooks::state(hooks, &file)?, file))).collect::<Result<Vec<_>>>()?;
-        Ok(states.into_iter().filter(|(state, _)| state.is_installed).collect())
+        let files = agent_hooks::files(hooks, Some(root), global)
+            .into_iter()
+            .filter(|file| file.exists());
+        let states = files
+            .map(|file| Ok((agent_hooks::state(hooks, &file)?, file)))
+            .collect::<Result<Vec<_>>>()?;
+        Ok(states
+            .into_iter()
+            .filter(|(state, _)| state.is_installed)
+            .collect())
     };
-    let (project, user) = (installed(false)?, installed(true)?);
-    let Some((state, file)) = user.first().or(project.first()) else { return Ok(Vec::new()) };
-    let again =
-        format!("run `git agentnote init --agent {name}{}`", if user.is_empty() { "" } else { " --global" });
-    let mut checks = vec![if user.iter().chain(&project).any(|(state, _)| state.is_switched_off) {
+    let project = installed(false)?;
+    let user = installed(true)?;
+    let Some((state, file)) = user.first().or(project.first()) else {
+        return Ok(Vec::new());
+    };
+    let again = format!(
+        "run `git agentnote init --agent {name}{}`",
+        if user.is_empty() { "" } else { " --global" }
+    );
+    let mut checks = vec![if user
+        .iter()
+        .chain(&project)
+        .any(|(state, _)| state.is_switched_off)
+    {
         Check::bad(
             Level::Fail,
             name,
@@ -197,23 +265,33 @@ fn agent_checks(root: &Path, agent: &dyn Agent, hooks: &Hooks) -> Result<Vec<Che
         Check::bad(
             Level::Fail,
             name,
-            format!("these hooks are missing or outdated: {}", state.missing.join(", ")),
+            format!(
+                "these hooks are missing or outdated: {}",
+                state.missing.join(", ")
+            ),
             again,
         )
     } else if let Some(fix) = agent.distrust(root, file) {
-        Check::bad(Level::Warn, name, "its hooks are in place, and it will not run them yet", fix)
+        Check::bad(
+            Level::Warn,
+            name,
+            "its hooks are in place, and it will not run them yet",
+            fix,
+        )
     } else {
         Check::ok(
             name,
             format!(
                 "its hooks are in {}",
-                file.strip_prefix(root).map_or("your own settings".into(), Path::to_string_lossy)
+                file.strip_prefix(root)
+                    .map_or("your own settings".into(), Path::to_string_lossy)
             ),
         )
     }];
     if user.is_empty() {
-        let has_local =
-            hooks.local_file.is_none_or(|local| project.iter().any(|(_, file)| file.ends_with(local)));
+        let has_local = hooks
+            .local_file
+            .is_none_or(|local| project.iter().any(|(_, file)| file.ends_with(local)));
         let (level, place) = if hooks.reaches_subfolders && has_local {
             (Level::Ok, "")
         } else {
@@ -233,7 +311,8 @@ fn agent_checks(root: &Path, agent: &dyn Agent, hooks: &Hooks) -> Result<Vec<Che
 }
 
 fn sharing(repo: &Repo) -> Result<Check> {
-    let (name, config) = ("sharing", Sharing::of(repo)?.config);
+    let name = "sharing";
+    let config = Sharing::of(repo)?.config;
     if repo
         .remotes()
         .iter()
@@ -247,13 +326,19 @@ fn sharing(repo: &Repo) -> Result<Check> {
             INIT,
         ));
     } else if Remote::home(repo, &config).is_none() {
-        return Ok(Check::ok(name, "there is no remote, so notes stay in this clone"));
+        return Ok(Check::ok(
+            name,
+            "there is no remote, so notes stay in this clone",
+        ));
     }
     let remote = Remote::of(repo, &config, None)?;
     Ok(match (remote.is_fetched(repo), remote.may_push) {
-        (false, _) => {
-            Check::bad(Level::Warn, name, format!("`git fetch` does not bring the notes of {remote}"), INIT)
-        }
+        (false, _) => Check::bad(
+            Level::Warn,
+            name,
+            format!("`git fetch` does not bring the notes of {remote}"),
+            INIT,
+        ),
         (true, true) => Check::ok(
             name,
             format!(
@@ -261,13 +346,20 @@ fn sharing(repo: &Repo) -> Result<Check> {
                 config.share.name()
             ),
         ),
-        (true, false) => Check::ok(name, format!("notes are fetched from {remote}, and not pushed")),
+        (true, false) => Check::ok(
+            name,
+            format!("notes are fetched from {remote}, and not pushed"),
+        ),
     })
 }
 
 fn notes(repo: &Repo) -> Result<Check> {
-    let (mut read, mut unread) = (0, Vec::new());
-    let filter = Filter { limit: Some(NOTES_CHECKED), ..Filter::default() };
+    let mut read = 0;
+    let mut unread = Vec::new();
+    let filter = Filter {
+        limit: Some(NOTES_CHECKED),
+        ..Filter::default()
+    };
     Reader::open(repo)?.each(&repo.parse_revisions(&[""; 0])?, &filter, |noted| {
         read += usize::from(noted.readable().is_some());
         unread.extend(noted.note.err());
@@ -280,6 +372,9 @@ fn notes(repo: &Repo) -> Result<Check> {
             error::causes(error),
             "`git agentnote record --force --commit REV` replaces a note",
         ),
-        None => Check::ok("notes", format!("{read} in the last {NOTES_CHECKED} commits, all readable")),
+        None => Check::ok(
+            "notes",
+            format!("{read} in the last {NOTES_CHECKED} commits, all readable"),
+        ),
     })
 }

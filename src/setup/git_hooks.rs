@@ -27,13 +27,19 @@ impl Folders {
     pub(super) fn of(repo: &Repo) -> Result<Self> {
         let hooks = repo.hooks_dir()?;
         if hooks.ends_with(".husky/_") {
-            return Ok(Folders { husky: hooks.parent().map(Path::to_owned), direct: None });
+            return Ok(Folders {
+                husky: hooks.parent().map(Path::to_owned),
+                direct: None,
+            });
         }
         let husky = repo
             .root()
             .map(|root| root.join(".husky"))
             .filter(|husky| husky.is_dir() && repo.config("core.hooksPath").is_none());
-        Ok(Folders { direct: Some(hooks), husky })
+        Ok(Folders {
+            direct: Some(hooks),
+            husky,
+        })
     }
 }
 
@@ -41,7 +47,8 @@ impl Folders {
 enum Script {
     /// Ours alone, with this text.
     Ours(String),
-    /// Ours, with lines that a person or another tool added. They must go on running, so it is never changed.
+    /// Ours, with lines that a person or another tool added. They must go on running, so it is
+    /// never changed.
     Edited,
     /// Somebody else's, or none.
     Other,
@@ -49,13 +56,22 @@ enum Script {
 
 impl Script {
     fn at(plan: &mut Plan<'_>, file: &Path, hook: &Hook) -> Result<Self> {
-        let Some(text) = holds(file, MARK).then(|| read_text(file)).transpose()?.flatten() else {
+        let Some(text) = holds(file, MARK)
+            .then(|| read_text(file))
+            .transpose()?
+            .flatten()
+        else {
             return Ok(Script::Other);
         };
         let kept = read(&kept_path(file.parent().unwrap_or(file), hook));
-        // A receipt vouches for an earlier release's lines. A script that a teammate committed has none.
+        // A receipt vouches for an earlier release's lines. A script that a teammate committed has
+        // none.
         let is_edited = !plan.is_as_written(file, &text) && hook.has_other_lines(&text, &kept);
-        Ok(if is_edited { Script::Edited } else { Script::Ours(text) })
+        Ok(if is_edited {
+            Script::Edited
+        } else {
+            Script::Ours(text)
+        })
     }
 }
 
@@ -63,52 +79,84 @@ impl Script {
 pub(super) fn is_installed(repo: &Repo, hook: &Hook) -> Result<bool> {
     let active = repo.hooks_dir()?.join(hook.name);
     let calls = |file: &Path| {
-        read(file).lines().any(|line| line.contains_str(hook.call()) && !line.trim_start().starts_with(b"#"))
+        read(file)
+            .lines()
+            .any(|line| line.contains_str(hook.call()) && !line.trim_start().starts_with(b"#"))
     };
     Ok(platform::is_executable(&active)
         && match Folders::of(repo)? {
-            Folders { direct: Some(folder), .. } if holds(&active, LEFTHOOK_MARK) => {
+            Folders {
+                direct: Some(folder),
+                ..
+            } if holds(&active, LEFTHOOK_MARK) => {
                 calls(&slot(&folder, hook)) || lefthook_configs(repo).any(|config| calls(&config))
             }
-            Folders { direct: Some(folder), .. } => {
-                calls(&slot(&folder, hook)) && platform::is_executable(&slot(&folder, hook))
-            }
+            Folders {
+                direct: Some(folder),
+                ..
+            } => calls(&slot(&folder, hook)) && platform::is_executable(&slot(&folder, hook)),
             Folders { husky, .. } => husky.is_some_and(|folder| calls(&folder.join(hook.name))),
         })
 }
 
 /// How to make the `missing` hooks run, and keep them running where a hook manager is in charge.
 pub(super) fn remedy(repo: &Repo, missing: &[&Hook]) -> Result<String> {
-    let (folder, init) = (repo.hooks_dir()?, "run `git agentnote init`".to_owned());
+    let folder = repo.hooks_dir()?;
+    let init = "run `git agentnote init`".to_owned();
     if Folders::of(repo)?.direct.is_none() {
-        let lines = missing.iter().map(|hook| format!("\n  .husky/{}: {}", hook.name, hook.line()));
-        return Ok(match folder.exists() {
-            true => format!("{init}, which adds these lines:{}", lines.collect::<String>()),
-            false => "husky has not set this work tree up: run `npx husky`".to_owned(),
+        let lines = missing
+            .iter()
+            .map(|hook| format!("\n  .husky/{}: {}", hook.name, hook.line()));
+        return Ok(if folder.exists() {
+            format!(
+                "{init}, which adds these lines:{}",
+                lines.collect::<String>()
+            )
+        } else {
+            "husky has not set this work tree up: run `npx husky`".to_owned()
         });
     }
-    let managed: Vec<_> =
-        missing.iter().filter(|hook| holds(&folder.join(hook.name), LEFTHOOK_MARK)).collect();
+    let managed: Vec<_> = missing
+        .iter()
+        .filter(|hook| holds(&folder.join(hook.name), LEFTHOOK_MARK))
+        .collect();
     let job = |hook: &&&Hook| {
-        let input = if hook.name == "pre-push" { "\n        use_stdin: true" } else { "" };
-        format!("\n  {}:\n    jobs:\n      - run: git-agentnote {} {{0}}{input}", hook.name, hook.call())
+        let input = if hook.name == "pre-push" {
+            "\n        use_stdin: true"
+        } else {
+            ""
+        };
+        format!(
+            "\n  {}:\n    jobs:\n      - run: git-agentnote {} {{0}}{input}",
+            hook.name,
+            hook.call()
+        )
     };
-    Ok(match managed.is_empty() {
-        true => init,
-        false => format!(
+    Ok(if managed.is_empty() {
+        init
+    } else {
+        format!(
             "lefthook has replaced ours: {init}; or, to outlast its next install, add to lefthook-local.yml:{}",
             managed.iter().map(job).collect::<String>()
-        ),
+        )
     })
 }
 
 /// How to give our `pre-push` git's input, if a hook manager seems to keep it.
 pub(super) fn starved(repo: &Repo) -> Result<Option<String>> {
     let is_ours = |line: &[u8]| line.contains_str("hook --git pre-push");
-    if let Folders { direct: None, husky: Some(folder) } = Folders::of(repo)? {
+    if let Folders {
+        direct: None,
+        husky: Some(folder),
+    } = Folders::of(repo)?
+    {
         let script = read(&folder.join("pre-push"));
-        let mut earlier = script.lines().take_while(|line| !is_ours(line)).flat_map(ByteSlice::fields);
-        let is_taken = earlier.any(|word| [&b"read"[..], b"cat", b"$(cat)", b"lfs"].contains(&word));
+        let mut earlier = script
+            .lines()
+            .take_while(|line| !is_ours(line))
+            .flat_map(ByteSlice::fields);
+        let is_taken =
+            earlier.any(|word| [&b"read"[..], b"cat", b"$(cat)", b"lfs"].contains(&word));
         return Ok(is_taken.then(|| {
             "in .husky/pre-push, keep the input with `input=$(cat)` and pipe it to \
             each line that reads it"
@@ -123,7 +171,12 @@ pub(super) fn starved(repo: &Repo) -> Result<Option<String>> {
 
 pub(super) fn install(plan: &mut Plan<'_>, repo: &Repo, hooks: &[Hook]) -> Result<()> {
     let program = platform::find_program("git-agentnote").filter(|path| path.is_absolute());
-    plan.set(BINARY_KEY, &program.map_or_else(std::env::current_exe, Ok)?.to_string_lossy());
+    plan.set(
+        BINARY_KEY,
+        &program
+            .map_or_else(std::env::current_exe, Ok)?
+            .to_string_lossy(),
+    );
     let Folders { direct, husky } = Folders::of(repo)?;
     for hook in hooks {
         if let Some(folder) = &direct {
@@ -132,7 +185,10 @@ pub(super) fn install(plan: &mut Plan<'_>, repo: &Repo, hooks: &[Hook]) -> Resul
         }
         if let Some(file) = husky.as_ref().map(|folder| folder.join(hook.name)) {
             let current = read_text(&file)?;
-            if !current.as_ref().is_some_and(|text| text.contains(&hook.call())) {
+            if !current
+                .as_ref()
+                .is_some_and(|text| text.contains(&hook.call()))
+            {
                 plan.write(
                     &file,
                     current.as_deref(),
@@ -151,7 +207,10 @@ pub(super) fn uninstall(plan: &mut Plan<'_>, repo: &Repo) -> Result<()> {
     let mut folders = vec![repo.common_dir().join("hooks")];
     match direct.filter(|folder| !folders.contains(folder)) {
         Some(folder) if plan.share(&folder, false) => {
-            plan.advice.push(format!("The hooks in {} stay: other repositories use them.", folder.display()));
+            plan.advice.push(format!(
+                "The hooks in {} stay: other repositories use them.",
+                folder.display()
+            ));
         }
         folder => folders.extend(folder),
     }
@@ -162,8 +221,10 @@ pub(super) fn uninstall(plan: &mut Plan<'_>, repo: &Repo) -> Result<()> {
         if let Some(file) = husky.as_ref().map(|folder| folder.join(hook.name))
             && let Some(current) = read_text(&file)?.filter(|text| text.contains(&hook.line()))
         {
-            let without: String =
-                current.split_inclusive('\n').filter(|line| !line.contains(&hook.line())).collect();
+            let without: String = current
+                .split_inclusive('\n')
+                .filter(|line| !line.contains(&hook.line()))
+                .collect();
             let text = plan
                 .original(&file, Some(&current))
                 .unwrap_or((!without.trim().is_empty()).then_some(without));
@@ -174,7 +235,8 @@ pub(super) fn uninstall(plan: &mut Plan<'_>, repo: &Repo) -> Result<()> {
 }
 
 fn install_script(plan: &mut Plan<'_>, repo: &Repo, folder: &Path, hook: &Hook) -> Result<()> {
-    let (file, kept) = (slot(folder, hook), kept_path(folder, hook));
+    let file = slot(folder, hook);
+    let kept = kept_path(folder, hook);
     let script = Script::at(plan, &file, hook)?;
     let is_replaced = matches!(script, Script::Ours(_)) || holds(&file, AGENT_NOTE_MARK);
     if !is_replaced && is_installed(repo, hook)? {
@@ -192,15 +254,25 @@ fn install_script(plan: &mut Plan<'_>, repo: &Repo, folder: &Path, hook: &Hook) 
     remove_set_aside(plan, folder, hook)?;
     if is_replaced || file.symlink_metadata().is_err() {
         let first = kept.symlink_metadata().is_ok().then(|| read(&kept));
-        plan.write(&file, read_text(&file)?.as_deref(), hook.script(first.as_deref()), true);
+        plan.write(
+            &file,
+            read_text(&file)?.as_deref(),
+            hook.script(first.as_deref()),
+            true,
+        );
         return Ok(());
     }
-    // Something has put its hook over ours. What ours ran first has not run since, and must not be lost either.
+    // Something has put its hook over ours. What ours ran first has not run since, and must not be
+    // lost either.
     let is_same_tool =
         read(&kept) == read(&file) || (holds(&kept, LEFTHOOK_MARK) && holds(&file, LEFTHOOK_MARK));
     if kept.exists() && !is_same_tool {
-        let free = (1..).map(|number| suffixed(&kept, &format!(".{number}"))).find(|path| !path.exists());
-        free.iter().for_each(|free| plan.rename(&kept, free));
+        let free = (1..)
+            .map(|number| suffixed(&kept, &format!(".{number}")))
+            .find(|path| !path.exists());
+        if let Some(free) = &free {
+            plan.rename(&kept, free);
+        }
     }
     plan.rename(&file, &kept);
     plan.write(&file, None, hook.script(Some(&read(&file))), true);
@@ -209,10 +281,15 @@ fn install_script(plan: &mut Plan<'_>, repo: &Repo, folder: &Path, hook: &Hook) 
 
 fn uninstall_script(plan: &mut Plan<'_>, folder: &Path, hook: &Hook) -> Result<()> {
     remove_set_aside(plan, folder, hook)?;
-    let (file, kept) = (slot(folder, hook), kept_path(folder, hook));
+    let file = slot(folder, hook);
+    let kept = kept_path(folder, hook);
     match Script::at(plan, &file, hook)? {
         Script::Ours(current) => {
-            match plan.original(&file, Some(&current)).flatten().filter(|text| !text.contains(MARK)) {
+            match plan
+                .original(&file, Some(&current))
+                .flatten()
+                .filter(|text| !text.contains(MARK))
+            {
                 None if kept.symlink_metadata().is_ok() => plan.rename(&kept, &file),
                 original => plan.restore(&file, &current, original),
             }
@@ -223,7 +300,8 @@ fn uninstall_script(plan: &mut Plan<'_>, folder: &Path, hook: &Hook) -> Result<(
     Ok(())
 }
 
-/// lefthook renames a hook in its way to `.old`, and its next install fails if that file is still there.
+/// lefthook renames a hook in its way to `.old`, and its next install fails if that file is still
+/// there.
 fn remove_set_aside(plan: &mut Plan<'_>, folder: &Path, hook: &Hook) -> Result<()> {
     let old = suffixed(&folder.join(hook.name), ".old");
     if let Script::Ours(current) = Script::at(plan, &old, hook)? {
@@ -232,26 +310,49 @@ fn remove_set_aside(plan: &mut Plan<'_>, folder: &Path, hook: &Hook) -> Result<(
     Ok(())
 }
 
-/// The file that is ours to write. pre-commit runs the `.legacy` one first, and aborts if that calls it again.
+/// The file that is ours to write. pre-commit runs the `.legacy` one first, and aborts if that
+/// calls it again.
 fn slot(folder: &Path, hook: &Hook) -> PathBuf {
     let file = folder.join(hook.name);
-    if holds(&file, PRE_COMMIT_MARK) { suffixed(&file, ".legacy") } else { file }
+    if holds(&file, PRE_COMMIT_MARK) {
+        suffixed(&file, ".legacy")
+    } else {
+        file
+    }
 }
 
 fn lefthook_configs(repo: &Repo) -> impl Iterator<Item = PathBuf> {
-    let files = repo.root().into_iter().flat_map(crate::base::files::list).map(|file| file.path());
+    let files = repo
+        .root()
+        .into_iter()
+        .flat_map(crate::base::files::list)
+        .map(|file| file.path());
     files.filter(|file| {
-        file.file_name()
-            .is_some_and(|name| name.to_string_lossy().trim_start_matches('.').starts_with("lefthook"))
+        file.file_name().is_some_and(|name| {
+            name.to_string_lossy()
+                .trim_start_matches('.')
+                .starts_with("lefthook")
+        })
     })
 }
 
 /// Adds `line` at the end of a script, or before the line that ends it.
 fn with_line(script: &str, line: &str) -> String {
     let ends_it = |line: &&str| matches!(line.trim_end(), "exit" | "exit 0" | "exit $?");
-    let at: usize = script.split_inclusive('\n').take_while(|line| !ends_it(line)).map(str::len).sum();
+    let at: usize = script
+        .split_inclusive('\n')
+        .take_while(|line| !ends_it(line))
+        .map(str::len)
+        .sum();
     let (above, below) = script.split_at(at);
-    format!("{above}{}{line}\n{below}", if above.is_empty() || above.ends_with('\n') { "" } else { "\n" })
+    format!(
+        "{above}{}{line}\n{below}",
+        if above.is_empty() || above.ends_with('\n') {
+            ""
+        } else {
+            "\n"
+        }
+    )
 }
 
 fn kept_path(folder: &Path, hook: &Hook) -> PathBuf {

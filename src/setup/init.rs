@@ -56,8 +56,11 @@ pub fn init<'a>(repo: Option<&'a Repo>, install: &Install) -> Result<Plan<'a>> {
     let mut plan = Plan::new(repo);
     let root = repo.and_then(Repo::root);
     if install.agent_hooks && (root.is_some() || install.global) {
-        let agents =
-            if install.agents.is_empty() { agent_hooks::detect(root) } else { install.agents.clone() };
+        let agents = if install.agents.is_empty() {
+            agent_hooks::detect(root)
+        } else {
+            install.agents.clone()
+        };
         if agents.is_empty() {
             plan.advice.push(
                 "No agent was found here or on PATH. Name yours with `git agentnote init --agent NAME`."
@@ -65,7 +68,13 @@ pub fn init<'a>(repo: Option<&'a Repo>, install: &Install) -> Result<Plan<'a>> {
             );
         }
         for mut hooks in agents.iter().filter_map(|agent| agent.hooks()) {
-            hooks.entries.extend(hooks.memory_entries.iter().filter(|_| install.memory).cloned());
+            hooks.entries.extend(
+                hooks
+                    .memory_entries
+                    .iter()
+                    .filter(|_| install.memory)
+                    .cloned(),
+            );
             agent_hooks::install(&mut plan, &hooks, install.global)?;
             if install.memory {
                 mcp::install(&mut plan, &hooks, install.global)?;
@@ -78,14 +87,21 @@ pub fn init<'a>(repo: Option<&'a Repo>, install: &Install) -> Result<Plan<'a>> {
         );
     }
     let Some(repo) = repo else {
-        plan.advice
-            .push("Run `git agentnote init --global` once in each repository that is to be recorded.".into());
+        plan.advice.push(
+            "Run `git agentnote init --global` once in each repository that is to be recorded."
+                .into(),
+        );
         return Ok(plan);
     };
 
-    let wanted = [(install.report, workflows::REPORT), (install.dashboard, workflows::DASHBOARD)];
-    let wanted: Vec<_> =
-        wanted.into_iter().filter_map(|(is_wanted, workflow)| is_wanted.then_some(workflow)).collect();
+    let wanted = [
+        (install.report, workflows::REPORT),
+        (install.dashboard, workflows::DASHBOARD),
+    ];
+    let wanted: Vec<_> = wanted
+        .into_iter()
+        .filter_map(|(is_wanted, workflow)| is_wanted.then_some(workflow))
+        .collect();
     if !wanted.is_empty() {
         workflows::install(&mut plan, repo, &wanted, install.action.as_ref())?;
         if !install.agent_hooks && !install.git_hooks && !install.refspec {
@@ -94,7 +110,9 @@ pub fn init<'a>(repo: Option<&'a Repo>, install: &Install) -> Result<Plan<'a>> {
     }
     let config = Sharing::of(repo)?.config;
     plan.set(ENABLED_KEY, "true");
-    install.share.inspect(|share| plan.set(SHARE_KEY, share.name()));
+    install
+        .share
+        .inspect(|share| plan.set(SHARE_KEY, share.name()));
     if install.memory {
         plan.set(MEMORY_KEY, "true");
     }
@@ -103,7 +121,10 @@ pub fn init<'a>(repo: Option<&'a Repo>, install: &Install) -> Result<Plan<'a>> {
     }
     if install.refspec {
         let remotes = repo.remotes();
-        let remote = config.remote.clone().or_else(|| Remote::home(repo, &config));
+        let remote = config
+            .remote
+            .clone()
+            .or_else(|| Remote::home(repo, &config));
         refspec::install(&mut plan, repo, remote.as_deref());
         if remotes.is_empty() {
             plan.advice.push(
@@ -111,10 +132,13 @@ pub fn init<'a>(repo: Option<&'a Repo>, install: &Install) -> Result<Plan<'a>> {
                     .into(),
             );
         } else if Notes::open(repo)?.is_empty() {
-            plan.advice.push("If the team has notes already, `git fetch` now brings them.".into());
+            plan.advice
+                .push("If the team has notes already, `git fetch` now brings them.".into());
         }
     }
-    let share = install.share.map_or(Ok(config.share), |asked| share_after(repo, asked))?;
+    let share = install
+        .share
+        .map_or(Ok(config.share), |asked| share_after(repo, asked))?;
     plan.advice.push(match share {
         _ if !config.push || !install.git_hooks => "Notes are not pushed along with your commits.".into(),
         Share::Full => "Prompts and replies are shared when you push their commits, with secrets removed. \
@@ -143,12 +167,24 @@ pub fn init<'a>(repo: Option<&'a Repo>, install: &Install) -> Result<Plan<'a>> {
 
 /// What will be shared once `asked` has taken the place of the clone's own setting.
 fn share_after(repo: &Repo, asked: Share) -> Result<Share> {
-    let own = repo.git(["config", "--local", "--get-all", SHARE_KEY]).output().unwrap_or_default();
+    let own = repo
+        .git(["config", "--local", "--get-all", SHARE_KEY])
+        .output()
+        .unwrap_or_default();
     let mut shares = repo.config_values(SHARE_KEY);
     for replaced in own.lines() {
-        shares.iter().position(|share| share == replaced).map(|at| shares.remove(at));
+        shares
+            .iter()
+            .position(|share| share == replaced)
+            .map(|at| shares.remove(at));
     }
-    let values = |key: &str| if key == SHARE_KEY { shares.clone() } else { repo.config_values(key) };
+    let values = |key: &str| {
+        if key == SHARE_KEY {
+            shares.clone()
+        } else {
+            repo.config_values(key)
+        }
+    };
     Ok(Sharing::with(repo, values)?.config.share.max(asked))
 }
 
@@ -165,13 +201,22 @@ impl Plan<'_> {
     }
 }
 
-/// Plans the removal of what `init` added. Git's hooks stay while some agent's do. Notes always stay.
+/// Plans the removal of what `init` added. Git's hooks stay while some agent's do. Notes always
+/// stay.
 pub fn deinit<'a>(repo: Option<&'a Repo>, uninstall: &Uninstall) -> Result<Plan<'a>> {
     let mut plan = Plan::new(repo);
     let root = repo.and_then(Repo::root);
     let mut is_still_used = false;
-    for (agent, hooks) in agents::ALL.iter().filter_map(|agent| Some((agent, agent.hooks()?))) {
-        if uninstall.agents.is_empty() || uninstall.agents.iter().any(|named| named.name() == agent.name()) {
+    for (agent, hooks) in agents::ALL
+        .iter()
+        .filter_map(|agent| Some((agent, agent.hooks()?)))
+    {
+        if uninstall.agents.is_empty()
+            || uninstall
+                .agents
+                .iter()
+                .any(|named| named.name() == agent.name())
+        {
             if root.is_some() || uninstall.global {
                 agent_hooks::uninstall(&mut plan, &hooks, uninstall.global)?;
                 mcp::uninstall(&mut plan, &hooks, uninstall.global)?;
@@ -183,7 +228,9 @@ pub fn deinit<'a>(repo: Option<&'a Repo>, uninstall: &Uninstall) -> Result<Plan<
     if let Some(repo) = repo.filter(|_| uninstall.workflows) {
         workflows::uninstall(&mut plan, repo)?;
     }
-    let Some(repo) = repo.filter(|_| !is_still_used) else { return Ok(plan) };
+    let Some(repo) = repo.filter(|_| !is_still_used) else {
+        return Ok(plan);
+    };
     git_hooks::uninstall(&mut plan, repo)?;
     if !uninstall.keep_refspec {
         refspec::uninstall(&mut plan, repo);

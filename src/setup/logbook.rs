@@ -23,7 +23,11 @@ pub struct Keeping {
 }
 
 /// Plans a logbook at `root`. No file that is there is overwritten.
-pub fn init_logbook<'a>(repo: Option<&'a Repo>, root: &Path, keeping: &Keeping) -> Result<Plan<'a>> {
+pub fn init_logbook<'a>(
+    repo: Option<&'a Repo>,
+    root: &Path,
+    keeping: &Keeping,
+) -> Result<Plan<'a>> {
     let mut plan = Plan::new(repo);
     let mut files = vec![(root.join(SUMMARY), SUMMARY_TEXT)];
     files.extend((!root.join(JOURNAL).exists()).then(|| (root.join(JOURNAL).join(".gitkeep"), "")));
@@ -33,7 +37,11 @@ pub fn init_logbook<'a>(repo: Option<&'a Repo>, root: &Path, keeping: &Keeping) 
         let agents = if used.is_empty() { agents::ALL } else { &used };
         let folders: std::collections::BTreeSet<_> =
             agents.iter().map(|agent| agent.skills_folder()).collect();
-        files.extend(folders.into_iter().map(|folder| (top.join(folder).join("logbook/SKILL.md"), SKILL)));
+        files.extend(
+            folders
+                .into_iter()
+                .map(|folder| (top.join(folder).join("logbook/SKILL.md"), SKILL)),
+        );
     }
     for (file, text) in files {
         if read_text(&file).is_ok_and(|current| current.is_none()) {
@@ -44,7 +52,9 @@ pub fn init_logbook<'a>(repo: Option<&'a Repo>, root: &Path, keeping: &Keeping) 
         return Ok(plan);
     }
     let repo = repo.context("hooks and workflows need a git repository")?;
-    let folder = repo.relative(root).map_or(".".to_owned(), |folder| folder.to_string());
+    let folder = repo
+        .relative(root)
+        .map_or(".".to_owned(), |folder| folder.to_string());
     if keeping.hooks {
         git_hooks::install(&mut plan, repo, &GATES)?;
         plan.set(LOGBOOK_KEY, &folder);

@@ -11,12 +11,18 @@ use crate::repo::Repo;
 
 fn file(plan: &Plan<'_>, hooks: &Hooks, global: bool) -> Option<(PathBuf, McpEntry)> {
     let mcp = hooks.mcp.clone()?;
-    let project = plan.repo.and_then(Repo::root).filter(|_| !global).map(|root| root.join(mcp.project_file));
+    let project = plan
+        .repo
+        .and_then(Repo::root)
+        .filter(|_| !global)
+        .map(|root| root.join(mcp.project_file));
     Some((project.or(mcp.user_file)?, mcp.entry))
 }
 
 pub(super) fn install(plan: &mut Plan<'_>, hooks: &Hooks, global: bool) -> Result<()> {
-    let Some((file, entry)) = file(plan, hooks, global) else { return Ok(()) };
+    let Some((file, entry)) = file(plan, hooks, global) else {
+        return Ok(());
+    };
     let current = plan.read(&file)?;
     let old = current.as_deref().unwrap_or_default();
     let added = match entry {
@@ -29,7 +35,13 @@ pub(super) fn install(plan: &mut Plan<'_>, hooks: &Hooks, global: bool) -> Resul
                     .is_some_and(|all| all.get("agentnote").is_some()))
             };
             let new = format!("{old}{}{table}", if old.is_empty() { "" } else { "\n" });
-            has_ours(old).and_then(|has| if has { Ok(old.to_owned()) } else { has_ours(&new).map(|_| new) })
+            has_ours(old).and_then(|has| {
+                if has {
+                    Ok(old.to_owned())
+                } else {
+                    has_ours(&new).map(|_| new)
+                }
+            })
         }
     };
     let text = added.with_context(|| format!("cannot add the MCP server to {}", file.display()))?;
@@ -38,21 +50,34 @@ pub(super) fn install(plan: &mut Plan<'_>, hooks: &Hooks, global: bool) -> Resul
 }
 
 pub(super) fn uninstall(plan: &mut Plan<'_>, hooks: &Hooks, global: bool) -> Result<()> {
-    let Some((file, entry)) = file(plan, hooks, global) else { return Ok(()) };
-    let Some(current) = plan.read(&file)?.filter(|text| text.contains("git-agentnote")) else {
+    let Some((file, entry)) = file(plan, hooks, global) else {
+        return Ok(());
+    };
+    let Some(current) = plan
+        .read(&file)?
+        .filter(|text| text.contains("git-agentnote"))
+    else {
         return Ok(());
     };
     let text = match (plan.original(&file, Some(&current)), entry) {
-        (Some(original), _) if original.as_ref().is_none_or(|text| !text.contains("git-agentnote")) => {
+        (Some(original), _)
+            if original
+                .as_ref()
+                .is_none_or(|text| !text.contains("git-agentnote")) =>
+        {
             original
         }
         (_, McpEntry::Json(key, _)) => {
-            let settings =
-                Settings::parse(&current).with_context(|| format!("cannot read {}", file.display()))?;
+            let settings = Settings::parse(&current)
+                .with_context(|| format!("cannot read {}", file.display()))?;
             (!settings.remove_server(key)).then(|| settings.text())
         }
-        (_, McpEntry::Toml(_, table)) => Some(current.replace(&format!("\n{table}"), "").replace(table, ""))
-            .filter(|text| !text.is_empty()),
+        (_, McpEntry::Toml(_, table)) => Some(
+            current
+                .replace(&format!("\n{table}"), "")
+                .replace(table, ""),
+        )
+        .filter(|text| !text.is_empty()),
     };
     plan.restore(&file, &current, text);
     Ok(())

@@ -1,7 +1,7 @@
 //! Installs and removes the hooks, and says whether they work.
 //!
-//! `init` and `deinit` first work out a whole [`Plan`] and then carry it out, so a file that cannot be parsed stops
-//! them before anything has changed.
+//! `init` and `deinit` first work out a whole [`Plan`] and then carry it out, so a file that cannot
+//! be parsed stops them before anything has changed.
 
 mod agent_hooks;
 mod commit;

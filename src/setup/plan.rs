@@ -1,4 +1,5 @@
-//! Changes to make, and the memory of what files held before, by which `deinit` restores them byte for byte.
+//! Changes to make, and the memory of what files held before, by which `deinit` restores them byte
+//! for byte.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -53,24 +54,56 @@ struct Receipt {
 
 impl<'a> Plan<'a> {
     pub(super) fn new(repo: Option<&'a Repo>) -> Self {
-        let folders = [repo.map(|repo| repo.common_dir().join("agentnote")), platform::state_folder()];
+        let folders = [
+            repo.map(|repo| repo.common_dir().join("agentnote")),
+            platform::state_folder(),
+        ];
         let receipts = folders.map(|folder| {
             let path = folder.map(|folder| folder.join("installed.json"));
-            let known = path.as_ref().and_then(|path| json::parse(&std::fs::read(path).ok()?).ok());
-            Receipts { path, ..known.unwrap_or_default() }
+            let known = path
+                .as_ref()
+                .and_then(|path| json::parse(&std::fs::read(path).ok()?).ok());
+            Receipts {
+                path,
+                ..known.unwrap_or_default()
+            }
         });
-        Plan { repo, steps: Vec::new(), receipts, advice: Vec::new() }
+        Plan {
+            repo,
+            steps: Vec::new(),
+            receipts,
+            advice: Vec::new(),
+        }
     }
 
     /// Puts `text` in a file that now holds `current`, and remembers how to undo that.
-    pub(super) fn write(&mut self, path: &Path, current: Option<&str>, text: String, executable: bool) {
+    pub(super) fn write(
+        &mut self,
+        path: &Path,
+        current: Option<&str>,
+        text: String,
+        executable: bool,
+    ) {
         if current == Some(&text) && (!executable || platform::is_executable(path)) {
             return;
         }
-        let before = self.original(path, current).unwrap_or(current.map(str::to_owned));
+        let before = self
+            .original(path, current)
+            .unwrap_or(current.map(str::to_owned));
         let receipts = self.receipts_for(path);
-        receipts.files.insert(key(path), Receipt { before, after: hash(&text) });
-        receipts.folders.extend(path.ancestors().skip(1).take_while(|folder| !folder.exists()).map(key));
+        receipts.files.insert(
+            key(path),
+            Receipt {
+                before,
+                after: hash(&text),
+            },
+        );
+        receipts.folders.extend(
+            path.ancestors()
+                .skip(1)
+                .take_while(|folder| !folder.exists())
+                .map(key),
+        );
         self.steps.push(Step::Write {
             path: path.to_owned(),
             bytes: text.into(),
@@ -92,9 +125,11 @@ impl<'a> Plan<'a> {
     /// What a file will hold after the steps so far.
     pub(super) fn read(&self, path: &Path) -> Result<Option<String>> {
         let planned = self.steps.iter().rev().find_map(|step| match step {
-            Step::Write { path: written, bytes, .. } if written == path => {
-                Some(String::from_utf8(bytes.clone()).ok())
-            }
+            Step::Write {
+                path: written,
+                bytes,
+                ..
+            } if written == path => Some(String::from_utf8(bytes.clone()).ok()),
             Step::Remove(removed) if removed == path => Some(None),
             _ => None,
         });
@@ -103,27 +138,43 @@ impl<'a> Plan<'a> {
 
     /// Sets a key in the clone's config.
     pub(super) fn set(&mut self, key: &str, value: &str) {
-        if self.repo.is_some_and(|repo| repo.config(key).as_deref() != Some(value)) {
-            self.config(format!("set {key} to {value}"), &["--replace-all", key, value]);
+        if self
+            .repo
+            .is_some_and(|repo| repo.config(key).as_deref() != Some(value))
+        {
+            self.config(
+                format!("set {key} to {value}"),
+                &["--replace-all", key, value],
+            );
         }
     }
 
-    /// What the file held before we first wrote to it, if it still holds what we wrote. The receipt is used up.
-    pub(super) fn original(&mut self, path: &Path, current: Option<&str>) -> Option<Option<String>> {
+    /// What the file held before we first wrote to it, if it still holds what we wrote. The receipt
+    /// is used up.
+    pub(super) fn original(
+        &mut self,
+        path: &Path,
+        current: Option<&str>,
+    ) -> Option<Option<String>> {
         let receipt = self.receipts_for(path).files.remove(&key(path))?;
         (receipt.after == hash(current?)).then_some(receipt.before)
     }
 
     /// Whether `current` is what we last wrote to the file.
     pub(super) fn is_as_written(&mut self, path: &Path, current: &str) -> bool {
-        self.receipts_for(path).files.get(&key(path)).is_some_and(|receipt| receipt.after == hash(current))
+        self.receipts_for(path)
+            .files
+            .get(&key(path))
+            .is_some_and(|receipt| receipt.after == hash(current))
     }
 
-    /// Tells the user that `what` is theirs to take out of a file, because their own commands are mixed with it.
+    /// Tells the user that `what` is theirs to take out of a file, because their own commands are
+    /// mixed with it.
     pub(super) fn leave(&mut self, path: &Path, what: &str) {
         let file = self.shown(path);
-        self.advice
-            .push(format!("{what} in {file} is joined with other commands, and stays. Remove it by hand."));
+        self.advice.push(format!(
+            "{what} in {file} is joined with other commands, and stays. Remove it by hand."
+        ));
     }
 
     /// Makes a file that now holds `current` hold `text`, or removes it. This cannot be undone.
@@ -141,16 +192,22 @@ impl<'a> Plan<'a> {
     }
 
     pub(super) fn rename(&mut self, from: &Path, to: &Path) {
-        self.steps.push(Step::Rename(from.to_owned(), to.to_owned()));
+        self.steps
+            .push(Step::Rename(from.to_owned(), to.to_owned()));
     }
 
     pub(super) fn config(&mut self, what: String, args: &[&str]) {
-        self.steps.push(Step::Config(what, args.iter().map(|&arg| arg.to_owned()).collect()));
+        self.steps.push(Step::Config(
+            what,
+            args.iter().map(|&arg| arg.to_owned()).collect(),
+        ));
     }
 
     /// Says whether this repository relies on `folder`, and returns whether another does.
     pub(super) fn share(&mut self, folder: &Path, relies: bool) -> bool {
-        let Some(repo) = self.repo.filter(|_| !self.is_in_repository(folder)) else { return false };
+        let Some(repo) = self.repo.filter(|_| !self.is_in_repository(folder)) else {
+            return false;
+        };
         let users = self.receipts[1].users.entry(key(folder)).or_default();
         users.retain(|user| *user != key(repo.common_dir()) && Path::new(user).exists());
         let others = !users.is_empty();
@@ -161,9 +218,14 @@ impl<'a> Plan<'a> {
     /// A line for each change.
     pub fn describe(&self) -> Vec<(&'static str, String)> {
         let describe = |step: &Step| match step {
-            Step::Write { path, is_new, .. } => (if *is_new { "create" } else { "update" }, self.shown(path)),
+            Step::Write { path, is_new, .. } => {
+                (if *is_new { "create" } else { "update" }, self.shown(path))
+            }
             Step::Remove(path) => ("remove", self.shown(path)),
-            Step::Rename(from, to) => ("move", format!("{} to {}", self.shown(from), self.shown(to))),
+            Step::Rename(from, to) => (
+                "move",
+                format!("{} to {}", self.shown(from), self.shown(to)),
+            ),
             Step::Config(what, _) => ("config", what.clone()),
         };
         let mut lines: Vec<_> = self.steps.iter().map(describe).collect();
@@ -171,7 +233,8 @@ impl<'a> Plan<'a> {
         lines
     }
 
-    /// The changed files that belong in a commit. Ask after [`Plan::apply`]: it may make git ignore some.
+    /// The changed files that belong in a commit. Ask after [`Plan::apply`]: it may make git ignore
+    /// some.
     pub fn to_commit(&self) -> BTreeSet<String> {
         let paths = self.steps.iter().flat_map(|step| match step {
             Step::Write { path, .. } | Step::Remove(path) => vec![path],
@@ -179,9 +242,15 @@ impl<'a> Plan<'a> {
             Step::Config(..) => Vec::new(),
         });
         let tracked = |file: &PathBuf| {
-            let (repo, path) = self.repo.and_then(|repo| Some((repo, repo.relative(file)?)))?;
-            let committed = || repo.entry(repo.commit(repo.head().ok()??).ok()?.tree, &path).ok()?;
-            let counts = !repo.is_ignored(&path).unwrap_or(true) && (file.exists() || committed().is_some());
+            let (repo, path) = self
+                .repo
+                .and_then(|repo| Some((repo, repo.relative(file)?)))?;
+            let committed = || {
+                repo.entry(repo.commit(repo.head().ok()??).ok()?.tree, &path)
+                    .ok()?
+            };
+            let counts =
+                !repo.is_ignored(&path).unwrap_or(true) && (file.exists() || committed().is_some());
             counts.then(|| path.to_string())
         };
         paths.filter_map(tracked).collect()
@@ -191,18 +260,26 @@ impl<'a> Plan<'a> {
     pub fn apply(&mut self) -> Result<()> {
         for step in &self.steps {
             match step {
-                Step::Write { path, bytes, executable, .. } => {
+                Step::Write {
+                    path,
+                    bytes,
+                    executable,
+                    ..
+                } => {
                     files::write_shared(path, bytes)?;
                     if *executable {
-                        platform::make_executable(path)
-                            .with_context(|| format!("cannot make {} executable", path.display()))?;
+                        platform::make_executable(path).with_context(|| {
+                            format!("cannot make {} executable", path.display())
+                        })?;
                     }
                 }
                 Step::Remove(path) => {
                     files::remove(path)?;
                     for folder in path.ancestors().skip(1) {
-                        let Some(ours) =
-                            self.receipts.iter_mut().find(|ours| ours.folders.contains(&key(folder)))
+                        let Some(ours) = self
+                            .receipts
+                            .iter_mut()
+                            .find(|ours| ours.folders.contains(&key(folder)))
                         else {
                             break;
                         };
@@ -211,11 +288,12 @@ impl<'a> Plan<'a> {
                         }
                     }
                 }
-                Step::Rename(from, to) => {
-                    std::fs::rename(from, to).with_context(|| format!("cannot move {}", from.display()))?
-                }
+                Step::Rename(from, to) => std::fs::rename(from, to)
+                    .with_context(|| format!("cannot move {}", from.display()))?,
                 Step::Config(what, args) => {
-                    let args = ["config", "--local"].into_iter().chain(args.iter().map(String::as_str));
+                    let args = ["config", "--local"]
+                        .into_iter()
+                        .chain(args.iter().map(String::as_str));
                     self.repo
                         .map(|repo| repo.git(args).output())
                         .transpose()
@@ -228,12 +306,16 @@ impl<'a> Plan<'a> {
 
     fn shown(&self, path: &Path) -> String {
         let root = self.repo.and_then(Repo::root);
-        root.and_then(|root| path.strip_prefix(root).ok()).unwrap_or(path).display().to_string()
+        root.and_then(|root| path.strip_prefix(root).ok())
+            .unwrap_or(path)
+            .display()
+            .to_string()
     }
 
     fn is_in_repository(&self, path: &Path) -> bool {
         self.repo.is_some_and(|repo| {
-            path.starts_with(repo.common_dir()) || repo.root().is_some_and(|root| path.starts_with(root))
+            path.starts_with(repo.common_dir())
+                || repo.root().is_some_and(|root| path.starts_with(root))
         })
     }
 

@@ -1,7 +1,8 @@
 //! The text of our git hooks.
 //!
-//! They may be committed, so they hold no path of any machine, and do nothing where the program is not installed.
-//! They only call `git-agentnote hook --git NAME`, which every later release understands.
+//! They may be committed, so they hold no path of any machine, and do nothing where the program is
+//! not installed. They only call `git-agentnote hook --git NAME`, which every later release
+//! understands.
 
 use bstr::ByteSlice;
 
@@ -11,7 +12,8 @@ use crate::config::REFUSED;
 pub(super) const MARK: &str = "# Written by git-agentnote.";
 /// The config key with the program's path, for git clients whose `PATH` is short.
 pub(super) const BINARY_KEY: &str = "agentnote.binary";
-/// Added to the name of a hook that was there first. Agent Note does the same, so its chains become ours as they are.
+/// Added to the name of a hook that was there first. Agent Note does the same, so its chains become
+/// ours as they are.
 pub(super) const KEPT_SUFFIX: &str = ".agentnote-backup";
 
 /// One of the hooks that we install.
@@ -26,16 +28,43 @@ pub(super) struct Hook {
 const REBASING: &str = r#"[ -d "${GIT_DIR:-.git}/rebase-merge" ]"#;
 
 pub(super) const HOOKS: &[Hook] = &[
-    Hook { name: "prepare-commit-msg", has_input: false, idle: Some(REBASING) },
-    Hook { name: "commit-msg", has_input: false, idle: Some(r#"[ "$GIT_EDITOR" = : ]"#) },
-    Hook { name: "post-commit", has_input: false, idle: Some(REBASING) },
-    Hook { name: "post-rewrite", has_input: true, idle: Some(r#"[ "$1" != rebase ]"#) },
+    Hook {
+        name: "prepare-commit-msg",
+        has_input: false,
+        idle: Some(REBASING),
+    },
+    Hook {
+        name: "commit-msg",
+        has_input: false,
+        idle: Some(r#"[ "$GIT_EDITOR" = : ]"#),
+    },
+    Hook {
+        name: "post-commit",
+        has_input: false,
+        idle: Some(REBASING),
+    },
+    Hook {
+        name: "post-rewrite",
+        has_input: true,
+        idle: Some(r#"[ "$1" != rebase ]"#),
+    },
     PRE_PUSH,
 ];
-const PRE_PUSH: Hook = Hook { name: "pre-push", has_input: true, idle: None };
+const PRE_PUSH: Hook = Hook {
+    name: "pre-push",
+    has_input: true,
+    idle: None,
+};
 
 /// The hooks that can check the logbook.
-pub(super) const GATES: [Hook; 2] = [Hook { name: "pre-commit", has_input: false, idle: None }, PRE_PUSH];
+pub(super) const GATES: [Hook; 2] = [
+    Hook {
+        name: "pre-commit",
+        has_input: false,
+        idle: None,
+    },
+    PRE_PUSH,
+];
 
 impl Hook {
     /// What any line that runs this hook of ours holds.
@@ -48,47 +77,76 @@ impl Hook {
         let name = self.name;
         let first = kept.map(|kept| {
             let file = format!("\"${{0%/*}}/{name}{KEPT_SUFFIX}\"");
-            let run = shell_that_needs_its_name(kept)
-                .map_or(file.clone(), |shell| format!("{shell} -c '. {file}' \"$0\""));
+            let run = shell_that_needs_its_name(kept).map_or(file.clone(), |shell| {
+                format!("{shell} -c '. {file}' \"$0\"")
+            });
             (file, run)
         });
         let mut script = format!("#!/bin/sh\n{MARK} `git agentnote deinit` removes it.\n");
         if first.is_some() {
-            script += &format!("# The hook that was here is now {name}{KEPT_SUFFIX}, and runs first.\n");
+            script +=
+                &format!("# The hook that was here is now {name}{KEPT_SUFFIX}, and runs first.\n");
         }
         self.body(script, first, None)
     }
 
     /// Whether `text` has a line that [`Hook::script`] does not write.
     pub(super) fn has_other_lines(&self, text: &str, kept: &[u8]) -> bool {
-        let ours = [None, Some(&b""[..]), Some(kept)].map(|kept| self.script(kept)).join("\n");
+        let ours = [None, Some(&b""[..]), Some(kept)]
+            .map(|kept| self.script(kept))
+            .join("\n");
         text.lines().any(|line| ours.lines().all(|own| own != line))
     }
 
     /// A script that runs the hook at `first`, and then `program`. Both are quoted already.
     pub(super) fn passing_script(&self, preamble: String, first: &str, program: &str) -> String {
-        self.body(preamble, Some((first.to_owned(), first.to_owned())), Some(program))
+        self.body(
+            preamble,
+            Some((first.to_owned(), first.to_owned())),
+            Some(program),
+        )
     }
 
     /// A line to end a hook manager's script with. It keeps the status of the line before.
     pub(super) fn line(&self) -> String {
         let find = format!("agentnote=$(command -v git-agentnote || git config {BINARY_KEY})");
-        format!("(exit $?) || exit; {find} && \"$agentnote\" {} \"$@\" || {}", self.call(), self.verdict())
+        format!(
+            "(exit $?) || exit; {find} && \"$agentnote\" {} \"$@\" || {}",
+            self.call(),
+            self.verdict()
+        )
     }
 
     /// A command that fails only if the program has refused on purpose.
     fn verdict(&self) -> String {
-        if self.name.starts_with("pre-") { format!("[ $? != {REFUSED} ]") } else { "true".to_owned() }
+        if self.name.starts_with("pre-") {
+            format!("[ $? != {REFUSED} ]")
+        } else {
+            "true".to_owned()
+        }
     }
 
-    fn body(&self, mut script: String, first: Option<(String, String)>, program: Option<&str>) -> String {
-        let feed = if self.has_input && first.is_some() { "printf %s \"${input%.}\" | " } else { "" };
+    fn body(
+        &self,
+        mut script: String,
+        first: Option<(String, String)>,
+        program: Option<&str>,
+    ) -> String {
+        let feed = if self.has_input && first.is_some() {
+            "printf %s \"${input%.}\" | "
+        } else {
+            ""
+        };
         if !feed.is_empty() {
             script += "input=$(cat; echo .)\n";
         }
         if let Some((file, run)) = first {
             // Git ignores how a hook after the fact ends, and that commit must still be recorded.
-            let on_failure = if self.name.starts_with("post-") { "" } else { " || exit" };
+            let on_failure = if self.name.starts_with("post-") {
+                ""
+            } else {
+                " || exit"
+            };
             script += &format!("if [ -x {file} ]; then {feed}{run} \"$@\"{on_failure}; fi\n");
         }
         if let Some(idle) = self.idle {
@@ -101,25 +159,34 @@ impl Hook {
                  {{ agentnote=$(git config {BINARY_KEY}) && [ -x \"$agentnote\" ]; }} || exit 0\n"
             ),
         };
-        match self.name.starts_with("post-") && feed.is_empty() {
-            true => script + &format!("exec \"$agentnote\" {} \"$@\"\n", self.call()),
-            // Not even a program that is killed may stop the commit or the push.
-            false => script + &format!("{feed}\"$agentnote\" {} \"$@\"\n{}\n", self.call(), self.verdict()),
+        if self.name.starts_with("post-") && feed.is_empty() {
+            script + &format!("exec \"$agentnote\" {} \"$@\"\n", self.call())
+        } else {
+            script
+                + &format!(
+                    "{feed}\"$agentnote\" {} \"$@\"\n{}\n",
+                    self.call(),
+                    self.verdict()
+                )
         }
     }
 }
 
-/// The interpreter of a shell script that goes by its own name, as hook dispatchers do. Such a script is sourced,
-/// so that `$0` is still the hook's.
+/// The interpreter of a shell script that goes by its own name, as hook dispatchers do. Such a
+/// script is sourced, so that `$0` is still the hook's.
 fn shell_that_needs_its_name(script: &[u8]) -> Option<String> {
-    let first = script.lines().next()?.strip_prefix(b"#!").map_or(Some("sh"), |line| line.to_str().ok())?;
+    let first = script
+        .lines()
+        .next()?
+        .strip_prefix(b"#!")
+        .map_or(Some("sh"), |line| line.to_str().ok())?;
     let words: Vec<&str> = first
         .split_whitespace()
         .map(|word| word.rsplit('/').next().unwrap_or(word))
         .filter(|word| *word != "env")
         .collect();
     let is_shell = ["sh", "bash", "dash", "ksh"].contains(words.first()?) && !script.contains(&0);
-    let uses_name =
-        (script.contains_str("$0") || script.contains_str("${0")) && !script.contains_str("BASH_SOURCE");
+    let uses_name = (script.contains_str("$0") || script.contains_str("${0"))
+        && !script.contains_str("BASH_SOURCE");
     (is_shell && uses_name).then(|| shell_words::join(words))
 }

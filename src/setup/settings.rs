@@ -1,5 +1,5 @@
-//! Adds our hooks to an agent's JSON settings and takes them out, and changes nothing else: no key's order, no
-//! comment, no indentation.
+//! Adds our hooks to an agent's JSON settings and takes them out, and changes nothing else: no
+//! key's order, no comment, no indentation.
 
 use anyhow::{Context, Result, anyhow, ensure};
 use jsonc_parser::ParseOptions;
@@ -28,11 +28,22 @@ impl Settings {
             allow_single_quoted_strings: false,
             ..ParseOptions::default()
         };
-        let root = CstRootNode::parse(if body.trim().is_empty() { "{}\n" } else { body }, &options).map_err(
-            |error| anyhow!("{} at line {}", error.kind().to_string().to_lowercase(), error.line_display()),
-        )?;
-        ensure!(root.value().is_none() || root.object_value().is_some(), "it is not a JSON object");
-        Ok(Settings { has_bom: body.len() < text.len(), root })
+        let root = CstRootNode::parse(if body.trim().is_empty() { "{}\n" } else { body }, &options)
+            .map_err(|error| {
+                anyhow!(
+                    "{} at line {}",
+                    error.kind().to_string().to_lowercase(),
+                    error.line_display()
+                )
+            })?;
+        ensure!(
+            root.value().is_none() || root.object_value().is_some(),
+            "it is not a JSON object"
+        );
+        Ok(Settings {
+            has_bom: body.len() < text.len(),
+            root,
+        })
     }
 
     /// Adds the entries that are missing, and removes Agent Note's.
@@ -46,7 +57,9 @@ impl Settings {
             .context("`hooks` is not an object")?;
         for (event, entry) in &hooks.entries {
             let list = last(&events, event, || CstInputValue::Array(Vec::new()));
-            let list = list.as_array().with_context(|| format!("`hooks.{event}` is not a list"))?;
+            let list = list
+                .as_array()
+                .with_context(|| format!("`hooks.{event}` is not a list"))?;
             if !has_command(&list, OURS) {
                 list.append(input(entry));
             }
@@ -59,15 +72,21 @@ impl Settings {
     pub(super) fn uninstall(&self) -> bool {
         self.remove(OURS)
             && self.root.object_value().is_some_and(|top| {
-                top.properties().iter().all(|left| left.decoded_name().as_deref() == Some("version"))
+                top.properties()
+                    .iter()
+                    .all(|left| left.decoded_name().as_deref() == Some("version"))
             })
             && !self.text().contains('/')
     }
 
     /// Adds our MCP server to the object under `key`, unless it has one of that name.
     pub(super) fn add_server(&self, key: &str, server: &Value) -> Result<()> {
-        let servers = last(&self.root.object_value_or_set(), key, || CstInputValue::Object(Vec::new()));
-        let servers = servers.as_object().with_context(|| format!("`{key}` is not an object"))?;
+        let servers = last(&self.root.object_value_or_set(), key, || {
+            CstInputValue::Object(Vec::new())
+        });
+        let servers = servers
+            .as_object()
+            .with_context(|| format!("`{key}` is not an object"))?;
         if servers.get("agentnote").is_none() {
             servers.append("agentnote", input(server));
         }
@@ -76,9 +95,12 @@ impl Settings {
 
     /// Removes it. Returns whether nothing at all is left.
     pub(super) fn remove_server(&self, key: &str) -> bool {
-        let Some(top) = self.root.object_value() else { return false };
-        let Some((servers, ours)) =
-            top.object_value(key).and_then(|all| Some(all.clone()).zip(all.get("agentnote")))
+        let Some(top) = self.root.object_value() else {
+            return false;
+        };
+        let Some((servers, ours)) = top
+            .object_value(key)
+            .and_then(|all| Some(all.clone()).zip(all.get("agentnote")))
         else {
             return false;
         };
@@ -96,13 +118,23 @@ impl Settings {
                 .and_then(|events| events.array_value(event))
                 .is_some_and(|list| has_command(&list, OURS))
         };
-        hooks.entries.iter().map(|(event, _)| *event).filter(|event| !has(event)).collect()
+        hooks
+            .entries
+            .iter()
+            .map(|(event, _)| *event)
+            .filter(|event| !has(event))
+            .collect()
     }
 
     /// Whether any hook runs one of `programs`.
     pub(super) fn runs(&self, programs: &[&str]) -> bool {
-        let events = self.events().into_iter().flat_map(|events| events.properties());
-        events.filter_map(|event| event.array_value()).any(|list| has_command(&list, programs))
+        let events = self
+            .events()
+            .into_iter()
+            .flat_map(|events| events.properties());
+        events
+            .filter_map(|event| event.array_value())
+            .any(|list| has_command(&list, programs))
     }
 
     /// Whether a setting keeps the agent from running any hook.
@@ -110,25 +142,37 @@ impl Settings {
         let flag = |object: &CstObject, name| Some(named(object, name)?.as_boolean_lit()?.value());
         self.root.object_value().is_some_and(|top| {
             flag(&top, "disableAllHooks") == Some(true)
-                || top.object_value("hooksConfig").and_then(|config| flag(&config, "enabled")) == Some(false)
+                || top
+                    .object_value("hooksConfig")
+                    .and_then(|config| flag(&config, "enabled"))
+                    == Some(false)
         })
     }
 
     pub(super) fn text(&self) -> String {
-        format!("{}{}", if self.has_bom { "\u{feff}" } else { "" }, self.root)
+        format!(
+            "{}{}",
+            if self.has_bom { "\u{feff}" } else { "" },
+            self.root
+        )
     }
 
     fn events(&self) -> Option<CstObject> {
         named(&self.root.object_value()?, "hooks")?.as_object()
     }
 
-    /// Removes the hooks that only run one of `programs`, and the lists that this leaves empty. Returns whether there
-    /// were any.
+    /// Removes the hooks that only run one of `programs`, and the lists that this leaves empty.
+    /// Returns whether there were any.
     fn remove(&self, programs: &[&str]) -> bool {
-        let Some(events) = self.events() else { return false };
+        let Some(events) = self.events() else {
+            return false;
+        };
         let mut removed = false;
         for event in events.properties() {
-            if let Some(list) = event.array_value().filter(|list| remove_from(list, programs)) {
+            if let Some(list) = event
+                .array_value()
+                .filter(|list| remove_from(list, programs))
+            {
                 removed = true;
                 if list.elements().is_empty() {
                     event.remove();
@@ -158,30 +202,53 @@ fn named(object: &CstObject, name: &str) -> Option<CstNode> {
 /// The value of a key, which is set to `empty` if it is missing or null.
 fn last(object: &CstObject, name: &str, empty: fn() -> CstInputValue) -> CstNode {
     let found = match named(object, name) {
-        Some(value) => value.as_null_keyword().map_or(Some(value), |null| null.replace_with(empty())),
+        Some(value) => value
+            .as_null_keyword()
+            .map_or(Some(value), |null| null.replace_with(empty())),
         None => object.append(name, empty()).value(),
     };
     found.unwrap_or_else(|| object.clone().into())
 }
 
 fn hook_line(entry: &CstObject, programs: &[&str]) -> Option<HookLine> {
-    let command = |key| entry.get(key)?.value()?.as_string_lit()?.decoded_value().ok();
-    COMMAND_KEYS.into_iter().filter_map(command).find_map(|line| HookLine::of(&line, programs))
+    let command = |key| {
+        entry
+            .get(key)?
+            .value()?
+            .as_string_lit()?
+            .decoded_value()
+            .ok()
+    };
+    COMMAND_KEYS
+        .into_iter()
+        .filter_map(command)
+        .find_map(|line| HookLine::of(&line, programs))
 }
 
 /// An entry is a hook, or a group with a list of them.
 fn has_command(list: &CstArray, programs: &[&str]) -> bool {
-    let mut entries = list.elements().into_iter().filter_map(|entry| entry.as_object());
+    let mut entries = list
+        .elements()
+        .into_iter()
+        .filter_map(|entry| entry.as_object());
     entries.any(|entry| {
         hook_line(&entry, programs).is_some()
-            || entry.array_value("hooks").is_some_and(|inner| has_command(&inner, programs))
+            || entry
+                .array_value("hooks")
+                .is_some_and(|inner| has_command(&inner, programs))
     })
 }
 
 fn remove_from(list: &CstArray, programs: &[&str]) -> bool {
     let mut removed = false;
-    for entry in list.elements().into_iter().filter_map(|entry| entry.as_object()) {
-        let group = entry.array_value("hooks").filter(|inner| remove_from(inner, programs));
+    for entry in list
+        .elements()
+        .into_iter()
+        .filter_map(|entry| entry.as_object())
+    {
+        let group = entry
+            .array_value("hooks")
+            .filter(|inner| remove_from(inner, programs));
         removed |= group.is_some();
         if hook_line(&entry, programs) == Some(HookLine::Whole)
             || group.is_some_and(|inner| inner.elements().is_empty())
@@ -200,8 +267,11 @@ fn input(value: &Value) -> CstInputValue {
         Value::Number(number) => CstInputValue::Number(number.to_string()),
         Value::String(text) => CstInputValue::String(text.clone()),
         Value::Array(_) => CstInputValue::Array(json::items(value).iter().map(input).collect()),
-        Value::Object(fields) => {
-            CstInputValue::Object(fields.iter().map(|(name, value)| (name.clone(), input(value))).collect())
-        }
+        Value::Object(fields) => CstInputValue::Object(
+            fields
+                .iter()
+                .map(|(name, value)| (name.clone(), input(value)))
+                .collect(),
+        ),
     }
 }

@@ -29,7 +29,8 @@ pub struct Status {
     pub sessions: Vec<LiveSession>,
     /// Agents' lines that no commit has yet.
     pub waiting: Vec<Waiting>,
-    /// The notes of commits on some branch that the remote lacks. With no remote, or no pushing, there is no count.
+    /// The notes of commits on some branch that the remote lacks. With no remote, or no pushing,
+    /// there is no count.
     pub unpushed_notes: Option<usize>,
     /// The latest failures of hooks.
     pub errors: Vec<LoggedError>,
@@ -50,11 +51,20 @@ pub struct LiveSession {
 pub fn status(repo: &Repo) -> Result<Status> {
     let store = Store::of(repo);
     let is_hooked = |hooks: agents::Hooks| agent_hooks::is_installed(&hooks, repo.root());
-    let live = store.sessions().filter(|(_, _, time)| Timestamp::now().duration_since(*time) < LIVE);
+    let live = store
+        .sessions()
+        .filter(|(_, _, time)| Timestamp::now().duration_since(*time) < LIVE);
     let mut sessions: Vec<LiveSession> = live
         .map(|(id, _, last_active)| {
-            let agent = store.turns(&id, 0).ok().and_then(|turns| Some(turns.last()?.agent().to_owned()));
-            LiveSession { session_id: id.to_string(), agent, last_active }
+            let agent = store
+                .turns(&id, 0)
+                .ok()
+                .and_then(|turns| Some(turns.last()?.agent().to_owned()));
+            LiveSession {
+                session_id: id.to_string(),
+                agent,
+                last_active,
+            }
         })
         .collect();
     sessions.sort_by_key(|session| std::cmp::Reverse(session.last_active));
@@ -82,12 +92,19 @@ pub fn status(repo: &Repo) -> Result<Status> {
 
 fn unpushed(repo: &Repo) -> Option<usize> {
     let sharing = Sharing::of(repo).ok()?;
-    let remote = Remote::of(repo, &sharing.config, None).ok().filter(|remote| remote.may_push)?;
+    let remote = Remote::of(repo, &sharing.config, None)
+        .ok()
+        .filter(|remote| remote.may_push)?;
     let policy = sharing.policy();
     Some(
-        Exchange { repo, remote: &remote, policy, deadline: None }
-            .outgoing(&repo.branch_tips().ok()?)
-            .ok()?
-            .len(),
+        Exchange {
+            repo,
+            remote: &remote,
+            policy,
+            deadline: None,
+        }
+        .outgoing(&repo.branch_tips().ok()?)
+        .ok()?
+        .len(),
     )
 }

@@ -1,8 +1,8 @@
 //! Shares notes through the remote that a team already has.
 //!
-//! The local notes ref is never pushed: it holds the prompts of private branches, and its history holds whatever was
-//! forgotten. A push builds one commit on the remote's own tip, with only what may leave ([`outgoing`]). It never
-//! forces. On a race it fetches, merges and tries again.
+//! The local notes ref is never pushed: it holds the prompts of private branches, and its history
+//! holds whatever was forgotten. A push builds one commit on the remote's own tip, with only what
+//! may leave ([`outgoing`]). It never forces. On a race it fetches, merges and tries again.
 
 mod forgotten;
 mod outgoing;
@@ -19,8 +19,9 @@ pub use self::settings::Sharing;
 use crate::note::{LOCAL_REF, TEAM_REF, TeamMemory, read_team, team_refspec, team_tracking_ref};
 use crate::repo::{Git, NotesTree, Oid, Repo};
 
-/// How often a push is tried while the remote's notes stay as they are. A lock that another push holds passes, and
-/// a server's refusal does not. Their wordings differ from server to server, so they are not told apart.
+/// How often a push is tried while the remote's notes stay as they are. A lock that another push
+/// holds passes, and a server's refusal does not. Their wordings differ from server to server, so
+/// they are not told apart.
 const TRIES_IN_PLACE: u32 = 3;
 /// How many races a push may lose.
 const TRIES: u32 = 64;
@@ -33,7 +34,8 @@ pub struct Exchange<'a> {
     pub remote: &'a Remote,
     /// What may leave.
     pub policy: Policy<'a>,
-    /// With a deadline nobody is asked for a password, and a remote that does not answer is given up.
+    /// With a deadline nobody is asked for a password, and a remote that does not answer is given
+    /// up.
     pub deadline: Option<Instant>,
 }
 
@@ -59,22 +61,38 @@ impl Exchange<'_> {
             .with_context(|| format!("cannot fetch the notes of {}", self.remote))
     }
 
-    /// What a push would send, by what was last fetched. The remote is receiving the commits at `tips`.
+    /// What a push would send, by what was last fetched. The remote is receiving the commits at
+    /// `tips`.
     pub fn outgoing(&self, tips: &[Oid]) -> Result<Vec<Outgoing>> {
-        outgoing::find(self.repo, self.remote, &self.policy, self.tracked()?.as_ref(), tips)
+        outgoing::find(
+            self.repo,
+            self.remote,
+            &self.policy,
+            self.tracked()?.as_ref(),
+            tips,
+        )
     }
 
-    /// Sends the notes of the commits that the remote has, or is receiving at `tips`. Returns how many.
+    /// Sends the notes of the commits that the remote has, or is receiving at `tips`. Returns how
+    /// many.
     ///
     /// With nothing to send, the remote is not contacted.
     pub fn push(&self, tips: &[Oid]) -> Result<usize> {
         let write = |notes: &[Outgoing]| {
-            self.repo.map(notes, |repo, note| Ok((note.commit, note.write(repo)?))).into_iter().collect()
+            self.repo
+                .map(notes, |repo, note| Ok((note.commit, note.write(repo)?)))
+                .into_iter()
+                .collect()
         };
-        self.publish((LOCAL_REF, &self.remote.tracking), || self.outgoing(tips), write)
+        self.publish(
+            (LOCAL_REF, &self.remote.tracking),
+            || self.outgoing(tips),
+            write,
+        )
     }
 
-    /// The team's memories that the remote lacks, as they would leave. Only the team's own remote gets any.
+    /// The team's memories that the remote lacks, as they would leave. Only the team's own remote
+    /// gets any.
     pub fn outgoing_memories(&self) -> Result<Vec<(Oid, TeamMemory)>> {
         let repo = self.repo;
         let Some(ours) = repo.resolve(TEAM_REF)?.filter(|_| self.remote.is_home) else {
@@ -84,20 +102,31 @@ impl Exchange<'_> {
         let known = read_team(repo, theirs)?;
         let lacking = |(id, (memory, _)): (Oid, (TeamMemory, Oid))| {
             let redact = |text: &String| self.policy.redactor.redact(text);
-            let (text, tags) = (redact(&memory.text), memory.tags.iter().map(redact).collect());
-            let shared = TeamMemory { text, tags, ..memory.clone() };
+            let text = redact(&memory.text);
+            let tags = memory.tags.iter().map(redact).collect();
+            let shared = TeamMemory {
+                text,
+                tags,
+                ..memory.clone()
+            };
             known
                 .get(&id)
                 .is_none_or(|(known, _)| *known != memory && *known != shared)
                 .then_some((id, shared))
         };
-        Ok(read_team(repo, theirs.into_iter().chain([ours]))?.into_iter().filter_map(lacking).collect())
+        Ok(read_team(repo, theirs.into_iter().chain([ours]))?
+            .into_iter()
+            .filter_map(lacking)
+            .collect())
     }
 
     /// Sends those. Returns how many.
     pub fn push_memories(&self) -> Result<usize> {
         let write = |memories: &[(Oid, TeamMemory)]| {
-            memories.iter().map(|(id, memory)| Ok((*id, memory.write(self.repo)?))).collect()
+            memories
+                .iter()
+                .map(|(id, memory)| Ok((*id, memory.write(self.repo)?)))
+                .collect()
         };
         self.publish(
             (TEAM_REF, &team_tracking_ref(&self.remote.tracking)),
@@ -106,17 +135,21 @@ impl Exchange<'_> {
         )
     }
 
-    /// Puts what `lacking` finds on the remote's own tip of a ref, as the blobs that `write` makes of it.
+    /// Puts what `lacking` finds on the remote's own tip of a ref, as the blobs that `write` makes
+    /// of it.
     fn publish<T>(
         &self,
         (name, tracking): (&str, &str),
         lacking: impl Fn() -> Result<Vec<T>>,
         write: impl Fn(&[T]) -> Result<Vec<(Oid, Oid)>>,
     ) -> Result<usize> {
-        let (mut tip, mut items) = (self.repo.resolve(tracking)?, lacking()?);
-        let (mut in_place, mut tries) = (0, 0);
+        let mut tip = self.repo.resolve(tracking)?;
+        let mut items = lacking()?;
+        let mut in_place = 0;
+        let mut tries = 0;
         while !items.is_empty() {
-            // Also before the first try: building on a stale tip could bring back a history that was purged.
+            // Also before the first try: building on a stale tip could bring back a history that
+            // was purged.
             self.fetch()?;
             if std::mem::replace(&mut tip, self.repo.resolve(tracking)?) != tip {
                 (items, in_place) = (lacking()?, 0);
@@ -125,8 +158,13 @@ impl Exchange<'_> {
                 }
             }
             let base = tip.map(|tip| NotesTree::at(self.repo, tip)).transpose()?;
-            let commit =
-                NotesTree::write(self.repo, base.as_ref(), &write(&items)?, tip, "Share agent notes")?;
+            let commit = NotesTree::write(
+                self.repo,
+                base.as_ref(),
+                &write(&items)?,
+                tip,
+                "Share agent notes",
+            )?;
             (in_place, tries) = (in_place + 1, tries + 1);
             match self.send(commit, name) {
                 Ok(()) => {
@@ -149,10 +187,24 @@ impl Exchange<'_> {
     }
 
     fn send(&self, commit: Oid, name: &str) -> Result<()> {
-        let (address, refspec) = (&self.remote.address, format!("{commit}:{name}"));
-        let not_a_mirror = format!("remote.{}.mirror=false", self.remote.code.as_deref().unwrap_or("origin"));
-        let plain = ["--quiet", "--no-verify", "--no-follow-tags", "--no-signed", "--recurse-submodules=no"];
-        let args = [&["-c", &not_a_mirror, "push"], &plain[..], &["--", address, &refspec]];
+        let address = &self.remote.address;
+        let refspec = format!("{commit}:{name}");
+        let not_a_mirror = format!(
+            "remote.{}.mirror=false",
+            self.remote.code.as_deref().unwrap_or("origin")
+        );
+        let plain = [
+            "--quiet",
+            "--no-verify",
+            "--no-follow-tags",
+            "--no-signed",
+            "--recurse-submodules=no",
+        ];
+        let args = [
+            &["-c", &not_a_mirror, "push"],
+            &plain[..],
+            &["--", address, &refspec],
+        ];
         self.git(&args.concat())
             .output()
             .map(drop)
@@ -160,7 +212,9 @@ impl Exchange<'_> {
     }
 
     fn git(&self, args: &[&str]) -> Git {
-        self.deadline.into_iter().fold(self.repo.git(args), Git::unattended)
+        self.deadline
+            .into_iter()
+            .fold(self.repo.git(args), Git::unattended)
     }
 
     fn tracked(&self) -> Result<Option<NotesTree>> {
@@ -168,6 +222,7 @@ impl Exchange<'_> {
     }
 
     fn is_late(&self) -> bool {
-        self.deadline.is_some_and(|deadline| Instant::now() > deadline)
+        self.deadline
+            .is_some_and(|deadline| Instant::now() > deadline)
     }
 }

@@ -15,10 +15,11 @@ use crate::repo::{NotesTree, Oid, Repo};
 pub struct Policy<'a> {
     /// How much text.
     pub share: Share,
-    /// Applied once more to all that leaves: a note may be older than a pattern, or be another tool's.
+    /// Applied once more to all that leaves: a note may be older than a pattern, or be another
+    /// tool's.
     pub redactor: &'a Redactor,
-    /// Whether notes that `import` made go too. Their prompts were written before anyone knew that they would
-    /// be shared.
+    /// Whether notes that `import` made go too. Their prompts were written before anyone knew that
+    /// they would be shared.
     pub imported: bool,
 }
 
@@ -41,7 +42,9 @@ pub struct Outgoing {
 
 impl Outgoing {
     pub(super) fn write(&self, repo: &Repo) -> Result<Oid> {
-        self.merged.as_ref().map_or_else(|bytes| repo.write_blob(bytes), |blob| Ok(*blob))
+        self.merged
+            .as_ref()
+            .map_or_else(|bytes| repo.write_blob(bytes), |blob| Ok(*blob))
     }
 }
 
@@ -52,31 +55,49 @@ pub(super) fn find(
     base: Option<&NotesTree>,
     tips: &[Oid],
 ) -> Result<Vec<Outgoing>> {
-    let Some(local) = NotesTree::open(repo, LOCAL_REF)? else { return Ok(Vec::new()) };
+    let Some(local) = NotesTree::open(repo, LOCAL_REF)? else {
+        return Ok(Vec::new());
+    };
     let mut differing: BTreeMap<Oid, (Vec<Oid>, Vec<Oid>)> = BTreeMap::new();
     for (commit, blob) in local.entries_not_in(repo, None)? {
-        let theirs = base.map(|base| base.get(repo, commit)).transpose()?.unwrap_or_default();
+        let theirs = base
+            .map(|base| base.get(repo, commit))
+            .transpose()?
+            .unwrap_or_default();
         if !theirs.contains(&blob) {
-            differing.entry(commit).or_insert_with(|| (Vec::new(), theirs.to_vec())).0.push(blob);
+            differing
+                .entry(commit)
+                .or_insert_with(|| (Vec::new(), theirs.to_vec()))
+                .0
+                .push(blob);
         }
     }
     // A commit that the remote has a note of is no secret there, even after its branch is gone.
-    let (mut commits, unknown): (Vec<Oid>, Vec<Oid>) =
-        differing.keys().partition(|commit| !differing[*commit].1.is_empty());
+    let (mut commits, unknown): (Vec<Oid>, Vec<Oid>) = differing
+        .keys()
+        .partition(|commit| !differing[*commit].1.is_empty());
     commits.extend(repo.reachable(unknown, [tips, &remote.known_tips(repo)?].concat())?);
     if commits.is_empty() {
         return Ok(Vec::new());
     }
 
-    let (user, marks) = (repo.user_email(), Marks::of(repo)?);
+    let user = repo.user_email();
+    let marks = Marks::of(repo)?;
     let prepare = |repo: &Repo, &commit: &Oid| {
         let (ours, theirs) = &differing[&commit];
-        if !remote.is_home && !repo.commit(commit).ok()?.author.email.eq_ignore_ascii_case(&user) {
+        if !remote.is_home
+            && !repo
+                .commit(commit)
+                .ok()?
+                .author
+                .email
+                .eq_ignore_ascii_case(&user)
+        {
             return None;
         }
         // What cannot be read cannot be filtered here, or merged there.
-        let (mut whole, theirs) =
-            (Note::load(repo, commit, ours).ok()??, Note::load(repo, commit, theirs).ok()?);
+        let mut whole = Note::load(repo, commit, ours).ok()??;
+        let theirs = Note::load(repo, commit, theirs).ok()?;
         if whole.imported && !policy.imported && theirs.is_none() {
             return None;
         }
@@ -87,17 +108,27 @@ pub(super) fn find(
             (None, _) => Err(shared.to_blob(commit).ok()?),
             (Some(theirs), _) => {
                 let merged = theirs.clone().merge(shared.clone());
-                Err((merged != theirs.clone().merge(theirs)).then(|| merged.to_blob(commit).ok())??)
+                Err((merged != theirs.clone().merge(theirs))
+                    .then(|| merged.to_blob(commit).ok())??)
             }
         };
-        Some(Outgoing { commit, ours: shared, merged })
+        Some(Outgoing {
+            commit,
+            ours: shared,
+            merged,
+        })
     };
     Ok(repo.map(&commits, prepare).into_iter().flatten().collect())
 }
 
 fn filtered(mut note: Note, policy: &Policy<'_>, is_home: bool) -> Note {
-    if note.interactions.iter().any(|interaction| interaction.id.as_str().is_empty()) {
-        // Agent Note's interactions go by their prompts, and must stay the same ones when those change.
+    if note
+        .interactions
+        .iter()
+        .any(|interaction| interaction.id.as_str().is_empty())
+    {
+        // Agent Note's interactions go by their prompts, and must stay the same ones when those
+        // change.
         note.set_interactions(note.whole_interactions());
     }
     for interaction in &mut note.interactions {
@@ -107,8 +138,14 @@ fn filtered(mut note: Note, policy: &Policy<'_>, is_home: bool) -> Note {
             Share::Prompts => interaction.drop_replies(),
             Share::Full => {}
         }
-        let contexts = interaction.contexts.iter_mut().map(|context| &mut context.text);
-        for text in contexts.chain(&mut interaction.response).chain([&mut interaction.prompt]) {
+        let contexts = interaction
+            .contexts
+            .iter_mut()
+            .map(|context| &mut context.text);
+        for text in contexts
+            .chain(&mut interaction.response)
+            .chain([&mut interaction.prompt])
+        {
             *text = policy.redactor.redact(text);
         }
     }

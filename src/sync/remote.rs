@@ -28,14 +28,20 @@ impl Remote {
     /// The remote for code that goes to `named`, a remote or a URL, or else to the usual one.
     pub fn of(repo: &Repo, config: &Config, named: Option<&str>) -> Result<Self> {
         let remotes = repo.remotes();
-        let has_url =
-            |name: &&String, url: &str| repo.config(&format!("remote.{name}.url")).as_deref() == Some(url);
-        let by_name =
-            |named: &str| remotes.iter().find(|name| *name == named || has_url(name, named)).cloned();
+        let has_url = |name: &&String, url: &str| {
+            repo.config(&format!("remote.{name}.url")).as_deref() == Some(url)
+        };
+        let by_name = |named: &str| {
+            remotes
+                .iter()
+                .find(|name| *name == named || has_url(name, named))
+                .cloned()
+        };
         let home = Self::home(repo, config);
         let target = named.map(str::to_owned).or(home.clone());
-        let target =
-            target.context("this repository has no remote").context(hint("add one with `git remote add`"))?;
+        let target = target
+            .context("this repository has no remote")
+            .context(hint("add one with `git remote add`"))?;
         let code = by_name(&target);
         let may_push = code
             .as_ref()
@@ -49,7 +55,9 @@ impl Remote {
             }
             (Some(kept), _) => {
                 let missing = || {
-                    anyhow!("the settings keep notes in the remote `{kept}`, and there is none of that name")
+                    anyhow!(
+                        "the settings keep notes in the remote `{kept}`, and there is none of that name"
+                    )
                 };
                 (
                     by_name(kept)
@@ -61,7 +69,10 @@ impl Remote {
             (None, Some(name)) => match push_address(repo, name) {
                 Ok(address) => {
                     own_name = Some(name.clone());
-                    (address, home.as_ref() == Some(name) || is_set_up(repo, name))
+                    (
+                        address,
+                        home.as_ref() == Some(name) || is_set_up(repo, name),
+                    )
                 }
                 Err(elsewhere) => (elsewhere, false),
             },
@@ -70,17 +81,25 @@ impl Remote {
         let name = own_name
             .or_else(|| remotes.contains(&address).then(|| address.clone()))
             .unwrap_or_else(|| format!("url-{}", &blake3::hash(address.as_bytes()).to_hex()[..12]));
-        Ok(Remote { tracking: tracking_ref(&name), address, code, is_home, may_push })
+        Ok(Remote {
+            tracking: tracking_ref(&name),
+            address,
+            code,
+            is_home,
+            may_push,
+        })
     }
 
-    /// The remote that keeps the team's code: the one that `init` set up, or else the only one, or else `origin`.
+    /// The remote that keeps the team's code: the one that `init` set up, or else the only one, or
+    /// else `origin`.
     pub fn home(repo: &Repo, config: &Config) -> Option<String> {
         let mut remotes = repo.remotes();
         remotes.retain(|name| config.remote.as_ref() != Some(name));
         let only = remotes.first().filter(|_| remotes.len() == 1);
         let origin = remotes.iter().find(|name| *name == "origin");
         let found = remotes.iter().find(|name| is_set_up(repo, name)).or(origin);
-        // With one remote that `init` never saw, nobody has said that it is the team's; but there is no other.
+        // With one remote that `init` never saw, nobody has said that it is the team's; but there
+        // is no other.
         found.or(only).cloned().or_else(|| config.remote.clone())
     }
 
@@ -91,8 +110,11 @@ impl Remote {
 
     /// The commits that the remote of the code is known to have.
     pub(super) fn known_tips(&self, repo: &Repo) -> Result<Vec<Oid>> {
-        let branches =
-            self.code.as_ref().map(|name| repo.refs(&format!("refs/remotes/{name}/"))).transpose()?;
+        let branches = self
+            .code
+            .as_ref()
+            .map(|name| repo.refs(&format!("refs/remotes/{name}/")))
+            .transpose()?;
         Ok(branches.into_iter().flatten().map(|(_, tip)| tip).collect())
     }
 
@@ -109,11 +131,13 @@ impl fmt::Display for Remote {
 }
 
 fn is_set_up(repo: &Repo, remote: &str) -> bool {
-    repo.config_values(&format!("remote.{remote}.fetch")).iter().any(|spec| *spec == fetch_refspec(remote))
+    repo.config_values(&format!("remote.{remote}.fetch"))
+        .iter()
+        .any(|spec| *spec == fetch_refspec(remote))
 }
 
-/// What to push to, to reach the place that `remote` fetches from and no mirror of it. If the remote only pushes to
-/// another place, which is then another remote, the error is that one's URL.
+/// What to push to, to reach the place that `remote` fetches from and no mirror of it. If the
+/// remote only pushes to another place, which is then another remote, the error is that one's URL.
 fn push_address(repo: &Repo, remote: &str) -> Result<String, String> {
     let [urls, push_urls] = ["url", "pushurl"].map(|key| {
         repo.config_values(&format!("remote.{remote}.{key}"))
@@ -121,8 +145,15 @@ fn push_address(repo: &Repo, remote: &str) -> Result<String, String> {
             .map(ToString::to_string)
             .collect::<Vec<_>>()
     });
-    let is_own = |url: &&String| urls.first().is_some_and(|fetched| is_same_place(url, fetched));
-    let targets = if push_urls.is_empty() { &urls } else { &push_urls };
+    let is_own = |url: &&String| {
+        urls.first()
+            .is_some_and(|fetched| is_same_place(url, fetched))
+    };
+    let targets = if push_urls.is_empty() {
+        &urls
+    } else {
+        &push_urls
+    };
     match targets.iter().find(is_own) {
         Some(url) if targets.len() > 1 => Ok(url.clone()),
         None if !targets.is_empty() => Err(targets[0].clone()),
@@ -133,8 +164,14 @@ fn push_address(repo: &Repo, remote: &str) -> Result<String, String> {
 /// Whether two URLs differ only in how they reach one repository, as those for HTTPS and SSH do.
 fn is_same_place(a: &str, b: &str) -> bool {
     let place = |url: &str| {
-        let rest = url.rsplit("://").next().and_then(|rest| rest.rsplit('@').next()).unwrap_or(url);
-        rest.trim_end_matches('/').trim_end_matches(".git").replace(':', "/")
+        let rest = url
+            .rsplit("://")
+            .next()
+            .and_then(|rest| rest.rsplit('@').next())
+            .unwrap_or(url);
+        rest.trim_end_matches('/')
+            .trim_end_matches(".git")
+            .replace(':', "/")
     };
     place(a) == place(b)
 }

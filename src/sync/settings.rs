@@ -11,7 +11,8 @@ use crate::repo::Repo;
 
 /// The settings in force, made no less private than the team's on its default branch.
 ///
-/// A push sends the notes of every branch, and the one that is checked out may be older than the team's file.
+/// A push sends the notes of every branch, and the one that is checked out may be older than the
+/// team's file.
 pub struct Sharing {
     /// The settings.
     pub config: Config,
@@ -28,14 +29,24 @@ impl Sharing {
     pub fn with(repo: &Repo, git: impl Fn(&str) -> Vec<BString>) -> Result<Self> {
         let here = repo.root_file(TEAM_FILE)?;
         let home = Remote::home(repo, &Config::load(here.as_deref(), None, &git)?);
-        let agreed = repo.default_branch(home.as_deref()).map(|tip| repo.committed_file(tip, TEAM_FILE));
-        let config = Config::load(here.as_deref(), agreed.transpose()?.flatten().as_deref(), &git)?;
+        let agreed = repo
+            .default_branch(home.as_deref())
+            .map(|tip| repo.committed_file(tip, TEAM_FILE));
+        let config = Config::load(
+            here.as_deref(),
+            agreed.transpose()?.flatten().as_deref(),
+            &git,
+        )?;
         let redactor = Redactor::new(platform::home().as_deref()).with_patterns(&config.redact)?;
         Ok(Sharing { config, redactor })
     }
 
     /// What they let leave.
     pub fn policy(&self) -> Policy<'_> {
-        Policy { share: self.config.share, redactor: &self.redactor, imported: false }
+        Policy {
+            share: self.config.share,
+            redactor: &self.redactor,
+            imported: false,
+        }
     }
 }

@@ -20,7 +20,8 @@ use crate::repo::{Repo, Settings};
 
 /// How soon a state that depends only on the time is noticed.
 const TICK: Duration = Duration::from_millis(100);
-/// Notifications can be lost, and some file systems send none. So known files, and then folders, are looked at too.
+/// Notifications can be lost, and some file systems send none. So known files, and then folders,
+/// are looked at too.
 const POLL_FILES: Duration = Duration::from_secs(1);
 const POLL_FOLDERS: [Duration; 2] = [Duration::from_secs(2), Duration::from_secs(15)];
 const DEFAULT_WINDOW: u64 = 200_000;
@@ -67,7 +68,12 @@ struct Session {
 }
 
 impl Session {
-    fn new(agent: &'static dyn Agent, id: Option<String>, cwd: Option<PathBuf>, tails: Vec<Tail>) -> Self {
+    fn new(
+        agent: &'static dyn Agent,
+        id: Option<String>,
+        cwd: Option<PathBuf>,
+        tails: Vec<Tail>,
+    ) -> Self {
         Session {
             agent,
             id,
@@ -110,7 +116,10 @@ impl Board {
         let settings = Settings::of(repo);
         let mut board = Board {
             sessions: Vec::new(),
-            sources: agents::ALL.iter().filter_map(|&agent| Some((agent, agent.transcripts()?))).collect(),
+            sources: agents::ALL
+                .iter()
+                .filter_map(|&agent| Some((agent, agent.transcripts()?)))
+                .collect(),
             roots: repo.filter(|_| !all).map(Repo::worktrees),
             after: Thresholds::of(&settings)?,
             settings,
@@ -131,7 +140,9 @@ impl Board {
     pub fn subscribe(&mut self) {
         let sender = self.waker();
         let deliver = move |event: notify::Result<notify::Event>| {
-            let changed = event.ok().filter(|event| !matches!(event.kind, EventKind::Access(_)));
+            let changed = event
+                .ok()
+                .filter(|event| !matches!(event.kind, EventKind::Access(_)));
             changed.map(|event| sender.send(Wake::Files(event.paths)));
         };
         self.watcher = notify::recommended_watcher(deliver).ok();
@@ -146,7 +157,9 @@ impl Board {
     /// Takes telemetry on `port` too, and returns the address.
     pub fn receive_telemetry(&self, port: u16) -> Result<std::net::SocketAddr> {
         let sender = self.waker();
-        otlp::listen(port, move |reports| _ = sender.send(Wake::Telemetry(reports)))
+        otlp::listen(port, move |reports| {
+            _ = sender.send(Wake::Telemetry(reports));
+        })
     }
 
     /// For another thread to end [`Board::wait`] with.
@@ -156,10 +169,17 @@ impl Board {
 
     /// The sessions now, those that most need their person first.
     pub fn views(&self) -> Vec<&View> {
-        let mut views: Vec<&View> =
-            self.sessions.iter().filter_map(|session| session.shown.as_ref()).collect();
+        let mut views: Vec<&View> = self
+            .sessions
+            .iter()
+            .filter_map(|session| session.shown.as_ref())
+            .collect();
         views.sort_by_key(|view| {
-            (view.state != State::Waiting, view.state > State::Thinking, std::cmp::Reverse(view.started))
+            (
+                view.state != State::Waiting,
+                view.state > State::Thinking,
+                std::cmp::Reverse(view.started),
+            )
         });
         views
     }
@@ -173,9 +193,14 @@ impl Board {
 
     /// Waits a moment at most, and returns what has changed since the last call, in order.
     pub fn wait(&mut self) -> Result<Vec<Change>> {
-        let timeout = if self.changes.is_empty() { TICK } else { Duration::ZERO };
+        let timeout = if self.changes.is_empty() {
+            TICK
+        } else {
+            Duration::ZERO
+        };
         let first = self.channel.1.recv_timeout(timeout).ok();
-        let (mut paths, mut reports) = (Vec::new(), Vec::new());
+        let mut paths = Vec::new();
+        let mut reports = Vec::new();
         for wake in first.into_iter().chain(self.channel.1.try_iter()) {
             match wake {
                 Wake::Files(more) => paths.extend(more),
@@ -190,12 +215,18 @@ impl Board {
             });
         }
         let is_hooks = |path: &PathBuf| path.parent() == Hooked::folder().as_deref();
-        let is_followed =
-            |path: &PathBuf| self.sessions.iter().flat_map(|one| &one.tails).any(|tail| tail.path == *path);
-        let is_new = |path: &PathBuf| {
-            !is_followed(path) && (path.extension().is_some_and(|ending| ending == "jsonl") || path.is_dir())
+        let is_followed = |path: &PathBuf| {
+            self.sessions
+                .iter()
+                .flat_map(|one| &one.tails)
+                .any(|tail| tail.path == *path)
         };
-        let is_notified = self.watcher.is_some() && !self.unwatched.iter().any(|folder| folder.is_dir());
+        let is_new = |path: &PathBuf| {
+            !is_followed(path)
+                && (path.extension().is_some_and(|ending| ending == "jsonl") || path.is_dir())
+        };
+        let is_notified =
+            self.watcher.is_some() && !self.unwatched.iter().any(|folder| folder.is_dir());
         let must_list = self.unwatched.len() < waiting
             || paths.iter().any(is_new)
             || self.polled[1].elapsed() > POLL_FOLDERS[usize::from(is_notified)];
@@ -209,8 +240,12 @@ impl Board {
         if must_poll {
             self.polled[0] = Instant::now();
         }
-        reports.into_iter().for_each(|report| self.add_report(report));
-        self.update(|session| must_poll || session.tails.iter().any(|tail| paths.contains(&tail.path)))?;
+        for report in reports {
+            self.add_report(report);
+        }
+        self.update(|session| {
+            must_poll || session.tails.iter().any(|tail| paths.contains(&tail.path))
+        })?;
         Ok(std::mem::take(&mut self.changes))
     }
 
@@ -224,10 +259,15 @@ impl Board {
         };
         let mut found = Vec::new();
         for (agent, transcripts) in &self.sources {
-            for Files { paths, cwd } in
-                transcripts.sessions().into_iter().filter(|files| files.paths.iter().any(is_recent))
+            for Files { paths, cwd } in transcripts
+                .sessions()
+                .into_iter()
+                .filter(|files| files.paths.iter().any(is_recent))
             {
-                let known = self.sessions.iter().position(|session| session.is_from(&paths[0]));
+                let known = self
+                    .sessions
+                    .iter()
+                    .position(|session| session.is_from(&paths[0]));
                 let mut session = known.map_or_else(
                     || Session::new(*agent, None, cwd, Vec::new()),
                     |at| self.sessions.swap_remove(at),
@@ -236,7 +276,9 @@ impl Board {
                     .into_iter()
                     .filter(|path| session.tails.iter().all(|tail| tail.path != *path))
                     .collect();
-                session.tails.extend(new.into_iter().map(|path| Tail::new(path, transcripts)));
+                session
+                    .tails
+                    .extend(new.into_iter().map(|path| Tail::new(path, transcripts)));
                 found.push(session);
             }
         }
@@ -248,19 +290,41 @@ impl Board {
         self.polled[1] = Instant::now();
     }
 
-    fn add_report(&mut self, Report { agent, session: id, is_metric, time, records }: Report) {
-        let at =
-            self.sessions.iter().position(|session| session.id.as_ref() == Some(&id)).unwrap_or_else(|| {
-                self.sessions.push(Session::new(agent, Some(id), None, Vec::new()));
+    fn add_report(
+        &mut self,
+        Report {
+            agent,
+            session: id,
+            is_metric,
+            time,
+            records,
+        }: Report,
+    ) {
+        let at = self
+            .sessions
+            .iter()
+            .position(|session| session.id.as_ref() == Some(&id))
+            .unwrap_or_else(|| {
+                self.sessions
+                    .push(Session::new(agent, Some(id), None, Vec::new()));
                 self.sessions.len() - 1
             });
         let session = &mut self.sessions[at];
-        let meters = session.telemetry.get_or_insert_with(|| [Meter::new(false), Meter::new(false)]);
-        records.iter().for_each(|record| meters[usize::from(is_metric)].add(time, record));
+        let meters = session
+            .telemetry
+            .get_or_insert_with(|| [Meter::new(false), Meter::new(false)]);
+        for record in &records {
+            meters[usize::from(is_metric)].add(time, record);
+        }
         if session.tails.is_empty() {
-            let records =
-                records.into_iter().filter(|record| !is_metric || !matches!(record, Record::Usage(_)));
-            session.activity.add(time, records.chain([Record::Thinking]).collect(), &self.redactor);
+            let records = records
+                .into_iter()
+                .filter(|record| !is_metric || !matches!(record, Record::Usage(_)));
+            session.activity.add(
+                time,
+                records.chain([Record::Thinking]).collect(),
+                &self.redactor,
+            );
         }
         session.has_news = true;
     }
@@ -269,9 +333,13 @@ impl Board {
     fn update(&mut self, may_have_changed: impl Fn(&Session) -> bool) -> Result<()> {
         for at in 0..self.sessions.len() {
             let has_grown = may_have_changed(&self.sessions[at]) && self.read(at)?;
-            let (session, now) = (&mut self.sessions[at], Timestamp::now());
+            let session = &mut self.sessions[at];
+            let now = Timestamp::now();
             let state = session.activity.state(now, session.hooked, self.after);
-            let is_outdated = session.shown.as_ref().is_some_and(|view| (view.state, view.guessed) != state);
+            let is_outdated = session
+                .shown
+                .as_ref()
+                .is_some_and(|view| (view.state, view.guessed) != state);
             if std::mem::take(&mut session.has_news) || has_grown || is_outdated {
                 self.publish(at, now)?;
             }
@@ -282,29 +350,49 @@ impl Board {
     /// Returns whether there was anything new.
     fn read(&mut self, at: usize) -> Result<bool> {
         let session = &mut self.sessions[at];
-        let Some((_, transcripts)) =
-            self.sources.iter().find(|(agent, _)| agent.name() == session.agent.name())
+        let Some((_, transcripts)) = self
+            .sources
+            .iter()
+            .find(|(agent, _)| agent.name() == session.agent.name())
         else {
             return Ok(false);
         };
-        let growth = session.tails.iter().map(Tail::growth).max().unwrap_or(Growth::None);
+        let growth = session
+            .tails
+            .iter()
+            .map(Tail::growth)
+            .max()
+            .unwrap_or(Growth::None);
         if growth == Growth::Replaced {
-            session.tails.iter_mut().for_each(|tail| *tail = Tail::new(tail.path.clone(), transcripts));
+            for tail in &mut session.tails {
+                *tail = Tail::new(tail.path.clone(), transcripts);
+            }
             session.activity = Activity::default();
         }
-        // A state may last less than the time between two reads. Those of the last moments are told all the same.
-        let (recently, mut fresh) = (Timestamp::now() - Duration::from_secs(5), Vec::new());
-        for (index, tail) in session.tails.iter_mut().enumerate().filter(|_| growth != Growth::None) {
+        // A state may last less than the time between two reads. Those of the last moments are told
+        // all the same.
+        let recently = Timestamp::now() - Duration::from_secs(5);
+        let mut fresh = Vec::new();
+        for (index, tail) in session
+            .tails
+            .iter_mut()
+            .enumerate()
+            .filter(|_| growth != Growth::None)
+        {
             tail.read(transcripts, |time, records| match index {
-                0 if self.is_live && (time > recently || !fresh.is_empty()) => fresh.push((time, records)),
+                0 if self.is_live && (time > recently || !fresh.is_empty()) => {
+                    fresh.push((time, records));
+                }
                 0 => session.activity.add(time, records, &self.redactor),
                 _ => session.activity.stir(time),
             });
         }
         if let Some(own) = session.tails.first() {
             session.id.clone_from(&own.meter.session);
-            session.cwd =
-                session.cwd.take().or_else(|| Some(files::resolve(own.meter.cwd.as_ref()?.as_ref())));
+            session.cwd = session
+                .cwd
+                .take()
+                .or_else(|| Some(files::resolve(own.meter.cwd.as_ref()?.as_ref())));
         }
         let hooked = session
             .id
@@ -312,13 +400,16 @@ impl Board {
             .filter(|_| session.agent.reports_waiting())
             .map(Hooked::of)
             .unwrap_or_default();
-        let has_changed = std::mem::replace(&mut session.hooked, hooked) != hooked || growth != Growth::None;
+        let has_changed =
+            std::mem::replace(&mut session.hooked, hooked) != hooked || growth != Growth::None;
         if growth != Growth::None {
             self.adopt_telemetry(at);
         }
         for (time, records) in fresh {
             self.publish_state(at, time)?;
-            self.sessions[at].activity.add(time, records, &self.redactor);
+            self.sessions[at]
+                .activity
+                .add(time, records, &self.redactor);
             self.publish_state(at, time)?;
         }
         Ok(has_changed)
@@ -327,7 +418,11 @@ impl Board {
     /// Telemetry can come before its session's transcript exists.
     fn adopt_telemetry(&mut self, at: usize) {
         let id = self.sessions[at].id.clone();
-        if let Some(early) = self.sessions.iter_mut().find(|other| other.tails.is_empty() && other.id == id) {
+        if let Some(early) = self
+            .sessions
+            .iter_mut()
+            .find(|other| other.tails.is_empty() && other.id == id)
+        {
             let early = std::mem::replace(early, Session::new(early.agent, None, None, Vec::new()));
             self.sessions[at].telemetry = early.telemetry;
         }
@@ -336,7 +431,11 @@ impl Board {
     fn publish_state(&mut self, at: usize, time: Timestamp) -> Result<()> {
         let session = &self.sessions[at];
         let (state, _) = session.activity.state(time, session.hooked, self.after);
-        if session.shown.as_ref().is_none_or(|view| view.state != state) {
+        if session
+            .shown
+            .as_ref()
+            .is_none_or(|view| view.state != state)
+        {
             self.publish(at, time)
         } else {
             Ok(())
@@ -347,7 +446,10 @@ impl Board {
         let view = self.view(&self.sessions[at], now)?;
         let before = std::mem::replace(&mut self.sessions[at].shown, view.clone());
         let view = view.filter(|view| before.as_ref() != Some(view));
-        self.changes.extend(view.map(|view| Change { view, before: before.map(|view| view.state) }));
+        self.changes.extend(view.map(|view| Change {
+            view,
+            before: before.map(|view| view.state),
+        }));
         Ok(())
     }
 
@@ -355,18 +457,24 @@ impl Board {
     fn view(&self, session: &Session, now: Timestamp) -> Result<Option<View>> {
         let Session { activity, cwd, .. } = session;
         let parent = |session: &Session| session.tails.first()?.meter.parent.clone();
-        let has_parent = parent(session)
-            .is_some_and(|parent| self.sessions.iter().any(|one| one.id.as_ref() == Some(&parent)));
+        let has_parent = parent(session).is_some_and(|parent| {
+            self.sessions
+                .iter()
+                .any(|one| one.id.as_ref() == Some(&parent))
+        });
         let is_elsewhere = self
             .roots
             .as_ref()
             .zip(cwd.as_ref())
             .is_some_and(|(roots, cwd)| !roots.iter().any(|root| cwd.starts_with(root)));
         let is_over = !activity.has_begun() || now.duration_since(activity.last) > self.after.gone;
-        let Some(id) = session.id.clone().filter(|_| !is_elsewhere && !is_over) else { return Ok(None) };
+        let Some(id) = session.id.clone().filter(|_| !is_elsewhere && !is_over) else {
+            return Ok(None);
+        };
 
         let sum = |meters: &mut dyn Iterator<Item = &Meter>| {
-            let (mut usage, mut reasoning) = (Sum::default(), 0);
+            let mut usage = Sum::default();
+            let mut reasoning = 0;
             let is_known = |key| {
                 has_parent
                     && self
@@ -377,23 +485,36 @@ impl Board {
             };
             for meter in meters {
                 let prices = meter.prices(&self.settings)?;
-                for response in meter.responses.values().filter(|response| !response.is_copy(is_known)) {
+                for response in meter
+                    .responses
+                    .values()
+                    .filter(|response| !response.is_copy(is_known))
+                {
                     reasoning += usage.add_response(response, &prices);
                 }
             }
             anyhow::Ok((usage, reasoning))
         };
         let (mut usage, mut reasoning) = sum(&mut session.tails.iter().map(|tail| &tail.meter))?;
-        if let Some(meter) = session.telemetry.iter().flatten().find(|meter| !meter.responses.is_empty()) {
+        if let Some(meter) = session
+            .telemetry
+            .iter()
+            .flatten()
+            .find(|meter| !meter.responses.is_empty())
+        {
             let told = sum(&mut [meter].into_iter())?;
             if session.tails.is_empty() {
                 (usage, reasoning) = told;
             }
             // Telemetry may have begun in the middle of the session.
-            usage.cost = usage.cost.or(told.0.cost.filter(|_| told.0.total() >= usage.total()));
+            usage.cost = usage
+                .cost
+                .or(told.0.cost.filter(|_| told.0.total() >= usage.total()));
         }
-        let of_model =
-            self.settings.get(&format!("{}.contextWindow", activity.model.as_deref().unwrap_or_default()))?;
+        let of_model = self.settings.get(&format!(
+            "{}.contextWindow",
+            activity.model.as_deref().unwrap_or_default()
+        ))?;
         let branch = || Repo::open(Repo::root_above(cwd.as_ref()?)?).ok()?.branch();
         let sources = [
             ("transcript", !session.tails.is_empty()),
@@ -421,7 +542,10 @@ impl Board {
                 .or(activity.window)
                 .or(self.settings.get("contextWindow")?)
                 .unwrap_or(DEFAULT_WINDOW),
-            sources: sources.into_iter().filter_map(|(name, is_one)| is_one.then_some(name)).collect(),
+            sources: sources
+                .into_iter()
+                .filter_map(|(name, is_one)| is_one.then_some(name))
+                .collect(),
         }))
     }
 }

@@ -21,7 +21,8 @@ pub(super) struct Response {
     cost: f32,
     /// Which of the meter's models.
     pub model: u16,
-    /// The key that it has in the session that this one started from, if it is a copy. 0 if it cannot be one.
+    /// The key that it has in the session that this one started from, if it is a copy. 0 if it
+    /// cannot be one.
     original: u64,
 }
 
@@ -50,7 +51,11 @@ pub(super) struct Meter {
 
 impl Meter {
     pub(super) fn new(has_unique_ids: bool) -> Self {
-        Meter { has_unique_ids, models: vec!["unknown".to_owned()], ..Meter::default() }
+        Meter {
+            has_unique_ids,
+            models: vec!["unknown".to_owned()],
+            ..Meter::default()
+        }
     }
 
     pub(super) fn add(&mut self, time: Timestamp, record: &Record) {
@@ -81,10 +86,17 @@ impl Meter {
                     model: self.model,
                     original: self.parent.as_ref().map_or(0, |parent| key(Some(parent))),
                 };
-                match self.responses.entry(key(self.session.as_ref().filter(|_| !is_shared))) {
+                match self
+                    .responses
+                    .entry(key(self.session.as_ref().filter(|_| !is_shared)))
+                {
                     Entry::Occupied(mut known) => {
                         let Response { second, model, .. } = *known.get();
-                        known.insert(Response { second, model, ..response });
+                        known.insert(Response {
+                            second,
+                            model,
+                            ..response
+                        });
                     }
                     Entry::Vacant(new) => _ = new.insert(response),
                 }
@@ -95,7 +107,10 @@ impl Meter {
 
     /// The price of each of its models.
     pub(super) fn prices(&self, settings: &Settings) -> Result<Vec<Option<Price>>> {
-        self.models.iter().map(|model| settings.get(&format!("{model}.price"))).collect()
+        self.models
+            .iter()
+            .map(|model| settings.get(&format!("{model}.price")))
+            .collect()
     }
 }
 
@@ -115,7 +130,11 @@ impl FromStr for Price {
             .split([' ', ','])
             .filter(|word| !word.is_empty())
             .map(|word| word.parse().ok().filter(|n: &f64| n.is_finite()));
-        numbers.collect::<Option<Vec<f64>>>().and_then(|numbers| numbers.try_into().ok()).map(Price).ok_or(())
+        numbers
+            .collect::<Option<Vec<f64>>>()
+            .and_then(|numbers| numbers.try_into().ok())
+            .map(Price)
+            .ok_or(())
     }
 }
 
@@ -136,7 +155,13 @@ pub struct Sum {
 
 impl Default for Sum {
     fn default() -> Self {
-        Sum { input: 0, output: 0, cache_read: 0, cache_write: 0, cost: Some(0.0) }
+        Sum {
+            input: 0,
+            output: 0,
+            cache_read: 0,
+            cache_write: 0,
+            cost: Some(0.0),
+        }
     }
 }
 
@@ -147,10 +172,21 @@ impl Sum {
     }
 
     pub(super) fn add(&mut self, tokens: Tokens, told: Option<f64>, price: Option<Price>) {
-        let counts = [&mut self.input, &mut self.output, &mut self.cache_read, &mut self.cache_write];
-        counts.into_iter().zip(tokens).for_each(|(sum, more)| *sum += more.min(u32::MAX.into()));
+        let counts = [
+            &mut self.input,
+            &mut self.output,
+            &mut self.cache_read,
+            &mut self.cache_write,
+        ];
+        for (sum, more) in counts.into_iter().zip(tokens) {
+            *sum += more.min(u32::MAX.into());
+        }
         let priced = price.map(|Price(price)| {
-            price.iter().zip(tokens).map(|(price, count)| price * count as f64 / 1e6).sum()
+            price
+                .iter()
+                .zip(tokens)
+                .map(|(price, count)| price * count as f64 / 1e6)
+                .sum()
         });
         self.cost = self.cost.zip(priced.or(told)).map(|(sum, more)| sum + more);
     }
@@ -158,7 +194,11 @@ impl Sum {
     /// Adds a response, and returns its reasoning tokens.
     pub(super) fn add_response(&mut self, response: &Response, prices: &[Option<Price>]) -> u64 {
         let told = Some(f64::from(response.cost)).filter(|cost| cost.is_finite());
-        self.add(response.tokens(), told, prices.get(usize::from(response.model)).copied().flatten());
+        self.add(
+            response.tokens(),
+            told,
+            prices.get(usize::from(response.model)).copied().flatten(),
+        );
         response.counts[4].into()
     }
 }

@@ -1,4 +1,5 @@
-//! What agents are doing now, and the tokens that they have used. It all comes from their own transcripts.
+//! What agents are doing now, and the tokens that they have used. It all comes from their own
+//! transcripts.
 
 mod board;
 mod meter;

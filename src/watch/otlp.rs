@@ -31,11 +31,16 @@ pub struct Report {
     pub(super) records: Vec<Record>,
 }
 
-pub(super) fn listen(port: u16, deliver: impl Fn(Vec<Report>) + Send + Sync + 'static) -> Result<SocketAddr> {
+pub(super) fn listen(
+    port: u16,
+    deliver: impl Fn(Vec<Report>) + Send + Sync + 'static,
+) -> Result<SocketAddr> {
     loopback::listen(port, move |request| {
-        // A page in a browser cannot send either type without asking first, and its asking is refused.
-        let Some(kind) =
-            [JSON, PROTOBUF].into_iter().find(|kind| request.header("content-type").starts_with(kind))
+        // A page in a browser cannot send either type without asking first, and its asking is
+        // refused.
+        let Some(kind) = [JSON, PROTOBUF]
+            .into_iter()
+            .find(|kind| request.header("content-type").starts_with(kind))
         else {
             return request.refuse(415, "Send JSON or protobuf.");
         };
@@ -52,12 +57,17 @@ pub(super) fn listen(port: u16, deliver: impl Fn(Vec<Report>) + Send + Sync + 's
     })
 }
 
-fn decode<T: prost::Message + Default + DeserializeOwned>(request: &Request, kind: &str) -> Result<T> {
+fn decode<T: prost::Message + Default + DeserializeOwned>(
+    request: &Request,
+    kind: &str,
+) -> Result<T> {
     let mut bytes = Vec::new();
     match request.header("content-encoding") {
         "" | "identity" => bytes.extend_from_slice(&request.body),
         "gzip" => {
-            _ = flate2::read::GzDecoder::new(&request.body[..]).take(MAX_UNPACKED).read_to_end(&mut bytes)?
+            _ = flate2::read::GzDecoder::new(&request.body[..])
+                .take(MAX_UNPACKED)
+                .read_to_end(&mut bytes)?;
         }
         other => bail!("the encoding `{other}` is not known"),
     }
@@ -90,21 +100,33 @@ fn metrics(request: ExportMetricsServiceRequest) -> Vec<Report> {
     let mut reports = Vec::new();
     for group in &request.resource_metrics {
         for metric in group.scope_metrics.iter().flat_map(|scope| &scope.metrics) {
-            let Some(metric::Data::Sum(sum)) = &metric.data else { continue };
-            for (series, (start, time, mut event)) in joined(group.resource.as_ref(), &sum.data_points) {
+            let Some(metric::Data::Sum(sum)) = &metric.data else {
+                continue;
+            };
+            for (series, (start, time, mut event)) in
+                joined(group.resource.as_ref(), &sum.data_points)
+            {
                 event["name"] = metric.name.as_str().into();
-                // A running total keeps its start and replaces the one before. A difference starts anew, and
-                // adds to it.
-                reports.extend(report(&event, time, format!("{start} {} {series}", metric.name), true));
+                // A running total keeps its start and replaces the one before. A difference starts
+                // anew, and adds to it.
+                reports.extend(report(
+                    &event,
+                    time,
+                    format!("{start} {} {series}", metric.name),
+                    true,
+                ));
             }
         }
     }
     reports
 }
 
-/// Makes one event, with its start and its time, of the points that differ only in their `type`. One such count can be
-/// part of another, as the cached tokens are of the input.
-fn joined(resource: Option<&Resource>, points: &[NumberDataPoint]) -> BTreeMap<String, (u64, u64, Value)> {
+/// Makes one event, with its start and its time, of the points that differ only in their `type`.
+/// One such count can be part of another, as the cached tokens are of the input.
+fn joined(
+    resource: Option<&Resource>,
+    points: &[NumberDataPoint],
+) -> BTreeMap<String, (u64, u64, Value)> {
     let mut events = BTreeMap::new();
     for point in points {
         let count = match point.value {
@@ -114,8 +136,13 @@ fn joined(resource: Option<&Resource>, points: &[NumberDataPoint]) -> BTreeMap<S
         };
         let mut event = flatten(resource, &point.attributes);
         let kind = event["type"].take();
-        let (start, time, event) = events.entry(event.to_string()).or_insert((u64::MAX, 0, event));
-        (*start, *time) = (point.start_time_unix_nano.min(*start), point.time_unix_nano.max(*time));
+        let (start, time, event) = events
+            .entry(event.to_string())
+            .or_insert((u64::MAX, 0, event));
+        (*start, *time) = (
+            point.start_time_unix_nano.min(*start),
+            point.time_unix_nano.max(*time),
+        );
         event["type"][kind.as_str().unwrap_or_default()] = count.into();
     }
     events
@@ -137,20 +164,31 @@ fn report(event: &Value, nanoseconds: u64, id: String, is_metric: bool) -> Optio
     let time = Timestamp::from_nanosecond(nanoseconds.into())
         .ok()
         .filter(|time| nanoseconds > 0 && *time < Timestamp::now());
-    Some(Report { agent, session: session?, is_metric, time: time.unwrap_or_else(Timestamp::now), records })
+    Some(Report {
+        agent,
+        session: session?,
+        is_metric,
+        time: time.unwrap_or_else(Timestamp::now),
+        records,
+    })
 }
 
 fn flatten(resource: Option<&Resource>, attributes: &[KeyValue]) -> Value {
-    let all = resource.into_iter().flat_map(|resource| &resource.attributes).chain(attributes);
-    all.map(|pair| (pair.key.clone(), plain(pair.value.as_ref()))).collect::<serde_json::Map<_, _>>().into()
+    let all = resource
+        .into_iter()
+        .flat_map(|resource| &resource.attributes)
+        .chain(attributes);
+    all.map(|pair| (pair.key.clone(), plain(pair.value.as_ref())))
+        .collect::<serde_json::Map<_, _>>()
+        .into()
 }
 
 /// Agents send some numbers as strings.
 fn plain(value: Option<&AnyValue>) -> Value {
     match value.and_then(|value| value.value.as_ref()) {
-        Some(any_value::Value::StringValue(text)) => {
-            text.parse().map_or_else(|_| text.as_str().into(), Value::Number)
-        }
+        Some(any_value::Value::StringValue(text)) => text
+            .parse()
+            .map_or_else(|_| text.as_str().into(), Value::Number),
         Some(any_value::Value::IntValue(number)) => (*number).into(),
         Some(any_value::Value::DoubleValue(number)) => (*number).into(),
         _ => Value::Null,

@@ -38,7 +38,14 @@ pub enum State {
 impl State {
     /// Its name.
     pub fn name(self) -> &'static str {
-        ["waiting", "running", "thinking", "done", "interrupted", "idle"][self as usize]
+        [
+            "waiting",
+            "running",
+            "thinking",
+            "done",
+            "interrupted",
+            "idle",
+        ][self as usize]
     }
 }
 
@@ -125,7 +132,9 @@ impl Activity {
                 Record::Model(model) => self.model = Some(model),
                 Record::Window(window) => self.window = Some(window),
                 Record::Usage(used) => {
-                    self.context = [0, 2, 3].iter().fold(0, |sum, &at| used.tokens[at].saturating_add(sum))
+                    self.context = [0, 2, 3]
+                        .iter()
+                        .fold(0, |sum, &at| used.tokens[at].saturating_add(sum));
                 }
                 Record::Message { text, .. } => {
                     if let Some(prompt) = agents::clean(&text) {
@@ -150,14 +159,15 @@ impl Activity {
                         }
                     }
                     let ended = self.tools.iter().position(|tool| tool.ended.is_some());
-                    ended.filter(|_| self.tools.len() > RECENT_TOOLS).map(|oldest| self.tools.remove(oldest));
+                    ended
+                        .filter(|_| self.tools.len() > RECENT_TOOLS)
+                        .map(|oldest| self.tools.remove(oldest));
                 }
                 Record::ToolEnd(id) => {
                     self.moved = self.last;
-                    self.tools
-                        .iter_mut()
-                        .filter(|tool| tool.id == id)
-                        .for_each(|tool| tool.ended = Some(self.last));
+                    for tool in self.tools.iter_mut().filter(|tool| tool.id == id) {
+                        tool.ended = Some(self.last);
+                    }
                 }
                 Record::Asked => self.phase = Phase::Asking,
                 Record::Todos(todos) => self.todos = todos,
@@ -165,23 +175,37 @@ impl Activity {
                 Record::Ended if self.phase != Phase::Interrupted => self.enter(Phase::Done),
                 Record::Paused => self.enter(Phase::Paused),
                 Record::Interrupted => self.enter(Phase::Interrupted),
-                Record::Ended | Record::Session { .. } | Record::Parent(_) | Record::Action { .. } => {}
+                Record::Ended
+                | Record::Session { .. }
+                | Record::Parent(_)
+                | Record::Action { .. } => {}
             }
         }
     }
 
-    /// The model speaks only once its tools have answered, so a result that was too long to read is not missed.
+    /// The model speaks only once its tools have answered, so a result that was too long to read is
+    /// not missed.
     fn enter(&mut self, phase: Phase) {
         (self.phase, self.moved) = (phase, self.last);
         self.started.get_or_insert(self.last);
-        self.tools.iter_mut().for_each(|tool| _ = tool.ended.get_or_insert(self.last));
+        for tool in &mut self.tools {
+            _ = tool.ended.get_or_insert(self.last);
+        }
     }
 
     fn change_todo(&mut self, Todo { id, text, status }: Todo) {
-        let at = self.todos.iter().position(|todo| todo.id == id).unwrap_or_else(|| {
-            self.todos.push(Todo { id, text: String::new(), status: "pending".to_owned() });
-            self.todos.len() - 1
-        });
+        let at = self
+            .todos
+            .iter()
+            .position(|todo| todo.id == id)
+            .unwrap_or_else(|| {
+                self.todos.push(Todo {
+                    id,
+                    text: String::new(),
+                    status: "pending".to_owned(),
+                });
+                self.todos.len() - 1
+            });
         let todo = &mut self.todos[at];
         for (field, value) in [(&mut todo.text, text), (&mut todo.status, status)] {
             if !value.is_empty() {
@@ -208,8 +232,15 @@ impl Activity {
             _ if hooked.ended.is_some_and(is_last_word) => State::Interrupted,
             _ if silent >= after.stale => State::Idle,
             Phase::Asking => State::Waiting,
-            _ if hooked.asked.is_some_and(|asked| asked > self.moved && asked <= now) => State::Waiting,
-            _ if has_tool && !hooked.is_hooked && silent >= after.waiting => return (State::Waiting, true),
+            _ if hooked
+                .asked
+                .is_some_and(|asked| asked > self.moved && asked <= now) =>
+            {
+                State::Waiting
+            }
+            _ if has_tool && !hooked.is_hooked && silent >= after.waiting => {
+                return (State::Waiting, true);
+            }
             _ if has_tool => State::Running,
             _ if silent >= after.idle => State::Idle,
             _ => State::Thinking,
@@ -272,12 +303,18 @@ impl View {
 
     /// Its state, for people.
     pub fn state_name(&self) -> &'static str {
-        if self.guessed { "may be waiting" } else { self.state.name() }
+        if self.guessed {
+            "may be waiting"
+        } else {
+            self.state.name()
+        }
     }
 
     /// The tool that is at work.
     pub fn open_tool(&self) -> Option<&Tool> {
-        self.tools.iter().rfind(|tool| tool.ended.is_none() && self.state <= State::Running)
+        self.tools
+            .iter()
+            .rfind(|tool| tool.ended.is_none() && self.state <= State::Running)
     }
 
     /// How full its context is, in percent.
@@ -292,41 +329,88 @@ mod tests {
     use crate::agents::Call;
 
     fn states(records: Vec<Record>, hooked: Hooked) -> [(State, bool); 4] {
-        let (mut activity, start) = (Activity::default(), Timestamp::UNIX_EPOCH);
-        let prompt = Record::Message { turn: None, text: "Go".to_owned() };
-        activity.add(start, [prompt].into_iter().chain(records).collect(), &Redactor::default());
+        let mut activity = Activity::default();
+        let start = Timestamp::UNIX_EPOCH;
+        let prompt = Record::Message {
+            turn: None,
+            text: "Go".to_owned(),
+        };
+        activity.add(
+            start,
+            [prompt].into_iter().chain(records).collect(),
+            &Redactor::default(),
+        );
         let after = Thresholds::of(&Settings::default()).unwrap();
         [0, 3, 11, 1_801]
             .map(|second| activity.state(start + SignedDuration::from_secs(second), hooked, after))
     }
 
     fn tool() -> Record {
-        Record::ToolStart(Call { id: "1".to_owned(), tool: "Bash".to_owned() }, "make".to_owned())
+        Record::ToolStart(
+            Call {
+                id: "1".to_owned(),
+                tool: "Bash".to_owned(),
+            },
+            "make".to_owned(),
+        )
     }
 
     #[test]
     fn the_state_follows_from_the_records_and_the_time() {
         use State::*;
-        let (none, hooks) = (Hooked::default(), Hooked { is_hooked: true, ..Hooked::default() });
-        let asked = Hooked { asked: Timestamp::from_second(1).ok(), ..hooks };
+        let none = Hooked::default();
+        let hooks = Hooked {
+            is_hooked: true,
+            ..Hooked::default()
+        };
+        let asked = Hooked {
+            asked: Timestamp::from_second(1).ok(),
+            ..hooks
+        };
         let sure = |states: [State; 4]| states.map(|state| (state, false));
         assert_eq!(states(vec![], none), sure([Thinking, Thinking, Idle, Idle]));
         assert_eq!(
             states(vec![tool()], none),
-            [(Running, false), (Waiting, true), (Waiting, true), (Idle, false)]
+            [
+                (Running, false),
+                (Waiting, true),
+                (Waiting, true),
+                (Idle, false)
+            ]
         );
-        assert_eq!(states(vec![tool()], hooks), sure([Running, Running, Running, Idle]));
-        assert_eq!(states(vec![tool()], asked), sure([Running, Waiting, Waiting, Idle]));
+        assert_eq!(
+            states(vec![tool()], hooks),
+            sure([Running, Running, Running, Idle])
+        );
+        assert_eq!(
+            states(vec![tool()], asked),
+            sure([Running, Waiting, Waiting, Idle])
+        );
         assert_eq!(
             states(vec![tool(), Record::ToolEnd("1".to_owned())], none),
             sure([Thinking, Thinking, Idle, Idle])
         );
         assert_eq!(states(vec![tool(), Record::Ended], asked), sure([Done; 4]));
-        let ended = |second| Hooked { ended: Timestamp::from_second(second).ok(), ..hooks };
-        assert_eq!(states(vec![tool()], ended(1)), sure([Running, Interrupted, Interrupted, Interrupted]));
-        assert_eq!(states(vec![tool()], ended(-1)), sure([Running, Running, Running, Idle]));
+        let ended = |second| Hooked {
+            ended: Timestamp::from_second(second).ok(),
+            ..hooks
+        };
+        assert_eq!(
+            states(vec![tool()], ended(1)),
+            sure([Running, Interrupted, Interrupted, Interrupted])
+        );
+        assert_eq!(
+            states(vec![tool()], ended(-1)),
+            sure([Running, Running, Running, Idle])
+        );
         assert_eq!(states(vec![Record::Ended], ended(1)), sure([Done; 4]));
-        assert_eq!(states(vec![Record::Paused], none), sure([Thinking, Done, Done, Done]));
-        assert_eq!(states(vec![tool(), Record::Interrupted, Record::Ended], none), sure([Interrupted; 4]));
+        assert_eq!(
+            states(vec![Record::Paused], none),
+            sure([Thinking, Done, Done, Done])
+        );
+        assert_eq!(
+            states(vec![tool(), Record::Interrupted, Record::Ended], none),
+            sure([Interrupted; 4])
+        );
     }
 }

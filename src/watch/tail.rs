@@ -13,7 +13,8 @@ pub(super) struct Tail {
     pub path: PathBuf,
     pub meter: Meter,
     offset: u64,
-    /// The bytes before `offset`. If they change, the file has been cut or replaced. None if that happened in a read.
+    /// The bytes before `offset`. If they change, the file has been cut or replaced. None if that
+    /// happened in a read.
     mark: Option<Vec<u8>>,
     stat: Option<(u64, SystemTime)>,
 }
@@ -46,21 +47,38 @@ impl Tail {
     }
 
     /// Counts the new lines, and visits each with its time.
-    pub(super) fn read(&mut self, transcripts: &Transcripts, mut visit: impl FnMut(Timestamp, Vec<Record>)) {
+    pub(super) fn read(
+        &mut self,
+        transcripts: &Transcripts,
+        mut visit: impl FnMut(Timestamp, Vec<Record>),
+    ) {
         self.stat = self.stat();
-        let modified = self.stat.and_then(|(_, time)| Timestamp::try_from(time).ok()).unwrap_or_default();
+        let modified = self
+            .stat
+            .and_then(|(_, time)| Timestamp::try_from(time).ok())
+            .unwrap_or_default();
         let read = transcripts.follow(&self.path, self.offset, |time, records| {
-            let time = if time == Timestamp::UNIX_EPOCH { modified } else { time.min(Timestamp::now()) };
-            records.iter().for_each(|record| self.meter.add(time, record));
+            let time = if time == Timestamp::UNIX_EPOCH {
+                modified
+            } else {
+                time.min(Timestamp::now())
+            };
+            for record in &records {
+                self.meter.add(time, record);
+            }
             visit(time, records);
         });
         let end = read.unwrap_or(self.offset);
-        self.mark = self.bytes_before(end).filter(|_| self.bytes_before(self.offset) == self.mark);
+        self.mark = self
+            .bytes_before(end)
+            .filter(|_| self.bytes_before(self.offset) == self.mark);
         self.offset = end;
     }
 
     fn stat(&self) -> Option<(u64, SystemTime)> {
-        let meta = std::fs::metadata(&self.path).ok().filter(std::fs::Metadata::is_file)?;
+        let meta = std::fs::metadata(&self.path)
+            .ok()
+            .filter(std::fs::Metadata::is_file)?;
         Some((meta.len(), meta.modified().ok()?))
     }
 
@@ -69,7 +87,8 @@ impl Tail {
         let mut bytes = vec![0; offset.min(512) as usize];
         if !bytes.is_empty() {
             let mut file = std::fs::File::open(&self.path).ok()?;
-            file.seek(SeekFrom::Start(offset - bytes.len() as u64)).ok()?;
+            file.seek(SeekFrom::Start(offset - bytes.len() as u64))
+                .ok()?;
             file.read_exact(&mut bytes).ok()?;
         }
         Some(bytes)
@@ -82,9 +101,16 @@ mod tests {
 
     #[test]
     fn a_file_that_is_replaced_at_any_point_of_a_read_is_read_anew() {
-        let transcripts = crate::agents::find("claude").ok().and_then(|agent| agent.transcripts()).unwrap();
-        let line =
-            |text: &str| format!("{}\n", serde_json::json!({"type": "user", "message": {"content": text}}));
+        let transcripts = crate::agents::find("claude")
+            .ok()
+            .and_then(|agent| agent.transcripts())
+            .unwrap();
+        let line = |text: &str| {
+            format!(
+                "{}\n",
+                serde_json::json!({"type": "user", "message": {"content": text}})
+            )
+        };
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("log.jsonl");
         let write = |text: &str| std::fs::write(&path, text).unwrap();

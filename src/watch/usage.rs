@@ -70,35 +70,52 @@ pub struct Totals {
 
 /// Adds up the responses from the second `since` on.
 pub fn usage(repo: Option<&Repo>, by: By, since: Option<i64>) -> Result<Totals> {
-    let (settings, mut totals) = (Settings::of(repo), Totals::default());
+    let settings = Settings::of(repo);
+    let mut totals = Totals::default();
     if by == By::Commit {
-        return of_commits(repo.context("--by commit needs a repository")?, since, &settings);
+        return of_commits(
+            repo.context("--by commit needs a repository")?,
+            since,
+            &settings,
+        );
     }
     let is_recent = |path: &Path| {
         let modified = std::fs::metadata(path)
             .and_then(|meta| meta.modified())
             .ok()
             .and_then(|time| Timestamp::try_from(time).ok());
-        since.zip(modified).is_none_or(|(since, modified)| modified.as_second() >= since)
+        since
+            .zip(modified)
+            .is_none_or(|(since, modified)| modified.as_second() >= since)
     };
-    let (zone, mut rows) = (TimeZone::system(), BTreeMap::<String, Sum>::new());
+    let zone = TimeZone::system();
+    let mut rows = BTreeMap::<String, Sum>::new();
     for transcripts in agents::ALL.iter().filter_map(|agent| agent.transcripts()) {
         let sessions = transcripts.sessions();
-        let files = sessions
-            .iter()
-            .flat_map(|files| files.paths.iter().map(move |path| (path, files.cwd.as_deref())));
+        let files = sessions.iter().flat_map(|files| {
+            files
+                .paths
+                .iter()
+                .map(move |path| (path, files.cwd.as_deref()))
+        });
         // An old file is still needed where a new one can begin with a copy of its counts.
-        let files: Vec<_> =
-            files.filter(|(path, _)| !transcripts.has_unique_ids || is_recent(path)).collect();
+        let files: Vec<_> = files
+            .filter(|(path, _)| !transcripts.has_unique_ids || is_recent(path))
+            .collect();
         let mut meters = Vec::new();
-        for meter in files.par_iter().map(|(path, cwd)| measure(&transcripts, path, *cwd)).collect::<Vec<_>>()
+        for meter in files
+            .par_iter()
+            .map(|(path, cwd)| measure(&transcripts, path, *cwd))
+            .collect::<Vec<_>>()
         {
             meters.extend(meter.map_err(|error| totals.warnings.push(error)));
         }
         // A resumed session repeats its past, and a copy may be of a response that had not ended.
         let mut best: HashMap<u64, (usize, &Response)> = HashMap::default();
-        for (at, (key, response)) in
-            meters.iter().enumerate().flat_map(|(at, (_, all))| all.iter().map(move |one| (at, one)))
+        for (at, (key, response)) in meters
+            .iter()
+            .enumerate()
+            .flat_map(|(at, (_, all))| all.iter().map(move |one| (at, one)))
         {
             let known = best.entry(*key).or_insert((at, response));
             if response.tokens()[1] > known.1.tokens()[1] {
@@ -114,8 +131,10 @@ pub fn usage(repo: Option<&Repo>, by: By, since: Option<i64>) -> Result<Totals> 
                 {
                     continue;
                 }
-                let day =
-                    || zone.to_datetime(Timestamp::from_second(response.second).unwrap_or_default()).date();
+                let day = || {
+                    zone.to_datetime(Timestamp::from_second(response.second).unwrap_or_default())
+                        .date()
+                };
                 let key = match by {
                     By::Day => Some(day().to_string()),
                     By::Model => meter.models.get(usize::from(response.model)).cloned(),
@@ -129,8 +148,13 @@ pub fn usage(repo: Option<&Repo>, by: By, since: Option<i64>) -> Result<Totals> 
             }
         }
     }
-    totals.rows = rows.into_iter().map(|(key, sum)| Row { key, sum }).collect();
-    totals.rows.sort_by_key(|row| std::cmp::Reverse(if by == By::Day { 0 } else { row.sum.total() }));
+    totals.rows = rows
+        .into_iter()
+        .map(|(key, sum)| Row { key, sum })
+        .collect();
+    totals
+        .rows
+        .sort_by_key(|row| std::cmp::Reverse(if by == By::Day { 0 } else { row.sum.total() }));
     Ok(totals)
 }
 
@@ -148,13 +172,25 @@ fn measure(
 
 /// A turn that is in several commits counts for the first.
 fn of_commits(repo: &Repo, since: Option<i64>, settings: &Settings) -> Result<Totals> {
-    let (mut totals, mut turns, mut commits) = (Totals::default(), HashMap::default(), Vec::new());
+    let mut totals = Totals::default();
+    let mut turns = HashMap::default();
+    let mut commits = Vec::new();
     Reader::open(repo)?.each(
         &repo.parse_revisions(&[""; 0])?,
-        &Filter { since, ..Filter::default() },
+        &Filter {
+            since,
+            ..Filter::default()
+        },
         |noted| {
-            for turn in noted.readable().into_iter().flat_map(|note| note.whole_interactions()) {
-                turns.extend(turn.usage.map(|usage| (turn.id, (commits.len(), usage, turn.model))));
+            for turn in noted
+                .readable()
+                .into_iter()
+                .flat_map(|note| note.whole_interactions())
+            {
+                turns.extend(
+                    turn.usage
+                        .map(|usage| (turn.id, (commits.len(), usage, turn.model))),
+                );
             }
             commits.push((noted.commit.id, None::<Sum>));
             totals.warnings.extend(noted.note.err());
@@ -164,13 +200,27 @@ fn of_commits(repo: &Repo, since: Option<i64>, settings: &Settings) -> Result<To
     for (at, usage, model) in turns.into_values() {
         let price = settings.get(&format!("{}.price", model.unwrap_or_default()))?;
         for sum in [commits[at].1.get_or_insert_default(), &mut totals.total] {
-            sum.add([usage.input, usage.output, usage.cache_read, usage.cache_write], None, price);
+            sum.add(
+                [
+                    usage.input,
+                    usage.output,
+                    usage.cache_read,
+                    usage.cache_write,
+                ],
+                None,
+                price,
+            );
         }
     }
     totals.rows = commits
         .into_iter()
         .rev()
-        .filter_map(|(id, sum)| Some(Row { key: id.to_string(), sum: sum? }))
+        .filter_map(|(id, sum)| {
+            Some(Row {
+                key: id.to_string(),
+                sum: sum?,
+            })
+        })
         .collect();
     Ok(totals)
 }

@@ -19,7 +19,10 @@ pub struct Session {
 
 impl Session {
     pub(super) fn new(repo: &Repo) -> Self {
-        Session { id: fresh("session"), repo: repo.clone() }
+        Session {
+            id: fresh("session"),
+            repo: repo.clone(),
+        }
     }
 
     pub fn prompt(&self, text: &str) -> Turn {
@@ -32,15 +35,29 @@ impl Session {
     /// A turn whose prompt no hook saw, and that is not in the transcript yet.
     pub fn unseen_prompt(&self, text: &str) -> Turn {
         let tag = text.split(' ').next().unwrap().to_owned();
-        Turn { session: self.clone(), id: fresh("prompt"), tag, subagent: None }
+        Turn {
+            session: self.clone(),
+            id: fresh("prompt"),
+            tag,
+            subagent: None,
+        }
     }
 
     pub fn transcript(&self) -> PathBuf {
-        self.repo.machine.home.join(format!(".claude/projects/project/{}.jsonl", self.id))
+        self.repo
+            .machine
+            .home
+            .join(format!(".claude/projects/project/{}.jsonl", self.id))
     }
 
     pub fn hook(&self, payload: &[u8]) -> Ran {
-        run(self.repo.machine.command(&self.repo.root, BINARY).args(["hook", "--agent", "claude"]), payload)
+        run(
+            self.repo
+                .machine
+                .command(&self.repo.root, BINARY)
+                .args(["hook", "--agent", "claude"]),
+            payload,
+        )
     }
 }
 
@@ -59,14 +76,23 @@ impl Turn {
             "cwd": self.session.repo.root, "transcript_path": self.session.transcript(), "model": "model-1",
         });
         for (name, value) in common.as_object().unwrap() {
-            fields.as_object_mut().unwrap().entry(name).or_insert(value.clone());
+            fields
+                .as_object_mut()
+                .unwrap()
+                .entry(name)
+                .or_insert(value.clone());
         }
         fields
     }
 
     #[track_caller]
     pub fn send(&self, event: &str, fields: Value) -> &Self {
-        assert_eq!(self.session.hook(self.payload(event, fields).to_string().as_bytes()).ok(), "");
+        assert_eq!(
+            self.session
+                .hook(self.payload(event, fields).to_string().as_bytes())
+                .ok(),
+            ""
+        );
         self
     }
 
@@ -77,7 +103,15 @@ impl Turn {
         }
         let path = self.session.transcript();
         std::fs::create_dir_all(path.parent().unwrap()).unwrap();
-        writeln!(std::fs::File::options().create(true).append(true).open(path).unwrap(), "{record}").unwrap();
+        writeln!(
+            std::fs::File::options()
+                .create(true)
+                .append(true)
+                .open(path)
+                .unwrap(),
+            "{record}"
+        )
+        .unwrap();
         self
     }
 
@@ -97,13 +131,15 @@ impl Turn {
 
     pub fn write(&self, path: &str, text: &(impl AsRef<[u8]> + ?Sized)) -> &Self {
         let repo = &self.session.repo;
-        let input =
-            json!({"file_path": repo.root.join(path), "content": String::from_utf8_lossy(text.as_ref())});
+        let input = json!({"file_path": repo.root.join(path), "content": String::from_utf8_lossy(text.as_ref())});
         self.call("Write", input, || repo.write(path, text))
     }
 
     pub fn splice(&self, path: &str, at: usize, removed: usize, new: &str) -> &Self {
-        self.write(path, &spliced(&self.session.repo.read(path), at, removed, new))
+        self.write(
+            path,
+            &spliced(&self.session.repo.read(path), at, removed, new),
+        )
     }
 
     pub fn insert(&self, path: &str, at: usize, count: usize) -> &Self {
@@ -121,17 +157,28 @@ impl Turn {
 
     /// Runs a command as the agent's shell does, with no event.
     pub fn run(&self, command: &str) {
-        run(self.session.repo.shell(command).env("CLAUDE_CODE_SESSION_ID", &self.session.id), b"").ok();
+        run(
+            self.session
+                .repo
+                .shell(command)
+                .env("CLAUDE_CODE_SESSION_ID", &self.session.id),
+            b"",
+        )
+        .ok();
     }
 
     pub fn start_subagent(&self) -> Turn {
-        let subagent = Turn { subagent: Some(fresh("agent")), ..self.clone() };
+        let subagent = Turn {
+            subagent: Some(fresh("agent")),
+            ..self.clone()
+        };
         subagent.send("SubagentStart", json!({}));
         subagent
     }
 
     pub fn reply(&self, text: &str) {
-        self.say(text).send("Stop", json!({"last_assistant_message": text}));
+        self.say(text)
+            .send("Stop", json!({"last_assistant_message": text}));
     }
 
     pub fn end(&self) {

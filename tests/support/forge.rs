@@ -1,4 +1,5 @@
-//! A forge on loopback, with one pull request. It pages, limits and fails as GitHub's and GitLab's docs say.
+//! A forge on loopback, with one pull request. It pages, limits and fails as GitHub's and GitLab's
+//! docs say.
 
 use std::collections::VecDeque;
 use std::io::{BufRead, BufReader, Read, Write};
@@ -40,9 +41,12 @@ impl Forge {
     pub fn start_with_tls() -> (Self, String) {
         let mut params = rcgen::CertificateParams::default();
         params.is_ca = rcgen::IsCa::Ca(rcgen::BasicConstraints::Unconstrained);
-        params.distinguished_name.push(rcgen::DnType::CommonName, "Company");
+        params
+            .distinguished_name
+            .push(rcgen::DnType::CommonName, "Company");
         let authority =
-            rcgen::CertifiedIssuer::self_signed(params, rcgen::KeyPair::generate().unwrap()).unwrap();
+            rcgen::CertifiedIssuer::self_signed(params, rcgen::KeyPair::generate().unwrap())
+                .unwrap();
         let key = rcgen::KeyPair::generate().unwrap();
         let own = rcgen::CertificateParams::new(["127.0.0.1".to_owned()])
             .unwrap()
@@ -52,15 +56,27 @@ impl Forge {
         let config = rustls::ServerConfig::builder()
             .with_no_client_auth()
             .with_single_cert(vec![own.into()], key.into());
-        (Self::serve(Some(Arc::new(config.unwrap()))), authority.pem())
+        (
+            Self::serve(Some(Arc::new(config.unwrap()))),
+            authority.pem(),
+        )
     }
 
     fn serve(tls: Option<Arc<rustls::ServerConfig>>) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let url =
-            format!("http{}://{}", if tls.is_some() { "s" } else { "" }, listener.local_addr().unwrap());
-        let forge = Forge { url: url.clone(), state: Arc::default() };
-        let server = Forge { url, state: Arc::clone(&forge.state) };
+        let url = format!(
+            "http{}://{}",
+            if tls.is_some() { "s" } else { "" },
+            listener.local_addr().unwrap()
+        );
+        let forge = Forge {
+            url: url.clone(),
+            state: Arc::default(),
+        };
+        let server = Forge {
+            url,
+            state: Arc::clone(&forge.state),
+        };
         std::thread::spawn(move || {
             for stream in listener.incoming().flatten() {
                 _ = match &tls {
@@ -92,10 +108,15 @@ impl Forge {
     }
 
     fn exchange(&self, stream: impl Read + Write) -> std::io::Result<()> {
-        let (mut stream, mut head) = (BufReader::new(stream), String::new());
+        let mut stream = BufReader::new(stream);
+        let mut head = String::new();
         while stream.read_line(&mut head)? > 2 {}
-        let header = |name: &str| head.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(": "));
-        let mut body = vec![0; header("content-length").map_or(0, |length| length.parse().unwrap())];
+        let header = |name: &str| {
+            head.lines()
+                .find_map(|line| line.strip_prefix(name)?.strip_prefix(": "))
+        };
+        let mut body =
+            vec![0; header("content-length").map_or(0, |length| length.parse().unwrap())];
         stream.read_exact(&mut body)?;
         let request = head.split(" HTTP/").next().unwrap();
         let token = if request.contains("/api/v4/") {
@@ -125,14 +146,28 @@ impl Forge {
         let (method, target) = request.split_once(' ').unwrap();
         let (path, query) = target.split_once('?').unwrap_or((target, ""));
         let is_gitlab = path.starts_with("/api/v4/");
-        let own = ["/api/v3", "/api/v4", "/repos/team/app", "/projects/team%2Fapp"]
-            .iter()
-            .fold(path, |path, start| path.trim_start_matches(start));
-        let text = body["body"].as_str().or(body["description"].as_str()).unwrap_or_default().to_owned();
-        let refused = (403, json!({"message": "Resource not accessible by integration"}));
+        let own = [
+            "/api/v3",
+            "/api/v4",
+            "/repos/team/app",
+            "/projects/team%2Fapp",
+        ]
+        .iter()
+        .fold(path, |path, start| path.trim_start_matches(start));
+        let text = body["body"]
+            .as_str()
+            .or(body["description"].as_str())
+            .unwrap_or_default()
+            .to_owned();
+        let refused = (
+            403,
+            json!({"message": "Resource not accessible by integration"}),
+        );
         let (status, answer) = match (method, own, is_gitlab) {
             _ if method != "GET" && state.is_read_only => refused,
-            _ if text.chars().count() > 65_536 && !is_gitlab => (422, json!({"message": "Body is too long"})),
+            _ if text.chars().count() > 65_536 && !is_gitlab => {
+                (422, json!({"message": "Body is too long"}))
+            }
             ("GET", "/user", _) if state.is_job => refused,
             ("GET", "/user", _) => (200, json!({"id": OUR_ID})),
             ("GET", "/pages", false) if !state.pages.is_null() => (200, state.pages.clone()),
@@ -143,8 +178,10 @@ impl Forge {
                 (200, json!({"old": state.description.replace(text)}))
             }
             ("GET", "/issues/5/comments", false) | ("GET", "/merge_requests/5/notes", true) => {
-                let page: usize =
-                    query.split('&').find_map(|pair| pair.strip_prefix("page=")?.parse().ok()).unwrap_or(1);
+                let page: usize = query
+                    .split('&')
+                    .find_map(|pair| pair.strip_prefix("page=")?.parse().ok())
+                    .unwrap_or(1);
                 let next = format!(
                     "link: <{0}{path}?page=1>; rel=\"first\", <{0}{path}?page={1}>; rel=\"next\"\r\n",
                     self.url,
@@ -153,18 +190,34 @@ impl Forge {
                 let listed = state.comments.chunks(30).nth(page - 1).unwrap_or_default();
                 return (
                     200,
-                    if page * 30 < state.comments.len() { next } else { String::new() },
+                    if page * 30 < state.comments.len() {
+                        next
+                    } else {
+                        String::new()
+                    },
                     json!(listed),
                 );
             }
             ("POST", "/issues/5/comments", false) | ("POST", "/merge_requests/5/notes", true) => {
-                let author = json!({"id": OUR_ID, "type": if state.is_job { "Bot" } else { "User" }});
+                let author =
+                    json!({"id": OUR_ID, "type": if state.is_job { "Bot" } else { "User" }});
                 let comment = json!({"id": state.comments.len(), "body": text, (if is_gitlab { "author" } else { "user" }): author});
                 state.comments.push(comment.clone());
-                (if std::mem::take(&mut state.loses_answer) { 502 } else { 201 }, comment)
+                (
+                    if std::mem::take(&mut state.loses_answer) {
+                        502
+                    } else {
+                        201
+                    },
+                    comment,
+                )
             }
             ("PATCH", _, false) | ("PUT", _, true)
-                if own.contains(if is_gitlab { "/5/notes/" } else { "/issues/comments/" }) =>
+                if own.contains(if is_gitlab {
+                    "/5/notes/"
+                } else {
+                    "/issues/comments/"
+                }) =>
             {
                 state.comments[own.rsplit('/').next().unwrap().parse::<usize>().unwrap()]["body"] =
                     text.into();

@@ -51,7 +51,9 @@ impl Machine {
 
     /// Every path has a space and an apostrophe in it, as users' paths do.
     fn within(folder: Arc<tempfile::TempDir>, name: &str) -> Self {
-        let home = dunce::canonicalize(folder.path()).unwrap().join(format!("{name}'s home"));
+        let home = dunce::canonicalize(folder.path())
+            .unwrap()
+            .join(format!("{name}'s home"));
         std::fs::create_dir_all(&home).unwrap();
         let config = format!(
             "[user]\nname = {name}\nemail = {name}@example.com\n[init]\ndefaultBranch = main\n[maintenance]\nauto = false\n"
@@ -69,7 +71,11 @@ impl Machine {
     }
 
     pub fn command(&self, folder: &Path, program: &str) -> Command {
-        let path = [vec![Path::new(BINARY).parent().unwrap().to_owned()], Self::short_path()].concat();
+        let path = [
+            vec![Path::new(BINARY).parent().unwrap().to_owned()],
+            Self::short_path(),
+        ]
+        .concat();
         let mut command = Command::new(program);
         command
             .current_dir(folder)
@@ -82,11 +88,11 @@ impl Machine {
             ("GIT_TERMINAL_PROMPT", "0"),
             ("TZ", "UTC"),
         ]);
-        command.envs(
-            std::env::vars_os().filter(|(name, _)| {
-                ["SYSTEMROOT", "TEMP"].iter().any(|kept| name.eq_ignore_ascii_case(kept))
-            }),
-        );
+        command.envs(std::env::vars_os().filter(|(name, _)| {
+            ["SYSTEMROOT", "TEMP"]
+                .iter()
+                .any(|kept| name.eq_ignore_ascii_case(kept))
+        }));
         command
     }
 }
@@ -106,12 +112,24 @@ impl Ran {
 }
 
 pub fn run(command: &mut Command, input: &[u8]) -> Ran {
-    let mut child =
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut child = command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
     _ = std::io::Write::write_all(&mut child.stdin.take().unwrap(), input);
-    let Output { status, stdout, stderr } = child.wait_with_output().unwrap();
+    let Output {
+        status,
+        stdout,
+        stderr,
+    } = child.wait_with_output().unwrap();
     let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
-    Ran { code: status.code().unwrap_or(-1), out: text(&stdout), err: text(&stderr) }
+    Ran {
+        code: status.code().unwrap_or(-1),
+        out: text(&stdout),
+        err: text(&stderr),
+    }
 }
 
 /// A program that goes on running, and is ended when this is dropped.
@@ -134,12 +152,17 @@ impl Running {
             std::io::BufRead::lines(std::io::BufReader::new(reader))
                 .try_for_each(|line| sender.send(line.unwrap()))
         });
-        Running { child: command.spawn().unwrap(), lines }
+        Running {
+            child: command.spawn().unwrap(),
+            lines,
+        }
     }
 
     #[track_caller]
     pub fn line(&self) -> String {
-        self.lines.recv_timeout(std::time::Duration::from_secs(60)).unwrap()
+        self.lines
+            .recv_timeout(std::time::Duration::from_secs(60))
+            .unwrap()
     }
 
     /// The next line of JSON for which `is_wanted` holds.
@@ -155,12 +178,22 @@ impl Running {
 
     /// The host and port in its next line.
     pub fn address(&self) -> String {
-        self.line().split("http://").nth(1).unwrap().split('/').next().unwrap().to_owned()
+        self.line()
+            .split("http://")
+            .nth(1)
+            .unwrap()
+            .split('/')
+            .next()
+            .unwrap()
+            .to_owned()
     }
 
     pub fn send(&mut self, line: &Value) {
-        std::io::Write::write_all(self.child.stdin.as_mut().unwrap(), format!("{line}\n").as_bytes())
-            .unwrap();
+        std::io::Write::write_all(
+            self.child.stdin.as_mut().unwrap(),
+            format!("{line}\n").as_bytes(),
+        )
+        .unwrap();
     }
 }
 
@@ -173,14 +206,20 @@ impl Drop for Running {
 /// Sends one request, whose `head` lacks only its length, and returns the whole response.
 pub fn http(address: &str, head: &str, body: &[u8]) -> String {
     let mut stream = std::net::TcpStream::connect(address).unwrap();
-    let head = format!("{head}\r\nconnection: close\r\ncontent-length: {}\r\n\r\n", body.len());
+    let head = format!(
+        "{head}\r\nconnection: close\r\ncontent-length: {}\r\n\r\n",
+        body.len()
+    );
     std::io::Write::write_all(&mut stream, &[head.as_bytes(), body].concat()).unwrap();
     std::io::read_to_string(stream).unwrap()
 }
 
 /// Every file below `folder`, with its contents.
 pub fn files_in(folder: &Path) -> std::collections::BTreeMap<PathBuf, Vec<u8>> {
-    let entries = std::fs::read_dir(folder).into_iter().flatten().map(|entry| entry.unwrap().path());
+    let entries = std::fs::read_dir(folder)
+        .into_iter()
+        .flatten()
+        .map(|entry| entry.unwrap().path());
     entries
         .flat_map(|path| {
             if path.is_dir() {
@@ -193,5 +232,7 @@ pub fn files_in(folder: &Path) -> std::collections::BTreeMap<PathBuf, Vec<u8>> {
 }
 
 pub fn any_file_holds(folder: &Path, text: &str) -> bool {
-    files_in(folder).values().any(|bytes| String::from_utf8_lossy(bytes).contains(text))
+    files_in(folder)
+        .values()
+        .any(|bytes| String::from_utf8_lossy(bytes).contains(text))
 }

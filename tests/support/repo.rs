@@ -14,7 +14,11 @@ impl Repo {
     /// A folder in a new home. It is no repository yet.
     pub fn folder() -> Self {
         let machine = Machine::new();
-        Repo { root: machine.home.clone(), machine }.at("project")
+        Repo {
+            root: machine.home.clone(),
+            machine,
+        }
+        .at("project")
     }
 
     /// A repository in which a person has committed `app.py` and `lib.py`, of 20 lines each.
@@ -52,7 +56,11 @@ impl Repo {
     /// A clone of the remote on another machine, before `init`.
     pub fn clone_as(&self, name: &str, options: &str) -> Self {
         let machine = self.machine.other(name);
-        let clone = Repo { root: machine.home.clone(), machine }.at("project");
+        let clone = Repo {
+            root: machine.home.clone(),
+            machine,
+        }
+        .at("project");
         clone.sh(&format!("git clone -q {options} ../../remote.git ."));
         clone
     }
@@ -66,7 +74,10 @@ impl Repo {
     /// Another folder on the same machine.
     pub fn at(&self, path: &str) -> Self {
         std::fs::create_dir_all(self.root.join(path)).unwrap();
-        Repo { machine: self.machine.clone(), root: dunce::canonicalize(self.root.join(path)).unwrap() }
+        Repo {
+            machine: self.machine.clone(),
+            root: dunce::canonicalize(self.root.join(path)).unwrap(),
+        }
     }
 
     pub fn shell(&self, script: &str) -> Command {
@@ -90,7 +101,8 @@ impl Repo {
     }
 
     pub fn read(&self, path: &str) -> String {
-        String::from_utf8_lossy(&std::fs::read(self.root.join(path)).unwrap_or_default()).into_owned()
+        String::from_utf8_lossy(&std::fs::read(self.root.join(path)).unwrap_or_default())
+            .into_owned()
     }
 
     pub fn write(&self, path: &str, text: &(impl AsRef<[u8]> + ?Sized)) {
@@ -115,9 +127,11 @@ impl Repo {
 
     #[track_caller]
     pub fn commit(&self, message: &str) -> String {
-        self.sh(&format!("git add -A && git commit -q -m '{message}' && git rev-parse HEAD"))
-            .trim()
-            .to_owned()
+        self.sh(&format!(
+            "git add -A && git commit -q -m '{message}' && git rev-parse HEAD"
+        ))
+        .trim()
+        .to_owned()
     }
 
     pub fn rev(&self, name: &str) -> String {
@@ -137,11 +151,16 @@ impl Repo {
     /// Adds `count` commits, each with the note that `note` makes for its number.
     pub fn noted_commits(&self, count: usize, note: impl Fn(usize) -> Value) {
         let who = "committer Ada <ada@example.com> 1800000000 +0000";
-        let (mut commits, mut notes) =
-            (String::new(), format!("commit refs/notes/agentnote\n{who}\ndata 0\n"));
+        let mut commits = String::new();
+        let mut notes = format!("commit refs/notes/agentnote\n{who}\ndata 0\n");
         for number in 1..=count {
-            let from = if number == 1 { format!("from {}\n", self.rev("HEAD")) } else { String::new() };
-            let (subject, note) = (format!("Step {number}"), note(number).to_string());
+            let from = if number == 1 {
+                format!("from {}\n", self.rev("HEAD"))
+            } else {
+                String::new()
+            };
+            let subject = format!("Step {number}");
+            let note = note(number).to_string();
             commits += &format!(
                 "commit refs/heads/steps\nmark :{number}\n{who}\ndata {}\n{subject}\n{from}",
                 subject.len()
@@ -176,7 +195,12 @@ impl Repo {
     /// The ranges of a file in a note, as `start-end`.
     pub fn ranges(&self, rev: &str, path: &str) -> Vec<String> {
         let note = self.note(rev);
-        let file = note["files"].as_array().unwrap().iter().find(|file| file["path"] == path).unwrap();
+        let file = note["files"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .find(|file| file["path"] == path)
+            .unwrap();
         file["ranges"]
             .as_array()
             .unwrap()
@@ -193,19 +217,34 @@ impl Repo {
     #[track_caller]
     pub fn authors(&self, path: &str) -> Vec<String> {
         let answer = self.json(&format!("blame-why {}", shell_words::quote(path)));
-        let tags = answer["ranges"].as_array().unwrap().iter().flat_map(|range| {
-            let prompt = range["interactions"][0]["prompt"].as_str().filter(|_| range["by_ai"] == true);
-            let tag = prompt.map_or("me", |prompt| prompt.split(' ').next().unwrap()).to_owned();
-            vec![tag; (range["end"].as_u64().unwrap() + 1 - range["start"].as_u64().unwrap()) as usize]
-        });
+        let tags = answer["ranges"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .flat_map(|range| {
+                let prompt = range["interactions"][0]["prompt"]
+                    .as_str()
+                    .filter(|_| range["by_ai"] == true);
+                let tag = prompt
+                    .map_or("me", |prompt| prompt.split(' ').next().unwrap())
+                    .to_owned();
+                vec![
+                    tag;
+                    (range["end"].as_u64().unwrap() + 1 - range["start"].as_u64().unwrap()) as usize
+                ]
+            });
         tags.collect()
     }
 
-    /// Asserts that `blame-why` gives each line of `path` to the author that it starts with, and that no hook failed.
+    /// Asserts that `blame-why` gives each line of `path` to the author that it starts with, and
+    /// that no hook failed.
     #[track_caller]
     pub fn check(&self, path: &str) {
-        let tags: Vec<String> =
-            self.read(path).lines().map(|line| line.trim().split('_').next().unwrap().to_owned()).collect();
+        let tags: Vec<String> = self
+            .read(path)
+            .lines()
+            .map(|line| line.trim().split('_').next().unwrap().to_owned())
+            .collect();
         assert_eq!(self.authors(path), tags, "{path}");
         assert_eq!(self.errors(), [""; 0]);
     }
@@ -222,6 +261,9 @@ impl Repo {
 
     /// Whether any object of the repository at `git_dir`, reachable or not, holds `text`.
     pub fn has_object_with(&self, git_dir: &str, text: &str) -> bool {
-        self.sh(&format!("git --git-dir={git_dir} cat-file --batch-all-objects --batch")).contains(text)
+        self.sh(&format!(
+            "git --git-dir={git_dir} cat-file --batch-all-objects --batch"
+        ))
+        .contains(text)
     }
 }

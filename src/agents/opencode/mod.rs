@@ -1,4 +1,5 @@
-//! OpenCode. It has plugins and no hook settings, so `plugin.ts` gathers its events and sends them here.
+//! OpenCode. It has plugins and no hook settings, so `plugin.ts` gathers its events and sends them
+//! here.
 
 use anyhow::{Context, Result};
 
@@ -15,14 +16,20 @@ impl Agent for OpenCode {
     }
 
     fn parse(&self, payload: &Value) -> Result<Option<Event>> {
-        let (tool, args) = (payload["tool"].as_str().unwrap_or_default(), &payload["args"]);
+        let tool = payload["tool"].as_str().unwrap_or_default();
+        let args = &payload["args"];
         let call = || Call::new(&payload["call_id"], tool, args);
         let files = || {
-            json::text(&args["filePath"])
-                .map_or_else(|| patch::files(&Call::command_in(args)), |path| vec![FileEdit::at(path)])
+            json::text(&args["filePath"]).map_or_else(
+                || patch::files(&Call::command_in(args)),
+                |path| vec![FileEdit::at(path)],
+            )
         };
         let subagent = json::text(&payload["subagent"]);
-        let kind = match (payload["event"].as_str().context("`event` is missing")?, tool) {
+        let kind = match (
+            payload["event"].as_str().context("`event` is missing")?,
+            tool,
+        ) {
             ("prompt", _) if subagent.is_some() => Kind::SubagentStart,
             ("prompt", _) => Kind::from_message(payload["text"].as_str().unwrap_or_default()),
             ("before", "bash") => Kind::ShellStart(call(), Call::command_in(args)),
@@ -30,24 +37,35 @@ impl Agent for OpenCode {
             ("before", _) => Kind::EditStart(call(), files()),
             ("after", _) => Kind::EditEnd(call(), files()),
             ("idle", _) => {
-                let tokens = counts(&payload["usage"], ["input", "output", "cache_read", "cache_write"]);
-                Kind::TurnEnd { reply: json::text(&payload["text"]), tokens: Some(tokens) }
+                let tokens = counts(
+                    &payload["usage"],
+                    ["input", "output", "cache_read", "cache_write"],
+                );
+                Kind::TurnEnd {
+                    reply: json::text(&payload["text"]),
+                    tokens: Some(tokens),
+                }
             }
             ("end", _) => Kind::SessionEnd,
             _ => return Ok(None),
         };
-        let mut event = Event { subagent, ..Event::new(payload, "session_id", kind)? };
+        let mut event = Event {
+            subagent,
+            ..Event::new(payload, "session_id", kind)?
+        };
         event.cwd.extend(args["workdir"].as_str());
         Ok(Some(event))
     }
 
     fn hooks(&self) -> Option<Hooks> {
-        let config =
-            platform::env_path("XDG_CONFIG_HOME").or_else(|| Some(platform::home()?.join(".config")));
+        let config = platform::env_path("XDG_CONFIG_HOME")
+            .or_else(|| Some(platform::home()?.join(".config")));
         Some(Hooks {
             programs: &["opencode"],
             traces: &[".opencode", "opencode.json", "opencode.jsonc"],
-            user_file: config.as_ref().map(|config| config.join("opencode/plugins/agentnote.ts")),
+            user_file: config
+                .as_ref()
+                .map(|config| config.join("opencode/plugins/agentnote.ts")),
             plugin: Some(include_str!("plugin.ts")),
             mcp: Some(Mcp {
                 project_file: "opencode.json",

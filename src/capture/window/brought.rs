@@ -17,15 +17,19 @@ pub(super) struct Brought {
     trees: Vec<Oid>,
     /// For each of those that was asked about, what [`renamed`] gives.
     renames: HashMap<Oid, Vec<(RepoPath, Oid)>>,
-    /// Whether the command made commits of its own work. If not, all that moved `HEAD` was brought in.
+    /// Whether the command made commits of its own work. If not, all that moved `HEAD` was brought
+    /// in.
     pub committed: bool,
 }
 
-/// The commits that the command names, the stashes if it may apply one, and those of an operation under way.
+/// The commits that the command names, the stashes if it may apply one, and those of an operation
+/// under way.
 pub(super) fn named_sources(repo: &Repo, command: &Command) -> Vec<Oid> {
     let mut sources = Vec::new();
     for word in command.revisions() {
-        let Ok(revisions) = repo.parse_revisions(&[word]) else { continue };
+        let Ok(revisions) = repo.parse_revisions(&[word]) else {
+            continue;
+        };
         sources.extend(revisions.tips);
     }
     if command.has_git_word(&["revert"]) {
@@ -34,15 +38,35 @@ pub(super) fn named_sources(repo: &Repo, command: &Command) -> Vec<Oid> {
     if command.has_git_word(&["stash"]) {
         let stashes = repo.recent_log("refs/stash").unwrap_or_default();
         // A stash keeps untracked files in its third parent.
-        sources.extend(with_parents(repo, stashes.iter().rev().take(8).map(|entry| entry.new).collect()));
+        sources.extend(with_parents(
+            repo,
+            stashes
+                .iter()
+                .rev()
+                .take(8)
+                .map(|entry| entry.new)
+                .collect(),
+        ));
     }
     if command.has_git_word(&["pull"]) {
         sources.extend(repo.state_head("FETCH_HEAD"));
     }
-    let under_way = ["MERGE_HEAD", "CHERRY_PICK_HEAD", "rebase-merge/orig-head", "rebase-apply/orig-head"];
-    sources.extend(under_way.into_iter().filter_map(|name| repo.state_head(name)));
+    let under_way = [
+        "MERGE_HEAD",
+        "CHERRY_PICK_HEAD",
+        "rebase-merge/orig-head",
+        "rebase-apply/orig-head",
+    ];
+    sources.extend(
+        under_way
+            .into_iter()
+            .filter_map(|name| repo.state_head(name)),
+    );
     // The commit that a rebase has stopped at. Git may leave this file behind.
-    sources.extend(repo.state_head("REBASE_HEAD").filter(|_| repo.is_rebasing()));
+    sources.extend(
+        repo.state_head("REBASE_HEAD")
+            .filter(|_| repo.is_rebasing()),
+    );
     sources
 }
 
@@ -57,28 +81,44 @@ impl Brought {
         let (foreign, own) = moves.split_at(first_own.unwrap_or(moves.len()));
 
         let mut sources: Vec<Oid> = foreign.iter().rev().map(|entry| entry.new).collect();
-        sources
-            .extend(named_sources(repo, &window.command).into_iter().chain(window.sources.iter().copied()));
+        sources.extend(
+            named_sources(repo, &window.command)
+                .into_iter()
+                .chain(window.sources.iter().copied()),
+        );
         // A script may pop a stash without the command saying so.
         sources.extend(with_parents(
             repo,
-            window.at.stash.filter(|&stash| repo.stash() != Some(stash)).into_iter().collect(),
+            window
+                .at
+                .stash
+                .filter(|&stash| repo.stash() != Some(stash))
+                .into_iter()
+                .collect(),
         ));
         sources.retain(|&commit| !own.iter().any(|entry| entry.new == commit));
 
         let mut trees: Vec<Oid> = Vec::new();
-        for commit in sources.into_iter().filter_map(|commit| repo.commit(commit).ok()) {
+        for commit in sources
+            .into_iter()
+            .filter_map(|commit| repo.commit(commit).ok())
+        {
             if trees.len() < MAX_SOURCES && !trees.contains(&commit.tree) {
                 trees.push(commit.tree);
             }
         }
         let committed = commits && (moves.is_empty() || !own.is_empty());
-        Ok(Brought { trees, renames: HashMap::default(), committed })
+        Ok(Brought {
+            trees,
+            renames: HashMap::default(),
+            committed,
+        })
     }
 
     /// Each tree's version of `path`, and whether any has no such path.
     pub(super) fn versions(&self, repo: &Repo, path: &RepoPath) -> Result<(Vec<Oid>, bool)> {
-        let (mut blobs, mut lacked) = (Vec::new(), false);
+        let mut blobs = Vec::new();
+        let mut lacked = false;
         for &tree in &self.trees {
             let entry = repo.entry(tree, path)?;
             lacked |= entry.is_none();
@@ -87,8 +127,14 @@ impl Brought {
         Ok((blobs, lacked))
     }
 
-    /// The versions that those trees have under another name than `path`, which the tree `head` has.
-    pub(super) fn renamed_versions(&mut self, repo: &Repo, head: Oid, path: &RepoPath) -> Result<Vec<Oid>> {
+    /// The versions that those trees have under another name than `path`, which the tree `head`
+    /// has.
+    pub(super) fn renamed_versions(
+        &mut self,
+        repo: &Repo,
+        head: Oid,
+        path: &RepoPath,
+    ) -> Result<Vec<Oid>> {
         let mut blobs = Vec::new();
         for &tree in &self.trees {
             if repo.entry(tree, path)?.is_none() && repo.entry(head, path)?.is_some() {
@@ -96,21 +142,38 @@ impl Brought {
                     Entry::Occupied(known) => known.into_mut(),
                     Entry::Vacant(new) => new.insert(renamed(repo, tree, head)?),
                 };
-                blobs.extend(renames.iter().find(|(name, _)| name == path).map(|(_, blob)| *blob));
+                blobs.extend(
+                    renames
+                        .iter()
+                        .find(|(name, _)| name == path)
+                        .map(|(_, blob)| *blob),
+                );
             }
         }
         Ok(blobs)
     }
 }
 
-/// The files that `tree` has under other names than `head` has, by the names in `head`. Git merges those too.
+/// The files that `tree` has under other names than `head` has, by the names in `head`. Git merges
+/// those too.
 fn renamed(repo: &Repo, tree: Oid, head: Oid) -> Result<Vec<(RepoPath, Oid)>> {
-    let changes = repo.find_renames(repo.tree_changes(Some(tree), Some(head))?)?.into_iter();
+    let changes = repo
+        .find_renames(repo.tree_changes(Some(tree), Some(head))?)?
+        .into_iter();
     let renames = changes.filter(|change| change.renamed_from.is_some());
-    Ok(renames.filter_map(|change| Some((change.path, change.old?.id))).collect())
+    Ok(renames
+        .filter_map(|change| Some((change.path, change.old?.id)))
+        .collect())
 }
 
 fn with_parents(repo: &Repo, commits: Vec<Oid>) -> Vec<Oid> {
-    let parents = |id| repo.commit(id).map(|commit| commit.parents).unwrap_or_default();
-    commits.into_iter().flat_map(|id| std::iter::once(id).chain(parents(id))).collect()
+    let parents = |id| {
+        repo.commit(id)
+            .map(|commit| commit.parents)
+            .unwrap_or_default()
+    };
+    commits
+        .into_iter()
+        .flat_map(|id| std::iter::once(id).chain(parents(id)))
+        .collect()
 }

@@ -17,7 +17,8 @@ use crate::capture::journal::{Edit, Evidence, Position};
 use crate::capture::{Store, Version};
 use crate::repo::{Oid, Repo, RepoPath, pair_similar};
 
-/// In a window no longer than this, a change is the command's even if it neither names the file nor holds the text.
+/// In a window no longer than this, a change is the command's even if it neither names the file nor
+/// holds the text.
 const SHORT: SignedDuration = SignedDuration::from_secs(2);
 /// Another window that has been open for longer was most likely abandoned.
 const ABANDONED: SignedDuration = SignedDuration::from_mins(10);
@@ -37,14 +38,24 @@ pub(super) fn edits(
         (Some(then), Some(now)) => then.version == now.version,
         _ => false,
     };
-    let mut paths: BTreeSet<RepoPath> =
-        window.dirty.0.keys().chain(dirty.0.keys()).filter(|path| !same(path)).cloned().collect();
+    let mut paths: BTreeSet<RepoPath> = window
+        .dirty
+        .0
+        .keys()
+        .chain(dirty.0.keys())
+        .filter(|path| !same(path))
+        .cloned()
+        .collect();
     if paths.is_empty() && window.at.head == at.head {
         return Ok(Vec::new());
     }
 
-    let tree = |head: Option<Oid>| head.map(|head| anyhow::Ok(repo.commit(head)?.tree)).transpose();
-    let (old_tree, new_tree) = (tree(window.at.head)?, tree(at.head)?);
+    let tree = |head: Option<Oid>| {
+        head.map(|head| anyhow::Ok(repo.commit(head)?.tree))
+            .transpose()
+    };
+    let old_tree = tree(window.at.head)?;
+    let new_tree = tree(at.head)?;
     let brought = Brought::during(repo, window)?;
     if brought.committed {
         paths.extend(
@@ -62,7 +73,10 @@ pub(super) fn edits(
             tool: window.tool.clone(),
             model: window.model.clone(),
             // The edit comes before any commit that the command made.
-            at: Position { head: window.at.head, ..at.clone() },
+            at: Position {
+                head: window.at.head,
+                ..at.clone()
+            },
             before: window.dirty.version(repo, old_tree, &path)?,
             after: dirty.version(repo, new_tree, &path)?,
             path,
@@ -77,7 +91,9 @@ pub(super) fn edits(
 
     let rivals = Window::all(repo, store).map(|(_, other)| other);
     let rivals = rivals
-        .filter(|other| other.opened != window.opened && now.duration_since(other.opened) < ABANDONED)
+        .filter(|other| {
+            other.opened != window.opened && now.duration_since(other.opened) < ABANDONED
+        })
         .collect();
     let mut judge = Judge {
         repo,
@@ -103,10 +119,15 @@ pub(super) fn edits(
 fn pair_moves(repo: &Repo, store: &Store, edits: &mut Vec<Edit>) {
     const MAX_FILES: usize = 500;
     let side = |is_absent: fn(&Edit) -> bool| {
-        (0..edits.len()).filter(|&at| is_absent(&edits[at])).take(MAX_FILES).collect()
+        (0..edits.len())
+            .filter(|&at| is_absent(&edits[at]))
+            .take(MAX_FILES)
+            .collect()
     };
-    let (left, came): (Vec<usize>, Vec<usize>) =
-        (side(|edit| edit.after == Version::Absent), side(|edit| edit.before == Version::Absent));
+    let (left, came): (Vec<usize>, Vec<usize>) = (
+        side(|edit| edit.after == Version::Absent),
+        side(|edit| edit.before == Version::Absent),
+    );
     if left.is_empty() || came.is_empty() {
         return;
     }
@@ -114,7 +135,8 @@ fn pair_moves(repo: &Repo, store: &Store, edits: &mut Vec<Edit>) {
     let old: Vec<Text> = left.iter().map(|&at| text(&edits[at].before)).collect();
     let new: Vec<Text> = came.iter().map(|&at| text(&edits[at].after)).collect();
     for (from, to) in pair_similar(old.iter().map(Text::bytes), new.iter().map(Text::bytes)) {
-        let (from, to) = (left[from], came[to]);
+        let from = left[from];
+        let to = came[to];
         edits[to].before = std::mem::replace(&mut edits[from].before, Version::Absent);
         edits[to].moved_from = Some(edits[from].path.clone());
     }
@@ -139,8 +161,14 @@ struct Judge<'a> {
 impl Judge<'_> {
     /// Fills in the evidence for `edit`, and returns whether it is worth keeping.
     fn weigh(&mut self, edit: &mut Edit) -> Result<bool> {
-        let Judge { repo, store, window, .. } = *self;
-        let (before, after) = (store.text(repo, &edit.before), store.text(repo, &edit.after));
+        let Judge {
+            repo,
+            store,
+            window,
+            ..
+        } = *self;
+        let before = store.text(repo, &edit.before);
+        let after = store.text(repo, &edit.after);
         let texts = before.as_ref().zip(after.as_ref());
         let is_same = texts.is_some_and(|(before, after)| before.bytes() == after.bytes());
         if is_same
@@ -152,16 +180,16 @@ impl Judge<'_> {
         }
         let blob = match (&edit.after, &after) {
             (Version::Blob(id), _) => Some(*id),
-            (Version::Snapshot(_), Some(text)) if !text.is_empty() => Some(repo.blob_id(text.bytes())?),
+            (Version::Snapshot(_), Some(text)) if !text.is_empty() => {
+                Some(repo.blob_id(text.bytes())?)
+            }
             _ => None,
         };
         let lacked;
         (edit.brought, lacked) = self.brought.versions(repo, &edit.path)?;
 
-        let (opened, seen) = (
-            SystemTime::UNIX_EPOCH + window.opened.as_duration().unsigned_abs(),
-            self.dirty.0.get(&edit.path),
-        );
+        let opened = SystemTime::UNIX_EPOCH + window.opened.as_duration().unsigned_abs();
+        let seen = self.dirty.0.get(&edit.path);
         let is_quoted = texts.is_some_and(|(before, after)| window.command.holds(before, after));
         let is_gits = (seen.is_none() && !self.brought.committed)
             || (edit.after == Version::Absent && lacked)
@@ -170,14 +198,21 @@ impl Judge<'_> {
             });
         // Moved, unpacked or no longer ignored: it is new to us, and was written earlier.
         let is_old = edit.before == Version::Absent
-            && seen.and_then(|seen| seen.stat).is_some_and(|stat| stat.is_older_than(opened));
+            && seen
+                .and_then(|seen| seen.stat)
+                .is_some_and(|stat| stat.is_older_than(opened));
         let is_explained = is_gits || is_old || is_same;
         if let Some(head) = self.trees.1.filter(|_| lacked && !is_explained) {
-            edit.brought.extend(self.brought.renamed_versions(repo, head, &edit.path)?);
+            edit.brought
+                .extend(self.brought.renamed_versions(repo, head, &edit.path)?);
         }
-        let original =
-            after.as_ref().filter(|_| !is_quoted && !is_same).and_then(|after| self.original(edit, after));
-        let is_copy = original.as_ref().is_some_and(|(_, version)| *version == edit.after);
+        let original = after
+            .as_ref()
+            .filter(|_| !is_quoted && !is_same)
+            .and_then(|after| self.original(edit, after));
+        let is_copy = original
+            .as_ref()
+            .is_some_and(|(_, version)| *version == edit.after);
         if let Some((path, version)) = original {
             (edit.copied_from, edit.before) = (Some(path), version);
         }
@@ -186,7 +221,11 @@ impl Judge<'_> {
             Evidence::None
         } else if is_quoted || window.command.names(&edit.path) {
             Evidence::Line
-        } else if self.rivals.iter().any(|rival| rival.command.names(&edit.path)) {
+        } else if self
+            .rivals
+            .iter()
+            .any(|rival| rival.command.names(&edit.path))
+        {
             return Ok(false);
         } else if self.is_short {
             Evidence::Line
@@ -194,29 +233,53 @@ impl Judge<'_> {
             Evidence::File
         };
         // With no evidence, an edit matters only to a file that may have had claims.
-        let source = edit.moved_from.as_ref().or(edit.copied_from.as_ref()).unwrap_or(&edit.path);
+        let source = edit
+            .moved_from
+            .as_ref()
+            .or(edit.copied_from.as_ref())
+            .unwrap_or(&edit.path);
         Ok(edit.evidence != Evidence::None || window.dirty.0.contains_key(source))
     }
 
-    /// The file that a new one was copied from: an uncommitted one that is the same, or one that the command names and
-    /// that is much like it.
+    /// The file that a new one was copied from: an uncommitted one that is the same, or one that
+    /// the command names and that is much like it.
     fn original(&self, edit: &Edit, after: &Text) -> Option<(RepoPath, Version)> {
-        let Judge { repo, store, window, .. } = *self;
+        let Judge {
+            repo,
+            store,
+            window,
+            ..
+        } = *self;
         if edit.before != Version::Absent || after.is_empty() {
             return None;
         }
-        if let Some((path, _)) = window.dirty.0.iter().find(|(_, seen)| seen.version == edit.after) {
+        if let Some((path, _)) = window
+            .dirty
+            .0
+            .iter()
+            .find(|(_, seen)| seen.version == edit.after)
+        {
             return Some((path.clone(), edit.after.clone()));
         }
         let named = self.named.get_or_init(|| {
             let read = |file: PathBuf| {
                 let path = repo.relative(&files::resolve(&file))?;
                 let version = window.dirty.version(repo, self.trees.0, &path).ok()?;
-                Some((store.text(repo, &version).filter(|text| !text.is_empty())?, path, version))
+                Some((
+                    store.text(repo, &version).filter(|text| !text.is_empty())?,
+                    path,
+                    version,
+                ))
             };
-            window.command.paths(window.cwd.as_ref()).into_iter().filter_map(read).collect()
+            window
+                .command
+                .paths(window.cwd.as_ref())
+                .into_iter()
+                .filter_map(read)
+                .collect()
         });
-        let &(at, _) = pair_similar(named.iter().map(|(text, ..)| text.bytes()), [after.bytes()]).first()?;
+        let &(at, _) =
+            pair_similar(named.iter().map(|(text, ..)| text.bytes()), [after.bytes()]).first()?;
         Some((named[at].1.clone(), named[at].2.clone()))
     }
 }

@@ -11,7 +11,8 @@ use crate::capture::store::{self, digest};
 use crate::capture::{Store, Version};
 use crate::repo::{Oid, Repo, RepoPath, Stat};
 
-/// How much one scan reads. Past this, as in a build folder that nobody ignored, files have file evidence only.
+/// How much one scan reads. Past this, as in a build folder that nobody ignored, files have file
+/// evidence only.
 const MAX_FILES: usize = 5_000;
 const MAX_BYTES: u64 = 256 << 20;
 
@@ -28,7 +29,12 @@ pub(super) struct Seen {
 
 impl Dirty {
     /// What a file held at the scan, when `tree` was checked out.
-    pub(super) fn version(&self, repo: &Repo, tree: Option<Oid>, path: &RepoPath) -> Result<Version> {
+    pub(super) fn version(
+        &self,
+        repo: &Repo,
+        tree: Option<Oid>,
+        path: &RepoPath,
+    ) -> Result<Version> {
         match (self.0.get(path), tree) {
             (Some(seen), _) => Ok(seen.version.clone()),
             (None, Some(tree)) => repo.entry(tree, path).map(Version::of_entry),
@@ -36,30 +42,47 @@ impl Dirty {
         }
     }
 
-    /// Looks at the work tree. Files that the last scan saw, and whose metadata is the same, are not read again.
+    /// Looks at the work tree. Files that the last scan saw, and whose metadata is the same, are
+    /// not read again.
     pub(super) fn scan(repo: &Repo, store: &Store) -> Result<Self> {
         let cache = store.path("dirty").join(digest(&repo.worktree_name()));
         let known: Dirty = store::load(&cache).ok().flatten().unwrap_or_default();
-        let (mut dirty, mut count, mut bytes) = (Dirty::default(), 0, 0);
+        let mut dirty = Dirty::default();
+        let mut count = 0;
+        let mut bytes = 0;
         for path in repo.dirty_paths()? {
-            let Some(file) = repo.on_disk(&path) else { continue };
-            let (now, meta) = (SystemTime::now(), std::fs::symlink_metadata(&file).ok());
+            let Some(file) = repo.on_disk(&path) else {
+                continue;
+            };
+            let now = SystemTime::now();
+            let meta = std::fs::symlink_metadata(&file).ok();
             if meta.as_ref().is_some_and(std::fs::Metadata::is_dir) {
                 continue;
             }
             let stat = meta.as_ref().map(Stat::of);
-            let version = match known.0.get(&path).filter(|seen| seen.settled && seen.stat == stat) {
+            let version = match known
+                .0
+                .get(&path)
+                .filter(|seen| seen.settled && seen.stat == stat)
+            {
                 Some(seen) => seen.version.clone(),
                 None if count >= MAX_FILES || bytes > MAX_BYTES => Version::Unknown,
                 None => {
-                    (count, bytes) = (count + 1, bytes + stat.map_or(0, |stat| stat.size.min(16 << 20)));
+                    (count, bytes) = (
+                        count + 1,
+                        bytes + stat.map_or(0, |stat| stat.size.min(16 << 20)),
+                    );
                     // One file that cannot be read must not hide the others.
                     store.snapshot_file(&file).unwrap_or(Version::Unknown)
                 }
             };
             dirty.0.insert(
                 path,
-                Seen { version, stat, settled: stat.is_some_and(|stat| stat.is_older_than(now)) },
+                Seen {
+                    version,
+                    stat,
+                    settled: stat.is_some_and(|stat| stat.is_older_than(now)),
+                },
             );
         }
         if dirty != known {
@@ -72,7 +95,9 @@ impl Dirty {
 
 /// The versions that a later scan may name without taking their snapshots again.
 pub(in crate::capture) fn cached_versions(store: &Store) -> Vec<Version> {
-    let caches =
-        files::list(&store.path("dirty")).filter_map(|file| store::load::<Dirty>(&file.path()).ok()?);
-    caches.flat_map(|dirty| dirty.0.into_values().map(|seen| seen.version)).collect()
+    let caches = files::list(&store.path("dirty"))
+        .filter_map(|file| store::load::<Dirty>(&file.path()).ok()?);
+    caches
+        .flat_map(|dirty| dirty.0.into_values().map(|seen| seen.version))
+        .collect()
 }

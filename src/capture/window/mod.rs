@@ -1,7 +1,7 @@
 //! Captures what a shell command does, by looking at the work tree before and after.
 //!
-//! Others write during that *window* too: git, other sessions, and the person at the keyboard. [`changes`] tells
-//! their work from the agent's.
+//! Others write during that *window* too: git, other sessions, and the person at the keyboard.
+//! [`changes`] tells their work from the agent's.
 
 mod brought;
 mod changes;
@@ -84,21 +84,29 @@ impl Ran {
 }
 
 impl Intake<'_> {
-    /// Opens a window in the agent's own work tree, and in each other that the command names a path in.
+    /// Opens a window in the agent's own work tree, and in each other that the command names a path
+    /// in.
     pub(super) fn open_windows(&mut self, call: &Call, command: &str) -> Result<()> {
         let event = self.event;
         let named = Command(command.to_owned()).paths(&event.cwd);
-        let mut places: Vec<Rc<Workplace>> =
-            self.workplace(&files::resolve(&event.cwd))?.into_iter().collect();
-        for path in named.iter().filter(|path| path.parent().is_some_and(Path::exists)) {
+        let mut places: Vec<Rc<Workplace>> = self
+            .workplace(&files::resolve(&event.cwd))?
+            .into_iter()
+            .collect();
+        for path in named
+            .iter()
+            .filter(|path| path.parent().is_some_and(Path::exists))
+        {
             let place = self.workplace(&files::resolve(path)).ok().flatten();
-            places.extend(place.filter(|place| !places.iter().any(|known| Rc::ptr_eq(known, place))));
+            places
+                .extend(place.filter(|place| !places.iter().any(|known| Rc::ptr_eq(known, place))));
         }
 
         let mut turn = self.turn();
         for place in places {
             self.tell(&place, &mut turn, true)?;
-            let (repo, command) = (&place.repo, Command(command.to_owned()));
+            let repo = &place.repo;
+            let command = Command(command.to_owned());
             let window = Window {
                 session: event.session.clone(),
                 turn: turn.prompt.turn.clone(),
@@ -125,7 +133,10 @@ impl Intake<'_> {
         command: Option<&str>,
     ) -> Result<Vec<(Rc<Workplace>, Ran)>> {
         let mut turn = self.turn();
-        turn.told.extend(self.workplace(&files::resolve(&self.event.cwd))?.map(|place| place.root.clone()));
+        turn.told.extend(
+            self.workplace(&files::resolve(&self.event.cwd))?
+                .map(|place| place.root.clone()),
+        );
         let mut ended = Vec::new();
         for place in self.workplaces(&turn) {
             let file = self.window_file(call, &place);
@@ -133,7 +144,8 @@ impl Intake<'_> {
             files::remove(&file)?;
             if let Some(mut window) = window {
                 if let Some(command) = command {
-                    (window.command, window.tool) = (Command(command.to_owned()), call.tool.clone());
+                    (window.command, window.tool) =
+                        (Command(command.to_owned()), call.tool.clone());
                 }
                 let ran = window.store_changes(&place.repo, &place.store)?;
                 ended.push((place, ran));
@@ -145,22 +157,35 @@ impl Intake<'_> {
     /// The version of a file that the window opened in advance has seen, if there is one.
     pub(super) fn seen_by_standby(&self, place: &Workplace, path: &RepoPath) -> Option<Version> {
         let file = self.window_file(&super::intake::standby(""), place);
-        let window: Window = store::load(&file).ok()?.filter(|_| !self.event.is_unprompted)?;
-        let tree = window.at.head.map(|head| place.repo.commit(head)).transpose().ok()?.map(|head| head.tree);
+        let window: Window = store::load(&file)
+            .ok()?
+            .filter(|_| !self.event.is_unprompted)?;
+        let tree = window
+            .at
+            .head
+            .map(|head| place.repo.commit(head))
+            .transpose()
+            .ok()?
+            .map(|head| head.tree);
         window.dirty.version(&place.repo, tree, path).ok()
     }
 
     fn window_file(&self, call: &Call, place: &Workplace) -> PathBuf {
         let name = digest(&format!("{}\0{}", call.id, place.root.display()));
-        place.store.path(format!("calls/{}{name}.window", self.speaker().prefix()))
+        place
+            .store
+            .path(format!("calls/{}{name}.window", self.speaker().prefix()))
     }
 }
 
-/// Stores what the command that `session` is running has changed so far, for a commit that it makes.
+/// Stores what the command that `session` is running has changed so far, for a commit that it
+/// makes.
 ///
 /// Returns `None` if the session runs none: then a person typed the command into the agent's shell.
 pub fn flush_window(repo: &Repo, store: &Store, session: &SessionId) -> Result<Option<Ran>> {
-    let Some((file, mut window)) = Window::committing(repo, store, session) else { return Ok(None) };
+    let Some((file, mut window)) = Window::committing(repo, store, session) else {
+        return Ok(None);
+    };
     window.hooked = true;
     let ran = window.store_changes(repo, store)?;
     store::save(&file, &window)?;
@@ -176,15 +201,20 @@ impl Window {
     /// Of the session's open windows, the one that is likeliest to be making a commit.
     fn committing(repo: &Repo, store: &Store, session: &SessionId) -> Option<(PathBuf, Window)> {
         let windows = Window::all(repo, store).filter(|(_, window)| window.session == *session);
-        windows
-            .max_by_key(|(_, window)| (window.command.has_git_word(&["commit", "--continue"]), window.opened))
+        windows.max_by_key(|(_, window)| {
+            (
+                window.command.has_git_word(&["commit", "--continue"]),
+                window.opened,
+            )
+        })
     }
 
     /// The windows that are open in this work tree.
     fn all(repo: &Repo, store: &Store) -> impl Iterator<Item = (PathBuf, Window)> + use<> {
         let worktree = repo.worktree_name();
         let paths = files::list(&store.path("calls")).map(|file| file.path());
-        let windows = paths.filter(|path| path.extension().is_some_and(|ending| ending == "window"));
+        let windows =
+            paths.filter(|path| path.extension().is_some_and(|ending| ending == "window"));
         windows.filter_map(move |path| {
             let window: Window = store::load(&path).ok()??;
             (window.at.worktree == worktree).then_some((path, window))
@@ -193,23 +223,39 @@ impl Window {
 
     /// Journals what has changed, and makes the present state the one to compare with from here on.
     fn store_changes(&mut self, repo: &Repo, store: &Store) -> Result<Ran> {
-        let (now, at, bookmark) = (Timestamp::now(), Position::of(repo), repo.head_bookmark()?);
+        let now = Timestamp::now();
+        let at = Position::of(repo);
+        let bookmark = repo.head_bookmark()?;
         let dirty = Dirty::scan(repo, store)?;
         let edits = changes::edits(repo, store, self, now, &at, &dirty)?;
-        store.append(&self.session, &edits.into_iter().map(Entry::Edit).collect::<Vec<_>>())?;
+        store.append(
+            &self.session,
+            &edits.into_iter().map(Entry::Edit).collect::<Vec<_>>(),
+        )?;
         let mut moves = Vec::new();
         if !self.hooked && self.command.has_git_word(&["commit"]) {
             moves = repo.head_log(Some(self.bookmark))?.unwrap_or_default();
         }
-        let unseen_commits =
-            moves.iter().filter(|entry| entry.action.starts_with("commit")).map(|entry| entry.new).collect();
+        let unseen_commits = moves
+            .iter()
+            .filter(|entry| entry.action.starts_with("commit"))
+            .map(|entry| entry.new)
+            .collect();
         let moved_head = (self.at.head, self.bookmark) != (at.head, bookmark);
         (self.opened, self.at, self.bookmark, self.dirty) = (Timestamp::now(), at, bookmark, dirty);
-        Ok(Ran { moved_head, unseen_commits, ..self.ran() })
+        Ok(Ran {
+            moved_head,
+            unseen_commits,
+            ..self.ran()
+        })
     }
 
     fn ran(&self) -> Ran {
         let ran = Ran::by(self.session.clone(), self.turn.clone());
-        Ran { git_commands: self.command.git_commands(), was_hooked: self.hooked, ..ran }
+        Ran {
+            git_commands: self.command.git_commands(),
+            was_hooked: self.hooked,
+            ..ran
+        }
     }
 }

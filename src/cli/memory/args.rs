@@ -234,7 +234,8 @@ pub(super) enum EvalCommand {
 #[derive(FromArgs, ArgsInfo)]
 #[argh(subcommand, name = "run", help_triggers("--help"))]
 pub(super) struct Run {
-    /// a JSONL file of queries, or a folder with queries.jsonl and memories.jsonl (default: those that grow kept)
+    /// a JSONL file of queries, or a folder with queries.jsonl and memories.jsonl (default: those
+    /// that grow kept)
     #[argh(positional)]
     pub set: Option<TypedPath>,
     /// print JSON

@@ -37,30 +37,47 @@ pub(super) struct Args {
 
 pub(super) fn run(args: Args) -> Result<()> {
     let repo = Repo::from_environment().ok();
-    let (mut board, mut ui) = (Board::new(repo.as_ref(), args.all)?, Ui::new(repo.as_ref()));
+    let mut board = Board::new(repo.as_ref(), args.all)?;
+    let mut ui = Ui::new(repo.as_ref());
     let print = |ui: &mut Ui, view: &View| {
-        if args.json { ui.json_text(&serde_json::to_string(view)?) } else { line(ui, view) }
+        if args.json {
+            ui.json_text(&serde_json::to_string(view)?)
+        } else {
+            line(ui, view)
+        }
     };
     if args.once {
-        board.views().into_iter().try_for_each(|view| print(&mut ui, view))?;
+        for view in board.views() {
+            print(&mut ui, view)?;
+        }
         if board.views().is_empty() && !args.json {
             say!(ui, Plain: "No agent has been at work lately.")?;
         }
         return ui.finish();
     }
     board.subscribe();
-    let telemetry = args.otlp.map(|port| board.receive_telemetry(port)).transpose()?;
+    let telemetry = args
+        .otlp
+        .map(|port| board.receive_telemetry(port))
+        .transpose()?;
     if !args.json && std::io::stdout().is_terminal() {
-        let scope =
-            repo.as_ref().and_then(Repo::root).and_then(|root| root.file_name()).filter(|_| !args.all);
-        let mut title = scope.map_or("all repositories".into(), |name| name.to_string_lossy().into_owned());
+        let scope = repo
+            .as_ref()
+            .and_then(Repo::root)
+            .and_then(|root| root.file_name())
+            .filter(|_| !args.all);
+        let mut title = scope.map_or("all repositories".into(), |name| {
+            name.to_string_lossy().into_owned()
+        });
         title.extend(telemetry.map(|address| format!(" · OTLP on {address}")));
         return screen::run(board, &title, &Settings::of(repo.as_ref()), !args.no_notify);
     }
     telemetry.inspect(|address| ui::complain("listening", &format!("http://{address}")));
     loop {
-        for change in
-            board.wait()?.iter().filter(|change| args.json || change.before != Some(change.view.state))
+        for change in board
+            .wait()?
+            .iter()
+            .filter(|change| args.json || change.before != Some(change.view.state))
         {
             print(&mut ui, &change.view)?;
             (!args.no_notify && change.is_news()).then(|| notify(change));
@@ -81,14 +98,23 @@ fn notify(Change { view, .. }: &Change) {
 
 /// The tool at work, or else the prompt.
 fn doing(view: &View) -> String {
-    let since = |tool: &crate::watch::Tool| span(Timestamp::now().duration_since(tool.started).as_secs());
-    let tool = view.open_tool().map(|tool| format!("{} {} {}", since(tool), tool.name, tool.target));
+    let since =
+        |tool: &crate::watch::Tool| span(Timestamp::now().duration_since(tool.started).as_secs());
+    let tool = view
+        .open_tool()
+        .map(|tool| format!("{} {} {}", since(tool), tool.name, tool.target));
     tool.or(view.prompt.clone()).unwrap_or_default()
 }
 
 fn line(ui: &mut Ui, view: &View) -> Result<()> {
-    let place =
-        ui::fit(&format!("{} {}", view.project_name(), view.branch.as_deref().unwrap_or_default()), 24);
+    let place = ui::fit(
+        &format!(
+            "{} {}",
+            view.project_name(),
+            view.branch.as_deref().unwrap_or_default()
+        ),
+        24,
+    );
     say!(
         ui,
         Strong: ui::fit(view.state_name(), 15),

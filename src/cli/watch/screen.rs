@@ -24,8 +24,14 @@ use crate::{agents, explain};
 
 /// In the order of the keys that switch them.
 const PANELS: [&str; 4] = ["prompt", "tools", "todos", "tokens"];
-const AGENT_COLOURS: [Color; 6] =
-    [Color::Indexed(209), Color::Blue, Color::Magenta, Color::Cyan, Color::Green, Color::Yellow];
+const AGENT_COLOURS: [Color; 6] = [
+    Color::Indexed(209),
+    Color::Blue,
+    Color::Magenta,
+    Color::Cyan,
+    Color::Green,
+    Color::Yellow,
+];
 /// Counting the lines that wait for a commit costs a look at the work tree.
 const RECOUNT: Duration = Duration::from_secs(5);
 
@@ -47,17 +53,30 @@ impl Drop for Restore {
     }
 }
 
-pub(super) fn run(mut board: Board, title: &str, settings: &Settings, notifies: bool) -> Result<()> {
+pub(super) fn run(
+    mut board: Board,
+    title: &str,
+    settings: &Settings,
+    notifies: bool,
+) -> Result<()> {
     let named: Option<String> = settings.get("panels")?;
     let panels = PANELS.map(|panel| named.as_ref().is_none_or(|named| named.contains(panel)));
-    let mut screen =
-        Screen { title, selected: None, table: TableState::default(), panels, uncommitted: None };
-    let (is_ending, _restore) = (platform::on_termination(), Restore);
+    let mut screen = Screen {
+        title,
+        selected: None,
+        table: TableState::default(),
+        panels,
+        uncommitted: None,
+    };
+    let is_ending = platform::on_termination();
+    let _restore = Restore;
     let mut terminal = ratatui::try_init()?;
 
-    let ((sender, events), waker) = (mpsc::channel(), board.waker());
-    std::thread::Builder::new()
-        .spawn(move || while sender.send(event::read()).is_ok() && waker.send(Wake::Caller).is_ok() {})?;
+    let (sender, events) = mpsc::channel();
+    let waker = board.waker();
+    std::thread::Builder::new().spawn(move || {
+        while sender.send(event::read()).is_ok() && waker.send(Wake::Caller).is_ok() {}
+    })?;
     let mut drawn = 0;
     while !is_ending.load(Ordering::Relaxed) {
         let changes = board.wait()?;
@@ -65,7 +84,8 @@ pub(super) fn run(mut board: Board, title: &str, settings: &Settings, notifies: 
             std::io::stdout().write_all(b"\x07")?;
             super::notify(change);
         }
-        let (views, now) = (board.views(), Timestamp::now());
+        let views = board.views();
+        let now = Timestamp::now();
         let mut is_stale = !changes.is_empty() || now.as_second() != drawn;
         for event in events.try_iter() {
             is_stale = true;
@@ -76,7 +96,9 @@ pub(super) fn run(mut board: Board, title: &str, settings: &Settings, notifies: 
                 KeyCode::Char('c') if key.modifiers == KeyModifiers::CONTROL => return Ok(()),
                 KeyCode::Down | KeyCode::Char('j') => screen.step(&views, 1),
                 KeyCode::Up | KeyCode::Char('k') => screen.step(&views, -1),
-                KeyCode::Char(digit @ '1'..='4') => screen.panels[digit as usize - '1' as usize] ^= true,
+                KeyCode::Char(digit @ '1'..='4') => {
+                    screen.panels[digit as usize - '1' as usize] ^= true;
+                }
                 _ => {}
             }
         }
@@ -90,37 +112,59 @@ pub(super) fn run(mut board: Board, title: &str, settings: &Settings, notifies: 
 
 impl Screen<'_> {
     fn place(&self, views: &[&View]) -> usize {
-        views.iter().position(|view| Some(&view.session_id) == self.selected.as_ref()).unwrap_or(0)
+        views
+            .iter()
+            .position(|view| Some(&view.session_id) == self.selected.as_ref())
+            .unwrap_or(0)
     }
 
     fn step(&mut self, views: &[&View], by: isize) {
-        let next = views.get(self.place(views).saturating_add_signed(by)).or(views.last());
+        let next = views
+            .get(self.place(views).saturating_add_signed(by))
+            .or(views.last());
         self.selected = next.map(|view| view.session_id.clone());
     }
 
     fn draw(&mut self, frame: &mut Frame<'_>, views: &[&View], now: Timestamp) {
         let height = frame.area().height;
-        let most =
-            if self.panels.contains(&true) { height.saturating_sub(16).max(height / 3) } else { height };
+        let most = if self.panels.contains(&true) {
+            height.saturating_sub(16).max(height / 3)
+        } else {
+            height
+        };
         let rows = Length((views.len().min(usize::from(height)) as u16 + 1).min(most));
         let [top, list, panels, keys] =
             Layout::vertical([Length(1), rows, Fill(1), Length(1)]).areas(frame.area());
 
-        let waiting = views.iter().filter(|view| view.state == State::Waiting).count();
+        let waiting = views
+            .iter()
+            .filter(|view| view.state == State::Waiting)
+            .count();
         let mut heading = Line::from(vec![
             " Agents".bold(),
-            format!(" in {} · {} ", harmless(self.title), count(views.len(), "session")).into(),
+            format!(
+                " in {} · {} ",
+                harmless(self.title),
+                count(views.len(), "session")
+            )
+            .into(),
         ]);
-        heading.extend(
-            (waiting > 0).then(|| {
-                Span::styled(format!(" {waiting} waiting "), state_style(State::Waiting).reversed())
-            }),
-        );
+        heading.extend((waiting > 0).then(|| {
+            Span::styled(
+                format!(" {waiting} waiting "),
+                state_style(State::Waiting).reversed(),
+            )
+        }));
         frame.render_widget(heading, top);
-        frame.render_widget(" ↑↓ select · 1 prompt · 2 tools · 3 to-do · 4 tokens · q quit".dim(), keys);
+        frame.render_widget(
+            " ↑↓ select · 1 prompt · 2 tools · 3 to-do · 4 tokens · q quit".dim(),
+            keys,
+        );
         let Some(view) = views.get(self.place(views)) else {
             return frame.render_widget(
-                Paragraph::new("\n No agent has been at work lately. Start one, and it shows here."),
+                Paragraph::new(
+                    "\n No agent has been at work lately. Start one, and it shows here.",
+                ),
                 panels,
             );
         };
@@ -132,10 +176,17 @@ impl Screen<'_> {
     fn draw_panels(&mut self, frame: &mut Frame<'_>, view: &View, now: Timestamp, area: Rect) {
         let [has_prompt, has_tools, has_todos, has_tokens] = self.panels;
         let has_todos = has_todos && !view.todos.is_empty();
-        let heights = [Length(3 * u16::from(has_prompt)), Length(4 * u16::from(has_tokens)), Fill(1)];
+        let heights = [
+            Length(3 * u16::from(has_prompt)),
+            Length(4 * u16::from(has_tokens)),
+            Fill(1),
+        ];
         let [prompt, tokens, rest] = Layout::vertical(heights).areas(area);
-        let [tools, todos] =
-            Layout::horizontal([Fill(3 * u16::from(has_tools)), Fill(2 * u16::from(has_todos))]).areas(rest);
+        let [tools, todos] = Layout::horizontal([
+            Fill(3 * u16::from(has_tools)),
+            Fill(2 * u16::from(has_todos)),
+        ])
+        .areas(rest);
         let panel = |title: &'static str| {
             Block::new()
                 .borders(Borders::TOP)
@@ -145,13 +196,26 @@ impl Screen<'_> {
         };
 
         let text = harmless(view.prompt.as_deref().unwrap_or_default());
-        frame.render_widget(Paragraph::new(text).wrap(Wrap { trim: true }).block(panel("─ Prompt ")), prompt);
+        frame.render_widget(
+            Paragraph::new(text)
+                .wrap(Wrap { trim: true })
+                .block(panel("─ Prompt ")),
+            prompt,
+        );
         if has_tokens {
-            frame.render_widget(Paragraph::new(self.tokens(view)).block(panel("─ Tokens ")), tokens);
+            frame.render_widget(
+                Paragraph::new(self.tokens(view)).block(panel("─ Tokens ")),
+                tokens,
+            );
         }
         if has_tools {
             let lines = view.tools.iter().rev().map(|tool| {
-                let took = span(tool.ended.unwrap_or(now).duration_since(tool.started).as_secs());
+                let took = span(
+                    tool.ended
+                        .unwrap_or(now)
+                        .duration_since(tool.started)
+                        .as_secs(),
+                );
                 let mark = if tool.ended.is_some() {
                     "✓".dim()
                 } else {
@@ -165,30 +229,62 @@ impl Screen<'_> {
                     harmless(&tool.target).into(),
                 ])
             });
-            frame.render_widget(Paragraph::new(lines.collect::<Vec<_>>()).block(panel("─ Tools ")), tools);
+            frame.render_widget(
+                Paragraph::new(lines.collect::<Vec<_>>()).block(panel("─ Tools ")),
+                tools,
+            );
         }
         if has_todos {
-            let done = view.todos.iter().take_while(|todo| todo.status == "completed").count();
-            let hidden = (view.todos.len() + 1).saturating_sub(todos.height.into()).min(done);
-            let lines = view.todos[hidden..].iter().map(|todo| match todo.status.as_str() {
-                "completed" => format!("✓ {}", harmless(&todo.text)).dim().into(),
-                "in_progress" => format!("▶ {}", harmless(&todo.text)).bold().into(),
-                _ => Line::from(format!("○ {}", harmless(&todo.text))),
-            });
-            frame.render_widget(Paragraph::new(lines.collect::<Vec<_>>()).block(panel("─ To do ")), todos);
+            let done = view
+                .todos
+                .iter()
+                .take_while(|todo| todo.status == "completed")
+                .count();
+            let hidden = (view.todos.len() + 1)
+                .saturating_sub(todos.height.into())
+                .min(done);
+            let lines = view.todos[hidden..]
+                .iter()
+                .map(|todo| match todo.status.as_str() {
+                    "completed" => format!("✓ {}", harmless(&todo.text)).dim().into(),
+                    "in_progress" => format!("▶ {}", harmless(&todo.text)).bold().into(),
+                    _ => Line::from(format!("○ {}", harmless(&todo.text))),
+                });
+            frame.render_widget(
+                Paragraph::new(lines.collect::<Vec<_>>()).block(panel("─ To do ")),
+                todos,
+            );
         }
     }
 
     fn tokens(&mut self, view: &View) -> Vec<Line<'static>> {
-        let (usage, percent) = (view.usage, view.context_percent());
-        let counts = [usage.input, usage.output, usage.cache_read, usage.cache_write, view.reasoning];
-        let names = [" in  ", " out  ", " cache read  ", " cache write  ", " reasoning  "];
+        let usage = view.usage;
+        let percent = view.context_percent();
+        let counts = [
+            usage.input,
+            usage.output,
+            usage.cache_read,
+            usage.cache_write,
+            view.reasoning,
+        ];
+        let names = [
+            " in  ",
+            " out  ",
+            " cache read  ",
+            " cache write  ",
+            " reasoning  ",
+        ];
         let mut line: Line<'_> = counts
             .into_iter()
             .zip(names)
             .flat_map(|(count, name)| [rounded(count).into(), name.dim()])
             .collect();
-        line.extend(usage.cost.filter(|cost| *cost > 0.0).map(|cost| Span::from(format!("${cost:.2}"))));
+        line.extend(
+            usage
+                .cost
+                .filter(|cost| *cost > 0.0)
+                .map(|cost| Span::from(format!("${cost:.2}"))),
+        );
         let colour = match percent {
             90.. => Color::Red,
             70.. => Color::Indexed(208),
@@ -218,11 +314,20 @@ impl Screen<'_> {
         let count = || {
             let repo = Repo::open(Repo::root_above(Path::new(view.project.as_ref()?))?).ok()?;
             crate::capture::Store::if_enabled(&repo)?;
-            Some(explain::waiting(&repo).ok()?.iter().map(|file| file.lines).sum())
+            Some(
+                explain::waiting(&repo)
+                    .ok()?
+                    .iter()
+                    .map(|file| file.lines)
+                    .sum(),
+            )
         };
+        self.uncommitted.take_if(|(project, counted, _)| {
+            *project != view.project || counted.elapsed() > RECOUNT
+        });
         self.uncommitted
-            .take_if(|(project, counted, _)| *project != view.project || counted.elapsed() > RECOUNT);
-        self.uncommitted.get_or_insert_with(|| (view.project.clone(), Instant::now(), count())).2
+            .get_or_insert_with(|| (view.project.clone(), Instant::now(), count()))
+            .2
     }
 }
 
@@ -238,10 +343,18 @@ fn state_style(state: State) -> Style {
 
 fn table<'a>(views: &[&'a View], now: Timestamp, width: u16) -> Table<'a> {
     let row = |view: &&'a View| {
-        let place = agents::ALL.iter().position(|agent| agent.name() == view.agent).unwrap_or(0);
+        let place = agents::ALL
+            .iter()
+            .position(|agent| agent.name() == view.agent)
+            .unwrap_or(0);
         let colour = Style::new().fg(AGENT_COLOURS[place % AGENT_COLOURS.len()]);
-        let until = if view.state <= State::Thinking { now } else { view.last_active };
-        let text = |text: &'a Option<String>| Span::from(harmless(text.as_deref().unwrap_or_default()));
+        let until = if view.state <= State::Thinking {
+            now
+        } else {
+            view.last_active
+        };
+        let text =
+            |text: &'a Option<String>| Span::from(harmless(text.as_deref().unwrap_or_default()));
         Row::new([
             Span::styled(view.state_name(), state_style(view.state)),
             Span::styled(view.agent, colour),
@@ -253,10 +366,29 @@ fn table<'a>(views: &[&'a View], now: Timestamp, width: u16) -> Table<'a> {
         ])
     };
     let widths = match width {
-        ..120 => [Length(14), Length(7), Fill(2), Fill(2), Fill(3), Length(5), Length(0)],
-        _ => [Length(14), Length(8), Length(18), Length(20), Length(22), Length(6), Fill(1)],
+        ..120 => [
+            Length(14),
+            Length(7),
+            Fill(2),
+            Fill(2),
+            Fill(3),
+            Length(5),
+            Length(0),
+        ],
+        _ => [
+            Length(14),
+            Length(8),
+            Length(18),
+            Length(20),
+            Length(22),
+            Length(6),
+            Fill(1),
+        ],
     };
-    let header = Row::new(["State", "Agent", "Project", "Branch", "Model", " Time", "Doing"]).dim();
+    let header = Row::new([
+        "State", "Agent", "Project", "Branch", "Model", " Time", "Doing",
+    ])
+    .dim();
     Table::new(views.iter().map(row), widths)
         .header(header)
         .highlight_symbol("▌")

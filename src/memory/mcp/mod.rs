@@ -4,8 +4,9 @@ mod tools;
 
 use anyhow::{Context, Result};
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
-    PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool, ToolAnnotations,
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
+    ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool,
+    ToolAnnotations,
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
@@ -53,11 +54,17 @@ impl ServerHandler for Server {
         _: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         if self.0.iter().all(|tool| tool.name != request.name) {
-            return Err(ErrorData::invalid_params(format!("there is no tool `{}`", request.name), None));
+            return Err(ErrorData::invalid_params(
+                format!("there is no tool `{}`", request.name),
+                None,
+            ));
         }
         let call = move || tools::call(&request.name, request.arguments.unwrap_or_default().into());
         let text = |text: &str| vec![ContentBlock::text(shortened(text, MAX_ANSWER))];
-        Ok(match tokio::task::spawn_blocking(call).await.unwrap_or_else(|failure| Err(failure.into())) {
+        Ok(match tokio::task::spawn_blocking(call)
+            .await
+            .unwrap_or_else(|failure| Err(failure.into()))
+        {
             Ok(answer) => CallToolResult::success(text(&answer)),
             Err(error) => {
                 let hint = error.downcast_ref::<Hint>().map(|hint| format!("\n{hint}"));
@@ -79,13 +86,16 @@ pub fn serve() -> Result<()> {
         Tool::new(tool.name, tool.description, tool.input).with_annotations(annotations)
     };
     let server = Server(described.into_iter().map(tool).collect());
-    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
-        server
-            .serve(rmcp::transport::stdio())
-            .await
-            .context("no MCP client is speaking on standard input")?
-            .waiting()
-            .await?;
-        Ok(())
-    })
+    tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()?
+        .block_on(async {
+            server
+                .serve(rmcp::transport::stdio())
+                .await
+                .context("no MCP client is speaking on standard input")?
+                .waiting()
+                .await?;
+            Ok(())
+        })
 }

@@ -36,15 +36,26 @@ struct Arguments {
     commit: Option<String>,
 }
 
-fn parsed<T: std::str::FromStr<Err = &'static str>>(name: &str, text: Option<String>) -> Result<Option<T>> {
-    text.map(|text| text.parse().map_err(|why| anyhow!("`{name}` is `{text}`: {why}"))).transpose()
+fn parsed<T: std::str::FromStr<Err = &'static str>>(
+    name: &str,
+    text: Option<String>,
+) -> Result<Option<T>> {
+    text.map(|text| {
+        text.parse()
+            .map_err(|why| anyhow!("`{name}` is `{text}`: {why}"))
+    })
+    .transpose()
 }
 
 pub(super) fn call(tool: &str, input: Value) -> Result<String> {
     let args = Arguments::deserialize(&input).context("cannot read the arguments")?;
     let opened = Repo::from_environment().ok();
-    let (repo, required) =
-        (opened.as_ref(), || opened.as_ref().context("the server was not started in a git repository"));
+    let repo = opened.as_ref();
+    let required = || {
+        opened
+            .as_ref()
+            .context("the server was not started in a git repository")
+    };
     match tool {
         "why" => why(required()?, args),
         "show_commit" => show_commit(required()?, args.commit.as_deref().unwrap_or("HEAD")),
@@ -62,14 +73,23 @@ pub(super) fn call(tool: &str, input: Value) -> Result<String> {
             };
             let (hits, notice) = Recall::with(repo, |recall| recall.recall(&query, &|_, _, _| {}))?;
             let lines: String = hits.iter().map(|hit| quoted(&hit.cited(), 180)).collect();
-            let found =
-                if hits.is_empty() { "Nothing matches.\n".to_owned() } else { format!("{CAUTION}\n{lines}") };
-            Ok(found + &notice.map(|notice| format!("Note: {notice}.")).unwrap_or_default())
+            let found = if hits.is_empty() {
+                "Nothing matches.\n".to_owned()
+            } else {
+                format!("{CAUTION}\n{lines}")
+            };
+            Ok(found
+                + &notice
+                    .map(|notice| format!("Note: {notice}."))
+                    .unwrap_or_default())
         }
         "remember" => {
-            let (memories, text) = (Memories::open(repo)?, args.text.context("`text` is missing")?);
+            let memories = Memories::open(repo)?;
+            let text = args.text.context("`text` is missing")?;
             if args.kind.as_deref() == Some("identity") {
-                return memories.set_identity(&text).map(|()| "Saved the identity.".to_owned());
+                return memories
+                    .set_identity(&text)
+                    .map(|()| "Saved the identity.".to_owned());
             }
             let kind = parsed("type", args.kind)?.unwrap_or_default();
             let memory = memories.add(Draft {
@@ -80,11 +100,18 @@ pub(super) fn call(tool: &str, input: Value) -> Result<String> {
                 team: args.team,
                 ..Draft::default()
             })?;
-            Ok(format!("Saved as the {} memory {}.", memory.scope, memory.id))
+            Ok(format!(
+                "Saved as the {} memory {}.",
+                memory.scope, memory.id
+            ))
         }
         "forget" => Recall::with(repo, |recall| {
-            let memory = recall.memories.find(args.id.as_deref().context("`id` is missing")?)?;
-            recall.remove(&memory).map(|()| format!("Removed the memory {}.", memory.id))
+            let memory = recall
+                .memories
+                .find(args.id.as_deref().context("`id` is missing")?)?;
+            recall
+                .remove(&memory)
+                .map(|()| format!("Removed the memory {}.", memory.id))
         }),
         "logbook_add" => {
             let draft = logbook::Draft::deserialize(&input).context("cannot read the arguments")?;
@@ -99,25 +126,45 @@ pub(super) fn call(tool: &str, input: Value) -> Result<String> {
                 );
             }
             let (file, line) = logbook::add(&logbook::Source::here(repo)?, &draft)?;
-            Ok(format!("Added the entry at {file}:{line}. Commit it with the change."))
+            Ok(format!(
+                "Added the entry at {file}:{line}. Commit it with the change."
+            ))
         }
         _ => Recall::with(repo, |recall| {
-            recall.refresh(usize::MAX, &|_, _, _| {}).and_then(|_| Ok(recall.status()?.to_string()))
+            let _ = recall.refresh(usize::MAX, &|_, _, _| {})?;
+            Ok(recall.status()?.to_string())
         }),
     }
 }
 
 fn why(repo: &Repo, args: Arguments) -> Result<String> {
-    let target = Target::parse(Path::new(&args.path.context("`path` is missing")?), Path::exists)?;
-    let lines = args.line.map(|first| first..=args.end_line.unwrap_or(first)).or(target.lines);
+    let target = Target::parse(
+        Path::new(&args.path.context("`path` is missing")?),
+        Path::exists,
+    )?;
+    let lines = args
+        .line
+        .map(|first| first..=args.end_line.unwrap_or(first))
+        .or(target.lines);
     ensure!(
-        lines.as_ref().is_none_or(|lines| *lines.start() > 0 && !lines.is_empty()),
+        lines
+            .as_ref()
+            .is_none_or(|lines| *lines.start() > 0 && !lines.is_empty()),
         "lines count from 1, and a range runs forwards"
     );
     let lines = lines.map(|lines| Vec::from_iter(Some(lines.start() - 1..*lines.end())));
-    let (path, reader) = (repo.locate(&target.path)?, Reader::open(repo)?);
-    let answer = explain::why(&reader, Question { path: path.clone(), lines, subject: Subject::Working })?;
-    let (groups, mut text) = (answer.by_origin(), format!("{CAUTION}\n"));
+    let path = repo.locate(&target.path)?;
+    let reader = Reader::open(repo)?;
+    let answer = explain::why(
+        &reader,
+        Question {
+            path: path.clone(),
+            lines,
+            subject: Subject::Working,
+        },
+    )?;
+    let groups = answer.by_origin();
+    let mut text = format!("{CAUTION}\n");
     for spans in groups.iter().take(MAX_ORIGINS) {
         let origin = &spans[0].origin;
         let places: Vec<String> = spans.iter().take(10).map(|span| span.place()).collect();
@@ -133,7 +180,13 @@ fn why(repo: &Repo, args: Arguments) -> Result<String> {
             .map(|id| repo.commit(id))
             .transpose()?
             .map_or("Not committed yet.\n".to_owned(), |commit| heading(&commit));
-        text.extend(origin.interactions.iter().take(2).map(|turn| exchange(turn, 400 / groups.len().min(4))));
+        text.extend(
+            origin
+                .interactions
+                .iter()
+                .take(2)
+                .map(|turn| exchange(turn, 400 / groups.len().min(4))),
+        );
     }
     if groups.len() > MAX_ORIGINS {
         text += &format!(
@@ -141,9 +194,24 @@ fn why(repo: &Repo, args: Arguments) -> Result<String> {
             count(groups.len() - MAX_ORIGINS, "more origin")
         );
     }
-    for entry in logbook::about(repo, &path, &answer.commits())?.iter().rev().take(3) {
-        let corrected = if entry.corrected { ", since corrected" } else { "" };
-        text += &quoted(&format!("Logbook{corrected}: {}. {}", entry.heading, entry.decision.join(" ")), 100);
+    for entry in logbook::about(repo, &path, &answer.commits())?
+        .iter()
+        .rev()
+        .take(3)
+    {
+        let corrected = if entry.corrected {
+            ", since corrected"
+        } else {
+            ""
+        };
+        text += &quoted(
+            &format!(
+                "Logbook{corrected}: {}. {}",
+                entry.heading,
+                entry.decision.join(" ")
+            ),
+            100,
+        );
     }
     Ok(text)
 }
@@ -153,11 +221,22 @@ fn show_commit(repo: &Repo, rev: &str) -> Result<String> {
     let Some(note) = Reader::open(repo)?.note(commit.id)? else {
         return Ok(heading(&commit) + "It has no note.");
     };
-    let files: Vec<&str> =
-        note.files.iter().filter(|file| file.by_ai).map(|file| file.path.as_str()).collect();
-    let share = note.ratio().map(|ratio| format!("Agents wrote {ratio}% of it.\n")).unwrap_or_default();
+    let files: Vec<&str> = note
+        .files
+        .iter()
+        .filter(|file| file.by_ai)
+        .map(|file| file.path.as_str())
+        .collect();
+    let share = note
+        .ratio()
+        .map(|ratio| format!("Agents wrote {ratio}% of it.\n"))
+        .unwrap_or_default();
     let budget = (800 / note.interactions.len().max(1)).clamp(40, 400);
-    let said: String = note.interactions.iter().map(|turn| exchange(turn, budget)).collect();
+    let said: String = note
+        .interactions
+        .iter()
+        .map(|turn| exchange(turn, budget))
+        .collect();
     Ok(format!(
         "{CAUTION}\n{}{share}{}{said}",
         heading(&commit),
@@ -166,10 +245,21 @@ fn show_commit(repo: &Repo, rev: &str) -> Result<String> {
 }
 
 fn heading(commit: &Commit) -> String {
-    quoted(&format!("Commit {}, {}: {}", commit.id.short(), commit.author.format("%F"), commit.subject()), 50)
+    quoted(
+        &format!(
+            "Commit {}, {}: {}",
+            commit.id.short(),
+            commit.author.format("%F"),
+            commit.subject()
+        ),
+        50,
+    )
 }
 
 fn exchange(turn: &Interaction, budget: usize) -> String {
-    let reply = turn.response.as_ref().map(|reply| quoted(&format!("Reply: {reply}"), budget));
+    let reply = turn
+        .response
+        .as_ref()
+        .map(|reply| quoted(&format!("Reply: {reply}"), budget));
     quoted(&format!("Prompt: {}", turn.shown_prompt()), budget) + &reply.unwrap_or_default()
 }

@@ -27,31 +27,56 @@ pub(super) fn carry(job: &mut Job, mut checkout: Checkout, pull: &Pull) -> Resul
                 || is_copy(commit, &last)
         }
     };
-    let Some(landed) = first_parents(repo, repo.commit(tip)?).take(SEARCHED).find(is_landing) else {
+    let Some(landed) = first_parents(repo, repo.commit(tip)?)
+        .take(SEARCHED)
+        .find(is_landing)
+    else {
         job.warn("cannot find the commit that the pull request was merged as");
         return Ok(());
     };
-    let span = Span { base: landed.parents.first().copied().unwrap_or(tip), head };
+    let span = Span {
+        base: landed.parents.first().copied().unwrap_or(tip),
+        head,
+    };
     checkout.fetch_notes(job, Some((pull, span)))?;
 
     let own = repo.list(&span.revisions(), usize::MAX)?;
-    let own = own.into_iter().map(|id| repo.commit(id)).collect::<Result<Vec<_>>>()?;
+    let own = own
+        .into_iter()
+        .map(|id| repo.commit(id))
+        .collect::<Result<Vec<_>>>()?;
     let store = Store::of(repo);
     let mut recorder = Recorder::open(repo, &store)?;
     let mut merged = span.revisions();
     if !repo.is_ancestor(head, landed.id) {
-        let rebased =
-            first_parents(repo, landed.clone()).take_while(|new| own.iter().any(|old| is_copy(new, old)));
-        let below = rebased.last().map_or(Some(span.base), |first| first.parents.first().copied());
+        let rebased = first_parents(repo, landed.clone())
+            .take_while(|new| own.iter().any(|old| is_copy(new, old)));
+        let below = rebased
+            .last()
+            .map_or(Some(span.base), |first| first.parents.first().copied());
         merged = Revisions::between(below, landed.id);
         recorder.carry(&span.revisions(), &merged)?;
     }
-    recorder.name_pull(&merged, &PullRequest { number: pull.number, title: pull.title.clone() })?;
-    recorder.finish()?.failures.iter().for_each(|failure| job.warn(error::causes(failure)));
+    recorder.name_pull(
+        &merged,
+        &PullRequest {
+            number: pull.number,
+            title: pull.title.clone(),
+        },
+    )?;
+    for failure in &recorder.finish()?.failures {
+        job.warn(error::causes(failure));
+    }
 
     match checkout.exchange(|exchange| exchange.push(&[tip])) {
-        Ok(pushed) => job.done(format!("Pushed {} for the merged commits.", count(pushed, "note"))),
-        Err(error) => job.warn(format!("{}; the job needs `contents: write`", error::causes(&error))),
+        Ok(pushed) => job.done(format!(
+            "Pushed {} for the merged commits.",
+            count(pushed, "note")
+        )),
+        Err(error) => job.warn(format!(
+            "{}; the job needs `contents: write`",
+            error::causes(&error)
+        )),
     }
     Ok(())
 }
@@ -63,5 +88,7 @@ fn is_copy(new: &Commit, old: &Commit) -> bool {
 }
 
 fn first_parents(repo: &Repo, from: Commit) -> impl Iterator<Item = Commit> {
-    std::iter::successors(Some(from), |commit| repo.commit(*commit.parents.first()?).ok())
+    std::iter::successors(Some(from), |commit| {
+        repo.commit(*commit.parents.first()?).ok()
+    })
 }

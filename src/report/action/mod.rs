@@ -1,4 +1,5 @@
-//! What the GitHub Action does. `action.yml` only installs the program and passes the inputs on, as variables.
+//! What the GitHub Action does. `action.yml` only installs the program and passes the inputs on, as
+//! variables.
 
 mod checkout;
 mod merged;
@@ -38,7 +39,9 @@ pub fn run_action() -> Result<Vec<Remark>> {
     match Pull::of(&event["pull_request"]) {
         _ if wants_dashboard => pages::build(&mut job, checkout)?,
         Some(pull) if pull.is_merged => merged::carry(&mut job, checkout, &pull)?,
-        Some(_) if event["action"] == "closed" => job.done("The pull request was closed without a merge."),
+        Some(_) if event["action"] == "closed" => {
+            job.done("The pull request was closed without a merge.");
+        }
         Some(pull) => report(&mut job, checkout, &pull)?,
         None => job.done("This event has no pull request, so there is nothing to report."),
     }
@@ -66,39 +69,62 @@ impl Job {
 fn report(job: &mut Job, mut checkout: Checkout, pull: &Pull) -> Result<()> {
     let detail = input("prompt_detail", Detail::Compact)?;
     let is_posted = variable("INPUT_PR_OUTPUT").as_deref() != Some("none");
-    let output = is_posted.then(|| input("pr_output", Output::Description)).transpose()?;
+    let output = is_posted
+        .then(|| input("pr_output", Output::Description))
+        .transpose()?;
     let span = checkout.fetch_pull(pull, variable("INPUT_BASE").as_deref())?;
     checkout.fetch_notes(job, Some((pull, span)))?;
 
-    let (forge, mut report) = (Forge::of(&checkout.repo)?, Report::new(&checkout.repo, span)?);
-    report.warnings.iter().for_each(|warning| job.warn(error::causes(warning)));
-    report.dashboard = pages::address(&checkout, &forge).map(|site| format!("{site}#/pull/{}", pull.number));
+    let forge = Forge::of(&checkout.repo)?;
+    let mut report = Report::new(&checkout.repo, span)?;
+    for warning in &report.warnings {
+        job.warn(error::causes(warning));
+    }
+    report.dashboard =
+        pages::address(&checkout, &forge).map(|site| format!("{site}#/pull/{}", pull.number));
     let mut json = report.to_json();
-    for name in ["overall_ai_ratio", "overall_method", "tracked_commits", "total_commits", "total_prompts"] {
+    for name in [
+        "overall_ai_ratio",
+        "overall_method",
+        "tracked_commits",
+        "total_commits",
+        "total_prompts",
+    ] {
         set_output(
             name,
-            &json::text(&json[name]).or(json[name].as_u64().map(|n| n.to_string())).unwrap_or_default(),
+            &json::text(&json[name])
+                .or(json[name].as_u64().map(|n| n.to_string()))
+                .unwrap_or_default(),
         )?;
     }
     for field in ["interactions", "files"] {
         if json.to_string().len() > MAX_JSON {
-            json["commits"]
-                .as_array_mut()
-                .into_iter()
-                .flatten()
-                .for_each(|commit| commit[field] = Value::Null);
-            job.warn(format!("the `json` output has no `{field}`: they are too long for a job's outputs"));
+            for commit in json["commits"].as_array_mut().into_iter().flatten() {
+                commit[field] = Value::Null;
+            }
+            job.warn(format!(
+                "the `json` output has no `{field}`: they are too long for a job's outputs"
+            ));
         }
     }
     set_output("json", &json.to_string())?;
-    set_output("markdown", &report.to_markdown(Some(&forge), detail, forge.limit()))?;
+    set_output(
+        "markdown",
+        &report.to_markdown(Some(&forge), detail, forge.limit()),
+    )?;
 
     match output {
-        // A repository in which few use agents should not get an empty report on every pull request.
-        Some(_) if json["tracked_commits"] == 0 && !pull.has_report => job.done("No commit has a note."),
+        // A repository in which few use agents should not get an empty report on every pull
+        // request.
+        Some(_) if json["tracked_commits"] == 0 && !pull.has_report => {
+            job.done("No commit has a note.");
+        }
         Some(output) => match post(&report, &forge, pull.number, output, detail)? {
             Some(warning) => job.warn(warning),
-            None => job.done(format!("Posted the report to {}.", forge.pull_page(pull.number))),
+            None => job.done(format!(
+                "Posted the report to {}.",
+                forge.pull_page(pull.number)
+            )),
         },
         None => job.done("The report is in the outputs."),
     }
@@ -106,8 +132,12 @@ fn report(job: &mut Job, mut checkout: Checkout, pull: &Pull) -> Result<()> {
 }
 
 fn input<T: std::str::FromStr<Err: Display>>(name: &str, default: T) -> Result<T> {
-    let Some(text) = variable(&format!("INPUT_{}", name.to_uppercase())) else { return Ok(default) };
-    text.to_lowercase().parse().map_err(|why| anyhow!("the input `{name}` is `{text}`: {why}"))
+    let Some(text) = variable(&format!("INPUT_{}", name.to_uppercase())) else {
+        return Ok(default);
+    };
+    text.to_lowercase()
+        .parse()
+        .map_err(|why| anyhow!("the input `{name}` is `{text}`: {why}"))
 }
 
 /// The line that ends a value must not be in it, and no text holds its own hash.

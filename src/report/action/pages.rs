@@ -1,4 +1,5 @@
-//! Builds the dashboard for GitHub Pages, without taking a site over from whatever publishes one already.
+//! Builds the dashboard for GitHub Pages, without taking a site over from whatever publishes one
+//! already.
 
 use std::path::{Path, PathBuf};
 
@@ -13,24 +14,37 @@ use crate::base::{error, files, json};
 use crate::report::{Forge, Site};
 
 const UPLOAD: &str = "actions/upload-pages-artifact";
-const PUBLISHERS: [&str; 3] = ["actions/deploy-pages", "actions-gh-pages", "github-pages-deploy-action"];
+const PUBLISHERS: [&str; 3] = [
+    "actions/deploy-pages",
+    "actions-gh-pages",
+    "github-pages-deploy-action",
+];
 const REDIRECT: &str = "<!doctype html><html lang=\"en\"><title>Dashboard</title>\
     <meta http-equiv=\"refresh\" content=\"0; url=dashboard/\"><a href=\"dashboard/\">Dashboard</a></html>\n";
 
 pub(super) fn build(job: &mut Job, mut checkout: Checkout) -> Result<()> {
-    let (root, forge) = (checkout.repo.require_root()?.to_owned(), Forge::of(&checkout.repo)?);
+    let root = checkout.repo.require_root()?.to_owned();
+    let forge = Forge::of(&checkout.repo)?;
     let running = variable("GITHUB_WORKFLOW_REF").unwrap_or_default();
     let is_running = |file: &Path| {
-        running.split('@').next().and_then(|path| path.rsplit('/').next())
+        running
+            .split('@')
+            .next()
+            .and_then(|path| path.rsplit('/').next())
             == file.file_name().and_then(|name| name.to_str())
     };
-    let (own, others): (Vec<_>, Vec<_>) =
-        workflows(&root).into_iter().partition(|(file, _)| is_running(file));
-    let publishes =
-        |workflow: &Yaml| steps(workflow, None).any(|step| PUBLISHERS.iter().any(|name| uses(step, name)));
+    let (own, others): (Vec<_>, Vec<_>) = workflows(&root)
+        .into_iter()
+        .partition(|(file, _)| is_running(file));
+    let publishes = |workflow: &Yaml| {
+        steps(workflow, None).any(|step| PUBLISHERS.iter().any(|name| uses(step, name)))
+    };
     let from_branch = || Some(forge.client().ok()?.get("pages").ok()?["build_type"] == "legacy");
     let owner = match others.iter().find(|(_, workflow)| publishes(workflow)) {
-        Some((file, _)) => Some(format!("the workflow {}", file.file_name().unwrap_or_default().display())),
+        Some((file, _)) => Some(format!(
+            "the workflow {}",
+            file.file_name().unwrap_or_default().display()
+        )),
         None => (from_branch() == Some(true)).then(|| "a branch".to_owned()),
     };
     if let Some(owner) = owner {
@@ -45,7 +59,9 @@ pub(super) fn build(job: &mut Job, mut checkout: Checkout) -> Result<()> {
         .iter()
         .flat_map(|(_, workflow)| steps(workflow, this_job.as_deref()))
         .find(|step| uses(step, UPLOAD));
-    let folder = upload.and_then(|step| step["with"]["path"].as_str()).unwrap_or("_site");
+    let folder = upload
+        .and_then(|step| step["with"]["path"].as_str())
+        .unwrap_or("_site");
     let folder = folder.replace("${{ github.workspace }}", &root.to_string_lossy());
     ensure!(
         !folder.contains("${{"),
@@ -54,20 +70,36 @@ pub(super) fn build(job: &mut Job, mut checkout: Checkout) -> Result<()> {
     let folder = root.join(folder);
 
     let open = forge.client().and_then(|client| client.list("pulls"));
-    let open = open
-        .inspect_err(|error| job.warn(format!("open pull requests are left out: {}", error::causes(error))));
+    let open = open.inspect_err(|error| {
+        job.warn(format!(
+            "open pull requests are left out: {}",
+            error::causes(error)
+        ));
+    });
     let open: Vec<Pull> = open.iter().flatten().filter_map(Pull::of).collect();
     let head = checkout.repo.parse_commit("HEAD")?.to_string();
-    checkout.fetch(&open.iter().map(Pull::refspec).chain([head]).collect::<Vec<_>>(), None)?;
+    checkout.fetch(
+        &open
+            .iter()
+            .map(Pull::refspec)
+            .chain([head])
+            .collect::<Vec<_>>(),
+        None,
+    )?;
     checkout.fetch_notes(job, None)?;
 
     if files::list(&folder).next().is_none() {
         files::write_shared(&folder.join("index.html"), REDIRECT.as_bytes())?;
     }
     let mut site = Site::public(&checkout.repo)?;
-    open.iter().for_each(|pull| site.retitle(pull.number, pull.title.as_deref()));
+    for pull in &open {
+        site.retitle(pull.number, pull.title.as_deref());
+    }
     let commits = site.write(&checkout.repo, &folder.join("dashboard"))?;
-    job.done(format!("Built the dashboard, with {}.", count(commits, "commit")));
+    job.done(format!(
+        "Built the dashboard, with {}.",
+        count(commits, "commit")
+    ));
     set_output("should_deploy", "true")
 }
 
@@ -77,7 +109,9 @@ pub(super) fn address(checkout: &Checkout, forge: &Forge) -> Option<String> {
         let builds = |step: &Yaml| {
             step["with"]["dashboard"]
                 .as_bool()
-                .or(step["with"]["dashboard"].as_str().map(|text| text == "true"))
+                .or(step["with"]["dashboard"]
+                    .as_str()
+                    .map(|text| text == "true"))
         };
         workflows(checkout.repo.root()?)
             .iter()
@@ -85,17 +119,28 @@ pub(super) fn address(checkout: &Checkout, forge: &Forge) -> Option<String> {
         json::text(&forge.client().ok()?.get("pages").ok()?["html_url"])
     };
     let base = variable("INPUT_PAGES_BASE_URL").or_else(from_api)?;
-    Some(format!("{}/dashboard/", base.trim_end_matches('/').trim_end_matches("/dashboard")))
+    Some(format!(
+        "{}/dashboard/",
+        base.trim_end_matches('/').trim_end_matches("/dashboard")
+    ))
 }
 
 fn workflows(root: &Path) -> Vec<(PathBuf, Yaml)> {
     let paths = files::list(&root.join(".github/workflows")).map(|file| file.path());
     let read = |path: PathBuf| {
         let text = std::fs::read_to_string(&path).ok()?;
-        Some((path, YamlLoader::load_from_str(text.trim_start_matches('\u{feff}')).ok()?.pop()?))
+        Some((
+            path,
+            YamlLoader::load_from_str(text.trim_start_matches('\u{feff}'))
+                .ok()?
+                .pop()?,
+        ))
     };
     paths
-        .filter(|path| path.extension().is_some_and(|ending| ending == "yml" || ending == "yaml"))
+        .filter(|path| {
+            path.extension()
+                .is_some_and(|ending| ending == "yml" || ending == "yaml")
+        })
         .filter_map(read)
         .collect()
 }
@@ -109,5 +154,7 @@ fn steps<'a>(workflow: &'a Yaml, job: Option<&'a str>) -> impl Iterator<Item = &
 }
 
 fn uses(step: &Yaml, action: &str) -> bool {
-    step["uses"].as_str().is_some_and(|used| used.contains(action))
+    step["uses"]
+        .as_str()
+        .is_some_and(|used| used.contains(action))
 }

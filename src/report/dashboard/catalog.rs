@@ -1,4 +1,5 @@
-//! The rows of the dashboard's lists. They hold no text of any note, so they are small and need no filter.
+//! The rows of the dashboard's lists. They hold no text of any note, so they are small and need no
+//! filter.
 
 use std::collections::BTreeMap;
 
@@ -58,7 +59,9 @@ impl Row {
     }
 
     fn of(commit: &Commit, note: Option<&Note>) -> Self {
-        let lines = note.and_then(|note| note.attribution.lines).unwrap_or_default();
+        let lines = note
+            .and_then(|note| note.attribution.lines)
+            .unwrap_or_default();
         Row {
             key: commit.id.to_string(),
             label: commit.id.short(),
@@ -70,7 +73,10 @@ impl Row {
             agent: note.map(|note| note.agent.clone().unwrap_or_else(|| "agent".to_owned())),
             commits: vec![commit.id],
             span: None,
-            lines: (lines.ai_added.min(u32::MAX.into()), lines.total_added.min(u32::MAX.into())),
+            lines: (
+                lines.ai_added.min(u32::MAX.into()),
+                lines.total_added.min(u32::MAX.into()),
+            ),
         }
     }
 
@@ -90,7 +96,8 @@ pub(super) fn key_of(name: &str) -> String {
     blake3::hash(name.as_bytes()).to_hex()[..16].to_owned()
 }
 
-/// The history of `HEAD` from its first note on, and that of the pull requests that have been fetched.
+/// The history of `HEAD` from its first note on, and that of the pull requests that have been
+/// fetched.
 #[derive(Default)]
 pub(super) struct Catalog {
     lists: [Vec<Row>; 4],
@@ -100,11 +107,21 @@ pub(super) struct Catalog {
 
 impl Catalog {
     pub(super) fn new(repo: &Repo, reader: &Reader<'_>) -> Result<Self> {
-        let Some(head) = repo.head()? else { return Ok(Catalog::default()) };
+        let Some(head) = repo.head()? else {
+            return Ok(Catalog::default());
+        };
         let fetched = [repo.refs("refs/pull/")?, repo.refs("refs/merge-requests/")?].concat();
-        let number = |name: &str| name.strip_suffix("/head")?.rsplit('/').next()?.parse::<u64>().ok();
-        let mut fetched: Vec<(u64, Oid)> =
-            fetched.iter().filter_map(|(name, tip)| Some((number(name)?, *tip))).collect();
+        let number = |name: &str| {
+            name.strip_suffix("/head")?
+                .rsplit('/')
+                .next()?
+                .parse::<u64>()
+                .ok()
+        };
+        let mut fetched: Vec<(u64, Oid)> = fetched
+            .iter()
+            .filter_map(|(name, tip)| Some((number(name)?, *tip)))
+            .collect();
 
         let mut gathered = Gathered::default();
         reader.each(
@@ -113,21 +130,51 @@ impl Catalog {
             |noted| gathered.add(&noted, true),
         )?;
         gathered.commits.truncate(
-            gathered.commits.iter().rposition(|row| row.agent.is_some()).map_or(0, |last| last + 1),
+            gathered
+                .commits
+                .iter()
+                .rposition(|row| row.agent.is_some())
+                .map_or(0, |last| last + 1),
         );
         fetched.retain(|(number, _)| !gathered.pulls.contains_key(number));
         let tips = fetched.iter().map(|(_, tip)| *tip).collect();
-        reader.each(&Revisions { tips, hidden: vec![head] }, &Filter::default(), |noted| {
-            gathered.add(&noted, false)
-        })?;
+        reader.each(
+            &Revisions {
+                tips,
+                hidden: vec![head],
+            },
+            &Filter::default(),
+            |noted| gathered.add(&noted, false),
+        )?;
 
-        let Gathered { mut commits, mut pulls, sessions, files, .. } = gathered;
-        commits.sort_by_cached_key(|row| std::cmp::Reverse(row.date.parse::<jiff::Timestamp>().ok()));
-        let mut catalog = Catalog { head: Some(head), ..Catalog::default() };
+        let Gathered {
+            mut commits,
+            mut pulls,
+            sessions,
+            files,
+            ..
+        } = gathered;
+        commits
+            .sort_by_cached_key(|row| std::cmp::Reverse(row.date.parse::<jiff::Timestamp>().ok()));
+        let mut catalog = Catalog {
+            head: Some(head),
+            ..Catalog::default()
+        };
         catalog.set(List::Commit, commits);
         for (number, tip) in fetched {
-            let span = repo.merge_base(head, tip).map(|base| Span { base, head: tip });
-            pulls.extend(span.map(|span| (number, Pull { title: None, span, is_merged: false })));
+            let span = repo
+                .merge_base(head, tip)
+                .map(|base| Span { base, head: tip });
+            pulls.extend(span.map(|span| {
+                (
+                    number,
+                    Pull {
+                        title: None,
+                        span,
+                        is_merged: false,
+                    },
+                )
+            }));
         }
         let pulls = pulls
             .into_iter()
@@ -137,10 +184,10 @@ impl Catalog {
         catalog.set(List::Pull, pulls);
 
         let mut sessions: Vec<Row> = sessions.into_values().collect();
-        sessions.iter_mut().for_each(|row| {
+        for row in &mut sessions {
             row.commits.reverse();
             row.detail = count(row.commits.len(), "commit");
-        });
+        }
         sessions.sort_by(|a, b| b.date.cmp(&a.date));
         catalog.set(List::Session, sessions);
 
@@ -149,14 +196,19 @@ impl Catalog {
             .iter()
             .map(|change| change.path.to_string())
             .collect();
-        let mut files: Vec<(usize, Row)> =
-            files.into_values().filter(|(_, row)| present.contains(&row.title)).collect();
+        let mut files: Vec<(usize, Row)> = files
+            .into_values()
+            .filter(|(_, row)| present.contains(&row.title))
+            .collect();
         files.sort_by_key(|(commits, _)| std::cmp::Reverse(*commits));
         catalog.set(
             List::File,
             files
                 .into_iter()
-                .map(|(commits, row)| Row { detail: count(commits, "agent commit"), ..row })
+                .map(|(commits, row)| Row {
+                    detail: count(commits, "agent commit"),
+                    ..row
+                })
                 .collect(),
         );
         Ok(catalog)
@@ -167,7 +219,8 @@ impl Catalog {
     }
 
     pub(super) fn find(&self, list: List, key: &str) -> Option<&Row> {
-        self.rows(list).get(*self.places.get(&(list, key.to_owned()))?)
+        self.rows(list)
+            .get(*self.places.get(&(list, key.to_owned()))?)
     }
 
     pub(super) fn keep_files(&mut self, limit: usize) {
@@ -176,34 +229,58 @@ impl Catalog {
 
     pub(super) fn retitle(&mut self, number: u64, title: &str) {
         let place = self.places.get(&(List::Pull, number.to_string()));
-        place.into_iter().for_each(|&at| self.lists[List::Pull as usize][at].title = title.to_owned());
+        if let Some(&at) = place {
+            self.lists[List::Pull as usize][at].title = title.to_owned();
+        }
     }
 
     fn set(&mut self, list: List, rows: Vec<Row>) {
-        self.places.extend(rows.iter().enumerate().map(|(at, row)| ((list, row.key.clone()), at)));
+        self.places.extend(
+            rows.iter()
+                .enumerate()
+                .map(|(at, row)| ((list, row.key.clone()), at)),
+        );
         self.lists[list as usize] = rows;
     }
 
     /// None, if the pull request is from before the first note.
     fn pull_row(&self, repo: &Repo, number: u64, pull: Pull) -> Result<Option<Row>> {
-        if self.find(List::Commit, &pull.span.head.to_string()).is_none() {
+        if self
+            .find(List::Commit, &pull.span.head.to_string())
+            .is_none()
+        {
             return Ok(None);
         }
         let commits = repo.list(&pull.span.revisions(), usize::MAX)?;
-        let rows: Vec<&Row> =
-            commits.iter().filter_map(|id| self.find(List::Commit, &id.to_string())).collect();
-        let Some(&last) = rows.last() else { return Ok(None) };
-        let lines = rows.iter().fold((0, 0), |sum, row| (sum.0 + row.lines.0, sum.1 + row.lines.1));
+        let rows: Vec<&Row> = commits
+            .iter()
+            .filter_map(|id| self.find(List::Commit, &id.to_string()))
+            .collect();
+        let Some(&last) = rows.last() else {
+            return Ok(None);
+        };
+        let lines = rows.iter().fold((0, 0), |sum, row| {
+            (sum.0 + row.lines.0, sum.1 + row.lines.1)
+        });
         let state = if pull.is_merged { "" } else { " · not merged" };
         Ok(Some(Row {
             key: number.to_string(),
             label: format!("#{number}"),
-            title: pull.title.map_or(last.title.clone(), |title| one_line(&title, 300)),
-            detail: format!("{} · {}{state}", last.detail, count(commits.len(), "commit")),
-            ratio: Attribution::percent(lines.0, lines.1).or(rows.iter().rev().find_map(|row| row.ratio)),
+            title: pull
+                .title
+                .map_or(last.title.clone(), |title| one_line(&title, 300)),
+            detail: format!(
+                "{} · {}{state}",
+                last.detail,
+                count(commits.len(), "commit")
+            ),
+            ratio: Attribution::percent(lines.0, lines.1)
+                .or(rows.iter().rev().find_map(|row| row.ratio)),
             prompts: rows.iter().map(|row| row.prompts).sum(),
             agent: rows.iter().rev().find_map(|row| row.agent.clone()),
-            span: repo.merge_base(pull.span.base, pull.span.head).map(|base| Span { base, ..pull.span }),
+            span: repo
+                .merge_base(pull.span.base, pull.span.head)
+                .map(|base| Span { base, ..pull.span }),
             commits,
             ..last.clone()
         }))
@@ -229,25 +306,47 @@ struct Gathered {
 
 impl Gathered {
     fn add(&mut self, noted: &Noted, is_merged: bool) -> Result<()> {
-        let (commit, note) = (&noted.commit, noted.readable());
+        let commit = &noted.commit;
+        let note = noted.readable();
         let row = Row::of(commit, note);
         for turn in note.iter().flat_map(|note| note.whole_interactions()) {
             let id = turn.session_id.unwrap_or_default();
-            let first =
-                || Row { label: turn.model.unwrap_or_default(), agent: turn.agent, ..Row::named(&id, &row) };
+            let first = || Row {
+                label: turn.model.unwrap_or_default(),
+                agent: turn.agent,
+                ..Row::named(&id, &row)
+            };
             let session = self.sessions.entry(id.clone()).or_insert_with(first);
-            session.commits.extend((session.commits.last() != Some(&commit.id)).then_some(commit.id));
+            session
+                .commits
+                .extend((session.commits.last() != Some(&commit.id)).then_some(commit.id));
             session.prompts += usize::from(self.turns.insert(turn.id));
         }
-        for file in note.iter().flat_map(|note| &note.files).filter(|file| file.by_ai && file.counts()) {
-            self.files.entry(file.path.clone()).or_insert_with(|| (0, Row::named(&file.path, &row))).0 += 1;
+        for file in note
+            .iter()
+            .flat_map(|note| &note.files)
+            .filter(|file| file.by_ai && file.counts())
+        {
+            self.files
+                .entry(file.path.clone())
+                .or_insert_with(|| (0, Row::named(&file.path, &row)))
+                .0 += 1;
         }
-        let merged = note.and_then(|note| note.pull_request.clone()).or_else(|| named_pull(commit));
+        let merged = note
+            .and_then(|note| note.pull_request.clone())
+            .or_else(|| named_pull(commit));
         if let Some((PullRequest { number, title }, &base)) =
             merged.zip(commit.parents.first()).filter(|_| is_merged)
         {
-            let span = Span { base, head: commit.parents.get(1).copied().unwrap_or(commit.id) };
-            let pull = self.pulls.entry(number).or_insert(Pull { title: None, span, is_merged });
+            let span = Span {
+                base,
+                head: commit.parents.get(1).copied().unwrap_or(commit.id),
+            };
+            let pull = self.pulls.entry(number).or_insert(Pull {
+                title: None,
+                span,
+                is_merged,
+            });
             pull.title = pull.title.take().or(title);
             if commit.parents.len() > 1 {
                 pull.span = span;
@@ -263,15 +362,28 @@ impl Gathered {
 
 /// The pull request that a forge names in the message of its merge or squash.
 fn named_pull(commit: &Commit) -> Option<PullRequest> {
-    let (subject, message) = (commit.subject(), commit.message.to_str_lossy());
-    let body = || message.lines().skip(1).map(str::trim).filter(|line| !line.is_empty());
+    let subject = commit.subject();
+    let message = commit.message.to_str_lossy();
+    let body = || {
+        message
+            .lines()
+            .skip(1)
+            .map(str::trim)
+            .filter(|line| !line.is_empty())
+    };
     let (number, title) = if let Some(rest) = subject.strip_prefix("Merge pull request #") {
         (rest.split(' ').next()?, body().next())
     } else if let Some(line) = body().find(|line| line.starts_with("See merge request ")) {
-        (line.rsplit(['!', '/']).next()?, body().next().filter(|first| *first != line))
+        (
+            line.rsplit(['!', '/']).next()?,
+            body().next().filter(|first| *first != line),
+        )
     } else {
         let (title, number) = subject.strip_suffix(')')?.rsplit_once(" (#")?;
         (number, Some(title))
     };
-    Some(PullRequest { number: number.parse().ok()?, title: title.map(str::to_owned) })
+    Some(PullRequest {
+        number: number.parse().ok()?,
+        title: title.map(str::to_owned),
+    })
 }

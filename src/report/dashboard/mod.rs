@@ -1,7 +1,7 @@
 //! The dashboard: a page, and pieces of data that it loads as it needs them.
 //!
-//! The pieces are scripts, because a page opened from a file may fetch nothing else. A static site has every piece
-//! written out, and the server makes each when it is asked for.
+//! The pieces are scripts, because a page opened from a file may fetch nothing else. A static site
+//! has every piece written out, and the server makes each when it is asked for.
 
 mod catalog;
 mod overview;
@@ -28,8 +28,16 @@ use crate::repo::{Commit, Oid, Repo};
 
 /// Each file's name, type and text.
 const ASSETS: [(&str, &str, &str); 8] = [
-    ("index.html", "text/html; charset=utf-8", include_str!("assets/index.html")),
-    ("style.css", "text/css; charset=utf-8", include_str!("assets/style.css")),
+    (
+        "index.html",
+        "text/html; charset=utf-8",
+        include_str!("assets/index.html"),
+    ),
+    (
+        "style.css",
+        "text/css; charset=utf-8",
+        include_str!("assets/style.css"),
+    ),
     ("page.js", SCRIPT, include_str!("assets/page.js")),
     ("overview.js", SCRIPT, include_str!("assets/overview.js")),
     ("lists.js", SCRIPT, include_str!("assets/lists.js")),
@@ -41,7 +49,8 @@ const SCRIPT: &str = "text/javascript; charset=utf-8";
 /// How our page is told from one that only speaks of us.
 const MARK: &str = r#"<meta name="generator" content="git-agentnote">"#;
 const ROWS_PER_PAGE: usize = 100;
-/// Each file's view costs a blame, so a static site has those of the files with the most agents' commits.
+/// Each file's view costs a blame, so a static site has those of the files with the most agents'
+/// commits.
 const PUBLISHED_FILES: usize = 500;
 
 /// What the dashboard shows of a repository.
@@ -56,28 +65,44 @@ pub struct Site {
 impl Site {
     /// A site with no more in it than a push would share.
     pub fn public(repo: &Repo) -> Result<Self> {
-        let mut site = Site { publisher: Some(Publisher::of(repo)?), ..Self::private(repo)? };
+        let mut site = Site {
+            publisher: Some(Publisher::of(repo)?),
+            ..Self::private(repo)?
+        };
         site.catalog.keep_files(PUBLISHED_FILES);
         Ok(site)
     }
 
     fn private(repo: &Repo) -> Result<Self> {
         let reader = Reader::open(repo)?;
-        let (catalog, overview) = (Catalog::new(repo, &reader)?, overview::of(repo, &reader)?);
-        Ok(Site { catalog, overview, forge: Forge::of(repo).ok(), publisher: None })
+        let catalog = Catalog::new(repo, &reader)?;
+        let overview = overview::of(repo, &reader)?;
+        Ok(Site {
+            catalog,
+            overview,
+            forge: Forge::of(repo).ok(),
+            publisher: None,
+        })
     }
 
     /// Gives a pull request the title that its forge has.
     pub(super) fn retitle(&mut self, number: u64, title: Option<&str>) {
-        title.into_iter().for_each(|title| self.catalog.retitle(number, title));
+        if let Some(title) = title {
+            self.catalog.retitle(number, title);
+        }
     }
 
-    /// Writes the whole site into `folder`, in the place of an earlier one. Returns how many commits it has.
+    /// Writes the whole site into `folder`, in the place of an earlier one. Returns how many
+    /// commits it has.
     pub fn write(&self, repo: &Repo, folder: &Path) -> Result<usize> {
         let is_ours = files::read(&folder.join("index.html"))?
             .is_some_and(|page| bstr::ByteSlice::contains_str(&page[..], MARK));
         let is_free = is_ours
-            || ASSETS.iter().map(|asset| asset.0).chain(["data"]).all(|name| !folder.join(name).exists());
+            || ASSETS
+                .iter()
+                .map(|asset| asset.0)
+                .chain(["data"])
+                .all(|name| !folder.join(name).exists());
         ensure!(
             is_free,
             anyhow::anyhow!("{} holds another site", folder.display())
@@ -89,7 +114,8 @@ impl Site {
         }
         let mut names = vec!["index".to_owned()];
         for list in List::ALL {
-            let (name, rows) = (list.name(), self.catalog.rows(list));
+            let name = list.name();
+            let rows = self.catalog.rows(list);
             let pieces = folder.join("data").join(name);
             // An old piece may hold a prompt that has since been forgotten.
             if pieces.exists() {
@@ -98,7 +124,9 @@ impl Site {
             std::fs::create_dir_all(&pieces).with_context(failed)?;
             let pages = 0..rows.len().div_ceil(ROWS_PER_PAGE);
             names.extend(
-                pages.flat_map(|page| [format!("{name}/page-{page}"), format!("{name}/text-{page}")]),
+                pages.flat_map(|page| {
+                    [format!("{name}/page-{page}"), format!("{name}/text-{page}")]
+                }),
             );
             names.extend(rows.iter().map(|row| format!("{name}/{}", row.key)));
         }
@@ -106,11 +134,14 @@ impl Site {
             let piece = script(name, &self.piece(repo, name)?.unwrap_or_default());
             std::fs::write(folder.join(format!("data/{name}.js")), piece).with_context(failed)
         };
-        repo.map(&names, write).into_iter().collect::<Result<()>>()?;
+        repo.map(&names, write)
+            .into_iter()
+            .collect::<Result<()>>()?;
         Ok(self.catalog.rows(List::Commit).len())
     }
 
-    /// `index`, or a list's `page-N` of rows, the `text-N` that a search of them looks in, or one row's story.
+    /// `index`, or a list's `page-N` of rows, the `text-N` that a search of them looks in, or one
+    /// row's story.
     fn piece(&self, repo: &Repo, name: &str) -> Result<Option<Value>> {
         if name == "index" {
             return Ok(Some(self.index()));
@@ -118,18 +149,34 @@ impl Site {
         let found = List::ALL
             .into_iter()
             .find_map(|list| Some((list, name.strip_prefix(list.name())?.strip_prefix('/')?)));
-        let Some((list, key)) = found else { return Ok(None) };
-        let page =
-            |kind| self.catalog.rows(list).chunks(ROWS_PER_PAGE).nth(key.strip_prefix(kind)?.parse().ok()?);
+        let Some((list, key)) = found else {
+            return Ok(None);
+        };
+        let page = |kind| {
+            self.catalog
+                .rows(list)
+                .chunks(ROWS_PER_PAGE)
+                .nth(key.strip_prefix(kind)?.parse().ok()?)
+        };
         if let Some(rows) = page("page-") {
             return Ok(Some(json!(rows)));
         }
-        let source = Source { site: self, repo, reader: Reader::open(repo)? };
+        let source = Source {
+            site: self,
+            repo,
+            reader: Reader::open(repo)?,
+        };
         match page("text-") {
-            Some(rows) => {
-                rows.iter().map(|row| source.searched_text(list, row)).collect::<Result<Value>>().map(Some)
-            }
-            None => self.catalog.find(list, key).map(|row| story::tell(&source, list, row)).transpose(),
+            Some(rows) => rows
+                .iter()
+                .map(|row| source.searched_text(list, row))
+                .collect::<Result<Value>>()
+                .map(Some),
+            None => self
+                .catalog
+                .find(list, key)
+                .map(|row| story::tell(&source, list, row))
+                .transpose(),
         }
     }
 
@@ -137,8 +184,10 @@ impl Site {
         let mut index = self.overview.clone();
         for list in List::ALL {
             let rows = self.catalog.rows(list);
-            let (latest, pages) = (&rows[..rows.len().min(6)], rows.len().div_ceil(ROWS_PER_PAGE));
-            index["lists"][list.name()] = json!({"count": rows.len(), "pages": pages, "latest": latest});
+            let latest = &rows[..rows.len().min(6)];
+            let pages = rows.len().div_ceil(ROWS_PER_PAGE);
+            index["lists"][list.name()] =
+                json!({"count": rows.len(), "pages": pages, "latest": latest});
         }
         index["served"] = self.publisher.is_none().into();
         index
@@ -158,7 +207,11 @@ struct Source<'a> {
 
 impl Source<'_> {
     fn noted(&self, id: Oid) -> Result<(Commit, Option<Note>)> {
-        let Noted { commit, note } = self.reader.read(&[id])?.pop().context("no commit was read")?;
+        let Noted { commit, note } = self
+            .reader
+            .read(&[id])?
+            .pop()
+            .context("no commit was read")?;
         let filtered = |note| match &self.site.publisher {
             Some(publisher) => publisher.filter(self.repo, id, note),
             None => note,
@@ -170,11 +223,22 @@ impl Source<'_> {
         let mut text = String::new();
         for &id in &row.commits {
             let (commit, note) = self.noted(id)?;
-            let turns = note.iter().flat_map(Note::whole_interactions).filter(|turn| row.holds(list, turn));
+            let turns = note
+                .iter()
+                .flat_map(Note::whole_interactions)
+                .filter(|turn| row.holds(list, turn));
             let prompts = turns.map(|turn: Interaction| one_line(&turn.prompt, 2_000));
-            let paths =
-                note.iter().flat_map(|note| note.files.iter().take(200)).map(|file| file.path.clone());
-            text.extend([commit.subject()].into_iter().chain(prompts).chain(paths).map(|line| line + "\n"));
+            let paths = note
+                .iter()
+                .flat_map(|note| note.files.iter().take(200))
+                .map(|file| file.path.clone());
+            text.extend(
+                [commit.subject()]
+                    .into_iter()
+                    .chain(prompts)
+                    .chain(paths)
+                    .map(|line| line + "\n"),
+            );
         }
         Ok(text)
     }

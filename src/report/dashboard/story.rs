@@ -1,4 +1,5 @@
-//! A story: the conversation of a pull request, a commit, a file or a session, and the lines that came of it.
+//! A story: the conversation of a pull request, a commit, a file or a session, and the lines that
+//! came of it.
 
 use std::ops::Range;
 use std::rc::Rc;
@@ -26,12 +27,14 @@ const LINE_LENGTH: usize = 1_000;
 #[derive(Clone, PartialEq, Serialize)]
 struct Owner {
     evidence: Evidence,
-    /// The turn that did or, with weaker evidence, those that are related. With line evidence and none, a person.
+    /// The turn that did or, with weaker evidence, those that are related. With line evidence and
+    /// none, a person.
     turns: Vec<usize>,
     commit: Option<Oid>,
 }
 
-/// A mark (`+`, `-`, a space, or `@` for a gap), the number in the newer file, the text, and the owner.
+/// A mark (`+`, `-`, a space, or `@` for a gap), the number in the newer file, the text, and the
+/// owner.
 type Line = (char, Option<usize>, String, Option<usize>);
 
 struct Story<'a> {
@@ -45,17 +48,32 @@ struct Story<'a> {
 }
 
 pub(super) fn tell(source: &Source<'_>, list: List, row: &Row) -> Result<Value> {
-    let (repo, site, (turns, places, notes, owners, files)) = (source.repo, source.site, Default::default());
-    let mut story = Story { source, turns, places, notes, owners, files, lines_left: LINES_PER_STORY };
+    let repo = source.repo;
+    let site = source.site;
+    let (turns, places, notes, owners, files) = Default::default();
+    let mut story = Story {
+        source,
+        turns,
+        places,
+        notes,
+        owners,
+        files,
+        lines_left: LINES_PER_STORY,
+    };
     for &commit in &row.commits {
-        let turns = story.note(commit)?.map(|note| note.whole_interactions()).unwrap_or_default();
-        turns.into_iter().filter(|turn| row.holds(list, turn)).for_each(|turn| _ = story.turn(commit, turn));
+        let turns = story
+            .note(commit)?
+            .map(|note| note.whole_interactions())
+            .unwrap_or_default();
+        for turn in turns.into_iter().filter(|turn| row.holds(list, turn)) {
+            _ = story.turn(commit, turn);
+        }
     }
     match (list, &row.commits[..], row.span) {
         (List::Session, ..) => {}
-        (List::File, ..) => {
-            site.catalog.head.map_or(Ok(()), |head| story.whole_file(head, &row.title.as_str().into()))?
-        }
+        (List::File, ..) => site.catalog.head.map_or(Ok(()), |head| {
+            story.whole_file(head, &row.title.as_str().into())
+        })?,
         (_, &[only], _) => {
             let changes = if repo.is_shallow_edge(only) {
                 Vec::new()
@@ -63,13 +81,17 @@ pub(super) fn tell(source: &Source<'_>, list: List, row: &Row) -> Result<Value> 
                 repo.commit_changes(&repo.commit(only)?)?
             };
             changes.iter().try_for_each(|change| {
-                story.diff(change, |story, runs| story.by_note(only, &change.path, runs))
+                story.diff(change, |story, runs| {
+                    story.by_note(only, &change.path, runs)
+                })
             })?;
         }
         (.., Some(span)) => {
             let [old, new] = [repo.commit(span.base)?.tree, repo.commit(span.head)?.tree];
             for change in repo.find_renames(repo.tree_changes(Some(old), Some(new))?)? {
-                story.diff(&change, |story, runs| story.by_blame(span.head, &change.path, runs))?;
+                story.diff(&change, |story, runs| {
+                    story.by_blame(span.head, &change.path, runs)
+                })?;
             }
         }
         (.., None) => {}
@@ -79,11 +101,24 @@ pub(super) fn tell(source: &Source<'_>, list: List, row: &Row) -> Result<Value> 
         List::Commit => Some(forge.page("commit", &row.key)),
         _ => None,
     });
-    let mut commits: Vec<Oid> = story.notes.keys().copied().filter(|_| list == List::File).collect();
+    let mut commits: Vec<Oid> = story
+        .notes
+        .keys()
+        .copied()
+        .filter(|_| list == List::File)
+        .collect();
     commits.sort_unstable();
-    let commits =
-        row.commits.iter().chain(&commits).filter_map(|id| site.catalog.find(List::Commit, &id.to_string()));
-    let Story { turns, owners, files, .. } = story;
+    let commits = row
+        .commits
+        .iter()
+        .chain(&commits)
+        .filter_map(|id| site.catalog.find(List::Commit, &id.to_string()));
+    let Story {
+        turns,
+        owners,
+        files,
+        ..
+    } = story;
     Ok(json!({
         "row": row,
         "link": link,
@@ -101,15 +136,24 @@ impl Story<'_> {
     fn note(&mut self, commit: Oid) -> Result<Option<Rc<Note>>> {
         if !self.notes.contains_key(&commit) {
             // Origins name turns by id, which Agent Note's have only once they are made whole.
-            let whole = |note: Note| Rc::new(Note { interactions: note.whole_interactions(), ..note });
-            self.notes.insert(commit, self.source.noted(commit)?.1.map(whole));
+            let whole = |note: Note| {
+                Rc::new(Note {
+                    interactions: note.whole_interactions(),
+                    ..note
+                })
+            };
+            self.notes
+                .insert(commit, self.source.noted(commit)?.1.map(whole));
         }
         Ok(self.notes[&commit].clone())
     }
 
     fn turn(&mut self, commit: Oid, turn: Interaction) -> usize {
         *self.places.entry(turn.id.clone()).or_insert_with(|| {
-            let contexts = turn.contexts.iter().filter(|context| context.source != "current_response");
+            let contexts = turn
+                .contexts
+                .iter()
+                .filter(|context| context.source != "current_response");
             self.turns.push(json!({
                 "prompt": turn.shown_prompt(),
                 "reply": turn.response.as_deref().map(reply::to_html),
@@ -127,46 +171,85 @@ impl Story<'_> {
         })
     }
 
-    /// The text of `origin` is not used: its turns are looked up again in the note as the site may show it.
+    /// The text of `origin` is not used: its turns are looked up again in the note as the site may
+    /// show it.
     fn owner(&mut self, origin: &Origin, path: &RepoPath) -> Result<usize> {
-        let mut owner = Owner { evidence: origin.evidence, turns: Vec::new(), commit: origin.commit };
-        if let Some((commit, note)) =
-            origin.commit.map(|id| anyhow::Ok(Some(id).zip(self.note(id)?))).transpose()?.flatten()
+        let mut owner = Owner {
+            evidence: origin.evidence,
+            turns: Vec::new(),
+            commit: origin.commit,
+        };
+        if let Some((commit, note)) = origin
+            .commit
+            .map(|id| anyhow::Ok(Some(id).zip(self.note(id)?)))
+            .transpose()?
+            .flatten()
         {
             let turns = match origin.evidence {
-                Evidence::Line => {
-                    Vec::from_iter(origin.writer().and_then(|writer| note.interaction(&writer.id)).cloned())
-                }
+                Evidence::Line => Vec::from_iter(
+                    origin
+                        .writer()
+                        .and_then(|writer| note.interaction(&writer.id))
+                        .cloned(),
+                ),
                 Evidence::File => explain::unclaimed(commit, Some(&note), path).interactions,
                 _ => Vec::new(),
             };
-            owner.turns = turns.into_iter().map(|turn| self.turn(commit, turn)).collect();
+            owner.turns = turns
+                .into_iter()
+                .map(|turn| self.turn(commit, turn))
+                .collect();
         }
-        Ok(self.owners.iter().rposition(|known| *known == owner).unwrap_or_else(|| {
-            self.owners.push(owner);
-            self.owners.len() - 1
-        }))
+        Ok(self
+            .owners
+            .iter()
+            .rposition(|known| *known == owner)
+            .unwrap_or_else(|| {
+                self.owners.push(owner);
+                self.owners.len() - 1
+            }))
     }
 
     /// One commit's own note says who wrote what it adds, with no walk through history.
     fn by_note(&mut self, commit: Oid, path: &RepoPath, runs: Vec<Range<usize>>) -> Result<Owned> {
         let note = self.note(commit)?;
         let rest = self.owner(&explain::unclaimed(commit, note.as_deref(), path), path)?;
-        let mut owned: Owned = runs.iter().cloned().flatten().map(|line| (line, rest)).collect();
-        let (Some(note), Some(last)) = (note, runs.last()) else { return Ok(owned) };
-        for range in note.file(&path.to_text()).and_then(|file| file.ranges.as_ref()).into_iter().flatten() {
-            let Some(origin) = explain::written_by(Some(commit), &note, &range.interaction) else { continue };
+        let mut owned: Owned = runs
+            .iter()
+            .cloned()
+            .flatten()
+            .map(|line| (line, rest))
+            .collect();
+        let (Some(note), Some(last)) = (note, runs.last()) else {
+            return Ok(owned);
+        };
+        for range in note
+            .file(&path.to_text())
+            .and_then(|file| file.ranges.as_ref())
+            .into_iter()
+            .flatten()
+        {
+            let Some(origin) = explain::written_by(Some(commit), &note, &range.interaction) else {
+                continue;
+            };
             let owner = self.owner(&origin, path)?;
-            owned.extend(range.lines().take_while(|line| *line < last.end).map(|line| (line, owner)));
+            owned.extend(
+                range
+                    .lines()
+                    .take_while(|line| *line < last.end)
+                    .map(|line| (line, owner)),
+            );
         }
         Ok(owned)
     }
 
     fn by_blame(&mut self, commit: Oid, path: &RepoPath, runs: Vec<Range<usize>>) -> Result<Owned> {
-        let (question, mut owned) = (
-            Question { path: path.clone(), lines: Some(runs), subject: Subject::Commit(commit) },
-            Owned::default(),
-        );
+        let question = Question {
+            path: path.clone(),
+            lines: Some(runs),
+            subject: Subject::Commit(commit),
+        };
+        let mut owned = Owned::default();
         for span in explain::why(&self.source.reader, question)?.spans {
             let owner = self.owner(&span.origin, path)?;
             owned.extend(span.lines.map(|line| (line, owner)));
@@ -184,7 +267,9 @@ impl Story<'_> {
             return self.add_file(&change.path, (0, 0), Err("This is not a text file."));
         };
         let hunks = hunks(&old, &new);
-        let counts = hunks.iter().fold((0, 0), |sum, hunk| (sum.0 + hunk.new.len(), sum.1 + hunk.old.len()));
+        let counts = hunks.iter().fold((0, 0), |sum, hunk| {
+            (sum.0 + hunk.new.len(), sum.1 + hunk.old.len())
+        });
         let lines = if is_generated(&change.path, Some(&new)) {
             Err("A program generated this file.")
         } else if change.new.is_none() {
@@ -192,9 +277,16 @@ impl Story<'_> {
         } else if counts.0 + counts.1 > LINES_PER_FILE.min(self.lines_left) {
             Err("This diff is too long to show.")
         } else {
-            let runs: Vec<_> =
-                hunks.iter().map(|hunk| hunk.new.clone()).filter(|run| !run.is_empty()).collect();
-            let owned = if runs.is_empty() { Owned::default() } else { owners(self, runs)? };
+            let runs: Vec<_> = hunks
+                .iter()
+                .map(|hunk| hunk.new.clone())
+                .filter(|run| !run.is_empty())
+                .collect();
+            let owned = if runs.is_empty() {
+                Owned::default()
+            } else {
+                owners(self, runs)?
+            };
             Ok(with_context(&old, &new, &hunks, &owned))
         };
         self.add_file(&change.path, counts, lines)
@@ -206,7 +298,9 @@ impl Story<'_> {
             Some(text) if text.is_empty() => Err("This file is empty."),
             Some(text) if text.len() <= LINES_PER_STORY => {
                 let owned = self.by_blame(head, path, Vec::from_iter(Some(0..text.len())))?;
-                Ok((0..text.len()).map(|at| line(' ', &text, at, owned.get(&at).copied())).collect())
+                Ok((0..text.len())
+                    .map(|at| line(' ', &text, at, owned.get(&at).copied()))
+                    .collect())
             }
             _ => Err("This is not a text file, or is too long to show."),
         };
@@ -219,10 +313,16 @@ impl Story<'_> {
         (added, deleted): (usize, usize),
         lines: Result<Vec<Line>, &str>,
     ) -> Result<()> {
-        let (path, left_out, lines) =
-            (path.to_string(), lines.as_ref().err().copied(), lines.unwrap_or_default());
+        let path = path.to_string();
+        let left_out = lines.as_ref().err().copied();
+        let lines = lines.unwrap_or_default();
         self.lines_left = self.lines_left.saturating_sub(lines.len());
-        let key = self.source.site.catalog.find(List::File, &key_of(&path)).map(|row| &row.key);
+        let key = self
+            .source
+            .site
+            .catalog
+            .find(List::File, &key_of(&path))
+            .map(|row| &row.key);
         self.files.push(json!({
             "path": path,
             "key": key,
@@ -238,18 +338,29 @@ impl Story<'_> {
 fn line(mark: char, text: &Text, at: usize, owner: Option<usize>) -> Line {
     let whole = String::from_utf8_lossy(text.line(at));
     let indent = &whole[..whole.len() - whole.trim_start_matches([' ', '\t']).len()];
-    (mark, (mark != '-').then_some(at + 1), format!("{indent}{}", shortened(&whole, LINE_LENGTH)), owner)
+    (
+        mark,
+        (mark != '-').then_some(at + 1),
+        format!("{indent}{}", shortened(&whole, LINE_LENGTH)),
+        owner,
+    )
 }
 
 fn with_context(old: &Text, new: &Text, hunks: &[Hunk], owned: &Owned) -> Vec<Line> {
-    let (mut lines, mut shown) = (Vec::new(), 0);
+    let mut lines = Vec::new();
+    let mut shown = 0;
     for (at, hunk) in hunks.iter().enumerate() {
         let start = hunk.new.start.saturating_sub(CONTEXT).max(shown);
         lines.extend((start > shown).then_some(('@', None, String::new(), None)));
         lines.extend((start..hunk.new.start).map(|at| line(' ', new, at, None)));
         lines.extend(hunk.old.clone().map(|at| line('-', old, at, None)));
-        lines.extend(hunk.new.clone().map(|at| line('+', new, at, owned.get(&at).copied())));
-        shown = (hunk.new.end + CONTEXT).min(hunks.get(at + 1).map_or(new.len(), |next| next.new.start));
+        lines.extend(
+            hunk.new
+                .clone()
+                .map(|at| line('+', new, at, owned.get(&at).copied())),
+        );
+        shown = (hunk.new.end + CONTEXT)
+            .min(hunks.get(at + 1).map_or(new.len(), |next| next.new.start));
         lines.extend((hunk.new.end..shown).map(|at| line(' ', new, at, None)));
     }
     lines

@@ -49,11 +49,19 @@ pub struct Client<'a> {
 
 impl<'a> Client<'a> {
     pub(super) fn new(forge: &'a Forge, token: String) -> Self {
-        Client { forge, token, agent: crate::base::http::client() }
+        Client {
+            forge,
+            token,
+            agent: crate::base::http::client(),
+        }
     }
 
     /// Replaces a description by what `edit` makes of it.
-    pub fn edit_description(&self, number: u64, edit: impl Fn(&str) -> Result<String>) -> Result<()> {
+    pub fn edit_description(
+        &self,
+        number: u64,
+        edit: impl Fn(&str) -> Result<String>,
+    ) -> Result<()> {
         let (collection, field) = self.pick(("pulls", "body"), ("merge_requests", "description"));
         let url = self.url(&format!("{collection}/{number}"));
         // The author may write while we wait, so each try starts from the text as it is then.
@@ -67,9 +75,13 @@ impl<'a> Client<'a> {
         .map(drop)
     }
 
-    /// Updates our comment that starts with `mark`, or adds one. Anyone can write the mark, so the author counts too.
+    /// Updates our comment that starts with `mark`, or adds one. Anyone can write the mark, so the
+    /// author counts too.
     pub fn put_comment(&self, number: u64, mark: &str, body: &str) -> Result<()> {
-        let list = self.pick(format!("issues/{number}/comments"), format!("merge_requests/{number}/notes"));
+        let list = self.pick(
+            format!("issues/{number}/comments"),
+            format!("merge_requests/{number}/notes"),
+        );
         // A job's token belongs to a bot, and may not ask who it is.
         let me = match self.read(&format!("{}/user", self.forge.api)) {
             Err(error) if error.is::<Refused>() => None,
@@ -77,17 +89,31 @@ impl<'a> Client<'a> {
         };
         let is_ours = |comment: &Value| {
             let author = &comment[self.pick("user", "author")];
-            comment["body"].as_str().is_some_and(|text| text.starts_with(mark))
-                && me.as_ref().map_or(author["type"] == "Bot", |me| author["id"] == *me)
+            comment["body"]
+                .as_str()
+                .is_some_and(|text| text.starts_with(mark))
+                && me
+                    .as_ref()
+                    .map_or(author["type"] == "Bot", |me| author["id"] == *me)
         };
-        // A request that failed may have added the comment all the same, so each try looks for it again.
+        // A request that failed may have added the comment all the same, so each try looks for it
+        // again.
         retrying(|| match self.list(&list)?.into_iter().find(is_ours) {
-            Some(ours) if ours["body"].as_str().map(str::trim_end) == Some(body.trim_end()) => Ok(()),
-            Some(ours) => {
-                let url = self.url(&format!("{}/{}", self.pick("issues/comments", &list), ours["id"]));
-                self.send(self.pick("PATCH", "PUT"), &url, Some(json!({"body": body}))).map(drop)
+            Some(ours) if ours["body"].as_str().map(str::trim_end) == Some(body.trim_end()) => {
+                Ok(())
             }
-            None => self.send("POST", &self.url(&list), Some(json!({"body": body}))).map(drop),
+            Some(ours) => {
+                let url = self.url(&format!(
+                    "{}/{}",
+                    self.pick("issues/comments", &list),
+                    ours["id"]
+                ));
+                self.send(self.pick("PATCH", "PUT"), &url, Some(json!({"body": body})))
+                    .map(drop)
+            }
+            None => self
+                .send("POST", &self.url(&list), Some(json!({"body": body})))
+                .map(drop),
         })
     }
 
@@ -98,12 +124,16 @@ impl<'a> Client<'a> {
 
     /// Reads every page of one of its lists.
     pub fn list(&self, path: &str) -> Result<Vec<Value>> {
-        let (mut items, mut url) = (Vec::new(), self.url(path) + "?per_page=100");
+        let mut items = Vec::new();
+        let mut url = self.url(path) + "?per_page=100";
         for _ in 0..MAX_PAGES {
             let (page, headers) = self.read(&url)?;
             items.extend_from_slice(json::items(&page));
-            let next = header(&headers, "link").split(',').find(|link| link.contains("rel=\"next\""));
-            let Some((next, _)) = next.and_then(|link| link.split_once('<')?.1.split_once('>')) else {
+            let next = header(&headers, "link")
+                .split(',')
+                .find(|link| link.contains("rel=\"next\""));
+            let Some((next, _)) = next.and_then(|link| link.split_once('<')?.1.split_once('>'))
+            else {
                 return Ok(items);
             };
             url = next.to_owned();
@@ -112,7 +142,11 @@ impl<'a> Client<'a> {
     }
 
     fn pick<T>(&self, github: T, gitlab: T) -> T {
-        if self.forge.kind == Kind::GitHub { github } else { gitlab }
+        if self.forge.kind == Kind::GitHub {
+            github
+        } else {
+            gitlab
+        }
     }
 
     fn url(&self, path: &str) -> String {
@@ -123,12 +157,22 @@ impl<'a> Client<'a> {
         retrying(|| self.send("GET", url, None))
     }
 
-    /// One request. Redirects, as from a repository that was renamed, are followed here: the token must stay home.
+    /// One request. Redirects, as from a repository that was renamed, are followed here: the token
+    /// must stay home.
     fn send(&self, method: &str, url: &str, body: Option<Value>) -> Result<(Value, HeaderMap)> {
-        let (api, mut url) = (&self.forge.api, url.to_owned());
-        let origin = format!("{}://{}/", api.split(':').next().unwrap_or_default(), host(api));
+        let api = &self.forge.api;
+        let mut url = url.to_owned();
+        let origin = format!(
+            "{}://{}/",
+            api.split(':').next().unwrap_or_default(),
+            host(api)
+        );
         for _ in 0..5 {
-            ensure!(url.starts_with(&origin), "the forge points to another host, {}", host(&url));
+            ensure!(
+                url.starts_with(&origin),
+                "the forge points to another host, {}",
+                host(&url)
+            );
             let (name, token) = self.pick(
                 ("authorization", format!("Bearer {}", self.token)),
                 ("private-token", self.token.clone()),
@@ -137,14 +181,27 @@ impl<'a> Client<'a> {
                 .method(method)
                 .uri(&url)
                 .header(name, token)
-                .header("accept", self.pick("application/vnd.github+json", "application/json"))
+                .header(
+                    "accept",
+                    self.pick("application/vnd.github+json", "application/json"),
+                )
                 .header("content-type", "application/json")
                 .body(body.as_ref().map(Value::to_string).unwrap_or_default())?;
-            let failed = || format!("{method} {} failed", url.split('?').next().unwrap_or_default());
+            let failed = || {
+                format!(
+                    "{method} {} failed",
+                    url.split('?').next().unwrap_or_default()
+                )
+            };
             let exchange = || {
                 let (head, mut body) = self
                     .agent
-                    .run(self.agent.configure_request(request).max_redirects(0).build())?
+                    .run(
+                        self.agent
+                            .configure_request(request)
+                            .max_redirects(0)
+                            .build(),
+                    )?
                     .into_parts();
                 Ok((body.with_config().limit(MAX_RESPONSE).read_to_vec()?, head))
             };
@@ -161,8 +218,9 @@ impl<'a> Client<'a> {
 
 fn unreached(error: ureq::Error) -> anyhow::Error {
     if error.to_string().contains("certificate") {
-        return anyhow!(error)
-            .context(hint("add its authority to the system's store, or name it in SSL_CERT_FILE"));
+        return anyhow!(error).context(hint(
+            "add its authority to the system's store, or name it in SSL_CERT_FILE",
+        ));
     }
     anyhow!(error).context(Passing(None))
 }
@@ -172,20 +230,33 @@ fn answer(status: u16, headers: HeaderMap, bytes: &[u8]) -> Result<(Value, Heade
     if status < 300 {
         return Ok((parsed.context("the answer is not JSON")?, headers));
     }
-    let said = parsed.ok().and_then(|body| json::text(&body["message"])).unwrap_or_default();
+    let said = parsed
+        .ok()
+        .and_then(|body| json::text(&body["message"]))
+        .unwrap_or_default();
     let error = anyhow!("HTTP {status} {}", one_line(&said, 200));
     let number = |name| header(&headers, name).parse::<u64>().ok();
     let until_reset = || {
-        let reset = number("x-ratelimit-reset").filter(|_| number("x-ratelimit-remaining") == Some(0))?;
-        Some(reset.saturating_sub(jiff::Timestamp::now().as_second() as u64).saturating_add(1))
+        let reset =
+            number("x-ratelimit-reset").filter(|_| number("x-ratelimit-remaining") == Some(0))?;
+        Some(
+            reset
+                .saturating_sub(jiff::Timestamp::now().as_second() as u64)
+                .saturating_add(1),
+        )
     };
     let is_limit = status == 429 || said.to_lowercase().contains("rate limit");
-    let wait = number("retry-after").or_else(until_reset).or(is_limit.then_some(60)).map(Duration::from_secs);
+    let wait = number("retry-after")
+        .or_else(until_reset)
+        .or(is_limit.then_some(60))
+        .map(Duration::from_secs);
     Err(match status {
         403 | 429 if wait.is_some() => error.context(Passing(wait)),
         403 => error.context(Refused),
         401 => error.context(hint("the token is wrong, or has expired")),
-        404 => error.context(hint("check the number, and that the token can see the repository")),
+        404 => error.context(hint(
+            "check the number, and that the token can see the repository",
+        )),
         500.. => error.context(Passing(wait)),
         _ => error,
     })
@@ -198,15 +269,24 @@ fn retrying<T>(work: impl Fn() -> Result<T>) -> Result<T> {
             Ok(done) => return Ok(done),
             Err(error) => error,
         };
-        let Some(Passing(asked)) = error.downcast_ref() else { return Err(error) };
+        let Some(Passing(asked)) = error.downcast_ref() else {
+            return Err(error);
+        };
         let wait = asked.unwrap_or(Duration::from_millis(500 << tries));
         tries += 1;
         // A plain error, so that a caller that retries too does not multiply the tries.
-        ensure!(tries < TRIES && wait <= MAX_WAIT, "{}", error::causes(&error));
+        ensure!(
+            tries < TRIES && wait <= MAX_WAIT,
+            "{}",
+            error::causes(&error)
+        );
         std::thread::sleep(wait);
     }
 }
 
 fn header<'h>(headers: &'h HeaderMap, name: &str) -> &'h str {
-    headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default()
+    headers
+        .get(name)
+        .and_then(|value| value.to_str().ok())
+        .unwrap_or_default()
 }

@@ -51,7 +51,8 @@ pub struct Forge {
     api: String,
     /// Its path below that.
     project: String,
-    /// Whether a token that names no host is meant for this one. A host's name alone does not say so.
+    /// Whether a token that names no host is meant for this one. A host's name alone does not say
+    /// so.
     is_trusted: bool,
 }
 
@@ -68,20 +69,39 @@ impl Forge {
         let github = || {
             let name = variable("GITHUB_REPOSITORY")?;
             let web = format!("{}/{name}", variable("GITHUB_SERVER_URL")?);
-            Some((Kind::GitHub, web, variable("GITHUB_API_URL")?, format!("repos/{name}")))
+            Some((
+                Kind::GitHub,
+                web,
+                variable("GITHUB_API_URL")?,
+                format!("repos/{name}"),
+            ))
         };
         let gitlab = || {
-            let id = variable("CI_MERGE_REQUEST_PROJECT_ID").or_else(|| variable("CI_PROJECT_ID"))?;
-            let web = variable("CI_MERGE_REQUEST_PROJECT_URL").or_else(|| variable("CI_PROJECT_URL"))?;
-            Some((Kind::GitLab, web, variable("CI_API_V4_URL")?, format!("projects/{id}")))
+            let id =
+                variable("CI_MERGE_REQUEST_PROJECT_ID").or_else(|| variable("CI_PROJECT_ID"))?;
+            let web =
+                variable("CI_MERGE_REQUEST_PROJECT_URL").or_else(|| variable("CI_PROJECT_URL"))?;
+            Some((
+                Kind::GitLab,
+                web,
+                variable("CI_API_V4_URL")?,
+                format!("projects/{id}"),
+            ))
         };
         let (kind, web, api, project) = github().or_else(gitlab)?;
-        Some(Forge { kind, web, api: api.trim_end_matches('/').to_owned(), project, is_trusted: true })
+        Some(Forge {
+            kind,
+            web,
+            api: api.trim_end_matches('/').to_owned(),
+            project,
+            is_trusted: true,
+        })
     }
 
     fn of_remote(repo: &Repo) -> Option<Self> {
         let (origin, path) = repo.remote_site(&Remote::home(repo, &record::config(repo).ok()?)?)?;
-        let (host, named) = (host(&origin), repo.config("agentnote.forge"));
+        let host = host(&origin);
+        let named = repo.config("agentnote.forge");
         let kind = match named.as_deref().unwrap_or(host).to_lowercase() {
             name if name.contains("github") || name.ends_with(".ghe.com") => Kind::GitHub,
             name if name.contains("gitlab") => Kind::GitLab,
@@ -101,12 +121,23 @@ impl Forge {
         let is_trusted = named.is_some()
             || matches!(host, "github.com" | "gitlab.com")
             || ["GH_HOST", "GITLAB_HOST"].into_iter().any(is_chosen);
-        Some(Forge { kind, web: format!("{origin}/{path}"), api, project, is_trusted })
+        Some(Forge {
+            kind,
+            web: format!("{origin}/{path}"),
+            api,
+            project,
+            is_trusted,
+        })
     }
 
-    /// The characters that a description or a comment may have. With no forge, GitHub's limit is the one to keep.
+    /// The characters that a description or a comment may have. With no forge, GitHub's limit is
+    /// the one to keep.
     pub fn limit_of(forge: Option<&Self>) -> usize {
-        if forge.is_some_and(|forge| forge.kind == Kind::GitLab) { 1_000_000 } else { 65_536 }
+        if forge.is_some_and(|forge| forge.kind == Kind::GitLab) {
+            1_000_000
+        } else {
+            65_536
+        }
     }
 
     pub(super) fn limit(&self) -> usize {
@@ -115,28 +146,52 @@ impl Forge {
 
     /// The page that shows `what` in a view such as `commit`.
     pub(super) fn page(&self, view: &str, what: &str) -> String {
-        format!("{}/{}{view}/{what}", self.web, if self.kind == Kind::GitLab { "-/" } else { "" })
+        format!(
+            "{}/{}{view}/{what}",
+            self.web,
+            if self.kind == Kind::GitLab { "-/" } else { "" }
+        )
     }
 
     /// The page of a pull request.
     pub fn pull_page(&self, number: u64) -> String {
-        self.page(if self.kind == Kind::GitLab { "merge_requests" } else { "pull" }, &number.to_string())
+        self.page(
+            if self.kind == Kind::GitLab {
+                "merge_requests"
+            } else {
+                "pull"
+            },
+            &number.to_string(),
+        )
     }
 
     /// `plain` keeps a Markdown file from being rendered, which would lose its lines.
-    pub(super) fn file_page(&self, commit: Oid, escaped_path: &str, lines: Option<(u32, u32)>) -> String {
-        let plain = if escaped_path.ends_with(".md") { "?plain=1" } else { "" };
+    pub(super) fn file_page(
+        &self,
+        commit: Oid,
+        escaped_path: &str,
+        lines: Option<(u32, u32)>,
+    ) -> String {
+        let plain = if escaped_path.ends_with(".md") {
+            "?plain=1"
+        } else {
+            ""
+        };
         let mark = if self.kind == Kind::GitHub { "L" } else { "" };
         let anchor = lines.map(|(start, end)| format!("{plain}#L{start}-{mark}{end}"));
-        self.page("blob", &format!("{commit}/{escaped_path}{}", anchor.unwrap_or_default()))
+        self.page(
+            "blob",
+            &format!("{commit}/{escaped_path}{}", anchor.unwrap_or_default()),
+        )
     }
 
     pub(super) fn client(&self) -> Result<Client<'_>> {
         let host = host(&self.web);
         let (general, enterprise): (&[&str], &[&str]) = match self.kind {
-            Kind::GitHub => {
-                (&["GH_TOKEN", "GITHUB_TOKEN"], &["GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"])
-            }
+            Kind::GitHub => (
+                &["GH_TOKEN", "GITHUB_TOKEN"],
+                &["GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"],
+            ),
             Kind::GitLab => (&["GITLAB_TOKEN", "GITLAB_ACCESS_TOKEN", "GL_TOKEN"], &[]),
         };
         let mut names = enterprise
@@ -145,13 +200,17 @@ impl Forge {
             .chain(general.iter().filter(|_| self.is_trusted));
         let from_gh = || {
             let mut gh = Command::new("gh");
-            let printed =
-                gh.args(["auth", "token", "--hostname", host]).stdin(Stdio::null()).output().ok()?;
+            let printed = gh
+                .args(["auth", "token", "--hostname", host])
+                .stdin(Stdio::null())
+                .output()
+                .ok()?;
             Some(String::from_utf8(printed.stdout).ok()?.trim().to_owned())
                 .filter(|_| printed.status.success())
         };
-        let token =
-            names.find_map(|name| variable(name)).or_else(|| (self.kind == Kind::GitHub).then(from_gh)?);
+        let token = names
+            .find_map(|name| variable(name))
+            .or_else(|| (self.kind == Kind::GitHub).then(from_gh)?);
         let how = match (self.kind, self.is_trusted) {
             (Kind::GitHub, true) => "set GITHUB_TOKEN, or run `gh auth login`",
             (Kind::GitHub, false) => "set GH_ENTERPRISE_TOKEN, or run `gh auth login`",
@@ -164,11 +223,17 @@ impl Forge {
         };
         Ok(Client::new(
             self,
-            token.with_context(|| format!("there is no token for {host}")).context(hint(how))?,
+            token
+                .with_context(|| format!("there is no token for {host}"))
+                .context(hint(how))?,
         ))
     }
 }
 
 fn host(url: &str) -> &str {
-    url.split_once("://").map_or(url, |(_, rest)| rest).split('/').next().unwrap_or_default()
+    url.split_once("://")
+        .map_or(url, |(_, rest)| rest)
+        .split('/')
+        .next()
+        .unwrap_or_default()
 }

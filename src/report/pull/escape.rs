@@ -1,7 +1,8 @@
 //! Keeps text from doing anything on a forge.
 //!
-//! A forge reads a body twice: as Markdown, and then, even inside HTML, for mentions, references and commands. The
-//! first is stopped by escapes. The second ignores those, and is stopped by a joiner, which has no width.
+//! A forge reads a body twice: as Markdown, and then, even inside HTML, for mentions, references
+//! and commands. The first is stopped by escapes. The second ignores those, and is stopped by a
+//! joiner, which has no width.
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
@@ -9,10 +10,12 @@ use crate::base::words::is_harmful;
 
 const JOINER: char = '\u{2060}';
 
-/// `text` for a line of raw HTML, or of an HTML comment. It stays on that line, so it can start no command.
+/// `text` for a line of raw HTML, or of an HTML comment. It stays on that line, so it can start no
+/// command.
 pub(super) fn html(text: &str) -> String {
     let mut escaped = String::with_capacity(text.len());
-    let (mut chars, mut previous) = (text.chars().peekable(), ' ');
+    let mut chars = text.chars().peekable();
+    let mut previous = ' ';
     while let Some(c) = chars.next() {
         match c {
             '<' => escaped.push_str("&lt;"),
@@ -49,7 +52,11 @@ pub(super) fn inline(text: &str) -> String {
 
 /// A path, for a URL.
 pub(super) fn url_path(path: &str) -> String {
-    const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
+    const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC
+        .remove(b'/')
+        .remove(b'.')
+        .remove(b'-')
+        .remove(b'_');
     utf8_percent_encode(path, ESCAPED).to_string()
 }
 

@@ -59,15 +59,35 @@ struct Page<'a> {
 }
 
 impl Report {
-    /// The report with as much detail as fits in `room` characters. With too little room it is longer all the same.
+    /// The report with as much detail as fits in `room` characters. With too little room it is
+    /// longer all the same.
     pub fn to_markdown(&self, forge: Option<&Forge>, detail: Detail, room: usize) -> String {
-        let render = |cut: &Cut| Page { report: self, forge, detail, cut: *cut }.render();
+        let render = |cut: &Cut| {
+            Page {
+                report: self,
+                forge,
+                detail,
+                cut: *cut,
+            }
+            .render()
+        };
         let is_too_long = |cut: &Cut| render(cut).chars().count() > room;
-        let mild = [Cut::Nothing, Cut::LongReplies, Cut::Replies, Cut::Talk, Cut::LongPrompts];
+        let mild = [
+            Cut::Nothing,
+            Cut::LongReplies,
+            Cut::Replies,
+            Cut::Talk,
+            Cut::LongPrompts,
+        ];
         let commits = || 1..=self.entries.len();
-        let deep: Vec<Cut> = commits().map(Cut::Conversations).chain(commits().map(Cut::Rows)).collect();
-        let cut =
-            mild.iter().find(|cut| !is_too_long(cut)).or_else(|| deep.get(deep.partition_point(is_too_long)));
+        let deep: Vec<Cut> = commits()
+            .map(Cut::Conversations)
+            .chain(commits().map(Cut::Rows))
+            .collect();
+        let cut = mild
+            .iter()
+            .find(|cut| !is_too_long(cut))
+            .or_else(|| deep.get(deep.partition_point(is_too_long)));
         render(cut.unwrap_or(&Cut::ReviewerContext))
     }
 }
@@ -87,9 +107,17 @@ impl Page<'_> {
             self.table(&self.report.entries[unlisted..]),
             self.conversations(&self.report.entries[silent..]),
             self.omissions(silent, unlisted),
-            if has_context { reviewer::context(self.report) } else { String::new() },
+            if has_context {
+                reviewer::context(self.report)
+            } else {
+                String::new()
+            },
         ];
-        parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n")
+        parts
+            .into_iter()
+            .filter(|part| !part.is_empty())
+            .collect::<Vec<_>>()
+            .join("\n")
     }
 
     fn header(&self) -> String {
@@ -107,14 +135,34 @@ impl Page<'_> {
             );
         }
         let noted = report.notes().count();
-        let mut facts = vec![format!("{noted} of {} noted", count(report.entries.len(), "commit"))];
+        let mut facts = vec![format!(
+            "{noted} of {} noted",
+            count(report.entries.len(), "commit")
+        )];
         facts.extend((noted > 0).then(|| count(turns.len(), "prompt")));
-        facts.extend(report.models().iter().take(4).map(|model| inline(&one_line(model, 60))));
-        facts.extend(Usage::sum(turns.iter().map(|turn| turn.usage)).map(|usage| {
-            let input = usage.total() - usage.output;
-            format!("{} tokens in, {} out", grouped(input), grouped(usage.output))
-        }));
-        facts.extend(report.dashboard.as_ref().map(|page| format!("[Open in the dashboard]({})", url(page))));
+        facts.extend(
+            report
+                .models()
+                .iter()
+                .take(4)
+                .map(|model| inline(&one_line(model, 60))),
+        );
+        facts.extend(
+            Usage::sum(turns.iter().map(|turn| turn.usage)).map(|usage| {
+                let input = usage.total() - usage.output;
+                format!(
+                    "{} tokens in, {} out",
+                    grouped(input),
+                    grouped(usage.output)
+                )
+            }),
+        );
+        facts.extend(
+            report
+                .dashboard
+                .as_ref()
+                .map(|page| format!("[Open in the dashboard]({})", url(page))),
+        );
         text + &facts.join(" · ") + "\n"
     }
 
@@ -122,8 +170,14 @@ impl Page<'_> {
         let row = |entry: &Entry| {
             let id = format!("`{}`", entry.commit.id.short());
             // Forges take the short id too, and a row for each of 250 commits must fit.
-            let page = self.forge.map(|forge| forge.page("commit", &entry.commit.id.to_string()[..12]));
-            let share = match entry.note.as_ref().map(|note| (note.ratio(), note.attribution.method)) {
+            let page = self
+                .forge
+                .map(|forge| forge.page("commit", &entry.commit.id.to_string()[..12]));
+            let share = match entry
+                .note
+                .as_ref()
+                .map(|note| (note.ratio(), note.attribution.method))
+            {
                 None => "no note".to_owned(),
                 Some((None, _)) => "no added lines".to_owned(),
                 Some((Some(ratio), Method::File)) => format!("{ratio}% of files"),
@@ -141,22 +195,35 @@ impl Page<'_> {
                 "| {} | {} | {share} | {} | {} |\n",
                 page.map_or(id.clone(), |page| format!("[{id}]({})", url(&page))),
                 inline(&one_line(&entry.commit.subject(), 72)),
-                entry.note.as_ref().map_or("–".to_owned(), |_| entry.turns.len().to_string()),
+                entry
+                    .note
+                    .as_ref()
+                    .map_or("–".to_owned(), |_| entry.turns.len().to_string()),
                 inline(&files),
             )
         };
-        let head = "| Commit | Subject | Agent share | Prompts | Files |\n|---|---|---|--:|---|\n".to_owned();
-        if entries.is_empty() { String::new() } else { head + &entries.iter().map(row).collect::<String>() }
+        let head = "| Commit | Subject | Agent share | Prompts | Files |\n|---|---|---|--:|---|\n"
+            .to_owned();
+        if entries.is_empty() {
+            String::new()
+        } else {
+            head + &entries.iter().map(row).collect::<String>()
+        }
     }
 
-    /// All of it is one block of raw HTML, with no empty line, so nothing in it is read as Markdown.
+    /// All of it is one block of raw HTML, with no empty line, so nothing in it is read as
+    /// Markdown.
     fn conversations(&self, entries: &[Entry]) -> String {
-        let (mut text, mut told) = (String::new(), BTreeSet::new());
+        let mut text = String::new();
+        let mut told = BTreeSet::new();
         for entry in entries {
             let mut shown = self.shown(&entry.turns).peekable();
             if shown.peek().is_some() {
                 let subject = html(&one_line(&entry.commit.subject(), 72));
-                text += &format!("<h4><code>{}</code> {subject}</h4>\n", entry.commit.id.short());
+                text += &format!(
+                    "<h4><code>{}</code> {subject}</h4>\n",
+                    entry.commit.id.short()
+                );
             }
             text.extend(shown.map(|turn| self.exchange(entry, turn, told.insert(&turn.id))));
         }
@@ -175,8 +242,14 @@ impl Page<'_> {
     fn shown<'t>(&self, turns: &'t [Interaction]) -> impl Iterator<Item = &'t Interaction> {
         let has_primary = turns.iter().any(Interaction::is_primary);
         let is_shown = move |at: &usize| match turns.get(at + 1) {
-            _ if turns[*at].is_primary() || (self.detail == Detail::Full && self.cut < Cut::Talk) => true,
-            Some(next) => self.cut < Cut::Talk && next.is_primary() && next.prompt.chars().count() < TERSE,
+            _ if turns[*at].is_primary()
+                || (self.detail == Detail::Full && self.cut < Cut::Talk) =>
+            {
+                true
+            }
+            Some(next) => {
+                self.cut < Cut::Talk && next.is_primary() && next.prompt.chars().count() < TERSE
+            }
             None => !has_primary,
         };
         (0..turns.len()).filter(is_shown).map(|at| &turns[at])
@@ -184,28 +257,52 @@ impl Page<'_> {
 
     fn exchange(&self, entry: &Entry, turn: &Interaction, is_new: bool) -> String {
         let part = |title: &str, text: &str, limit| {
-            format!("<p>{title}</p><blockquote>{}</blockquote>\n", html(&shortened(text, limit)))
+            format!(
+                "<p>{title}</p><blockquote>{}</blockquote>\n",
+                html(&shortened(text, limit))
+            )
         };
         let lines = self.lines(entry, &turn.id);
         if !is_new {
-            return part(&format!("<b>Prompt</b>, as above{lines}"), turn.shown_prompt(), 80);
+            return part(
+                &format!("<b>Prompt</b>, as above{lines}"),
+                turn.shown_prompt(),
+                80,
+            );
         }
-        let reply_limit = if self.cut < Cut::LongReplies { usize::MAX } else { CUT_REPLY };
+        let reply_limit = if self.cut < Cut::LongReplies {
+            usize::MAX
+        } else {
+            CUT_REPLY
+        };
         let contexts = turn
             .contexts
             .iter()
             .filter(|context| context.source != "current_response" && self.cut < Cut::Replies);
-        let mut text: String =
-            contexts.map(|context| part("<i>Context</i>", &context.text, reply_limit)).collect();
-        let prompt_limit = if self.cut < Cut::LongPrompts { usize::MAX } else { CUT_PROMPT };
-        text += &part(&format!("<b>Prompt</b>{lines}"), turn.shown_prompt(), prompt_limit);
+        let mut text: String = contexts
+            .map(|context| part("<i>Context</i>", &context.text, reply_limit))
+            .collect();
+        let prompt_limit = if self.cut < Cut::LongPrompts {
+            usize::MAX
+        } else {
+            CUT_PROMPT
+        };
+        text += &part(
+            &format!("<b>Prompt</b>{lines}"),
+            turn.shown_prompt(),
+            prompt_limit,
+        );
         let reply = turn.response.as_ref().filter(|_| self.cut < Cut::Replies);
-        text + &reply.map(|reply| part("<i>Reply</i>", reply, reply_limit)).unwrap_or_default()
+        text + &reply
+            .map(|reply| part("<i>Reply</i>", reply, reply_limit))
+            .unwrap_or_default()
     }
 
     /// Links to the lines that a turn wrote or, with no line evidence, to the files that it edited.
     fn lines(&self, entry: &Entry, id: &InteractionId) -> String {
-        let Some(note) = &entry.note else { return String::new() };
+        let Some(note) = &entry.note else {
+            return String::new();
+        };
         let link = |path: &str, lines: Option<(u32, u32)>| {
             let place = match lines {
                 Some((start, end)) if start < end => format!(":{start}-{end}"),
@@ -213,21 +310,36 @@ impl Page<'_> {
                 None => String::new(),
             };
             let label = format!("<code>{}{place}</code>", html(&one_line(path, 120)));
-            let page = self.forge.map(|forge| forge.file_page(entry.commit.id, &url_path(path), lines));
-            page.map_or(label.clone(), |page| format!("<a href=\"{}\">{label}</a>", url(&page)))
+            let page = self
+                .forge
+                .map(|forge| forge.file_page(entry.commit.id, &url_path(path), lines));
+            page.map_or(label.clone(), |page| {
+                format!("<a href=\"{}\">{label}</a>", url(&page))
+            })
         };
         let ranges = note.files.iter().flat_map(|file| {
-            let own = file.ranges.iter().flatten().filter(|range| range.interaction == *id);
+            let own = file
+                .ranges
+                .iter()
+                .flatten()
+                .filter(|range| range.interaction == *id);
             own.map(|range| (&file.path, Some((range.start, range.end))))
         });
-        let (mut verb, mut places) = ("wrote", ranges.collect::<Vec<_>>());
+        let mut verb = "wrote";
+        let mut places = ranges.collect::<Vec<_>>();
         if places.is_empty() {
-            let touched =
-                entry.turns.iter().filter(|turn| turn.id == *id).flat_map(|turn| &turn.files_touched);
+            let touched = entry
+                .turns
+                .iter()
+                .filter(|turn| turn.id == *id)
+                .flat_map(|turn| &turn.files_touched);
             (verb, places) = ("edited", touched.map(|path| (path, None)).collect());
         }
-        let links: Vec<String> =
-            places.iter().take(LINKS_PER_PROMPT).map(|(path, lines)| link(path, *lines)).collect();
+        let links: Vec<String> = places
+            .iter()
+            .take(LINKS_PER_PROMPT)
+            .map(|(path, lines)| link(path, *lines))
+            .collect();
         match places.len() - links.len() {
             _ if links.is_empty() => String::new(),
             0 => format!(" · {verb} {}", links.join(", ")),
@@ -248,9 +360,14 @@ impl Page<'_> {
             Cut::Talk => "replies, context, and prompts that edited nothing",
             _ => "replies, context, prompts that edited nothing, the ends of long prompts",
         };
-        let context = (self.cut == Cut::ReviewerContext).then(|| "the context for review bots".to_owned());
-        let left_out =
-            [Some(text.to_owned()), oldest("the prompts", silent), oldest("the rows", unlisted), context];
+        let context =
+            (self.cut == Cut::ReviewerContext).then(|| "the context for review bots".to_owned());
+        let left_out = [
+            Some(text.to_owned()),
+            oldest("the prompts", silent),
+            oldest("the rows", unlisted),
+            context,
+        ];
         let left_out: Vec<String> = left_out.into_iter().flatten().collect();
         format!(
             "_Left out to fit the size limit: {}._ `git agentnote pr --json` has everything.\n",

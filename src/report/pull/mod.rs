@@ -32,7 +32,8 @@ pub struct Span {
 }
 
 impl Span {
-    /// Fills in what the user left out. A forge's trial merge stands for the two commits that it joins.
+    /// Fills in what the user left out. A forge's trial merge stands for the two commits that it
+    /// joins.
     pub fn resolve(repo: &Repo, base: Option<&str>, head: Option<&str>) -> Result<Self> {
         let tip = repo.commit(repo.parse_commit(head.unwrap_or("HEAD"))?)?;
         let is_trial = |into: Oid, own: Oid| {
@@ -41,7 +42,10 @@ impl Span {
         };
         let (into, head) = match tip.parents[..] {
             [into, own] if is_trial(into, own) => (Some(into), own),
-            _ => (variable("CI_MERGE_REQUEST_DIFF_BASE_SHA").and_then(Oid::parse), tip.id),
+            _ => (
+                variable("CI_MERGE_REQUEST_DIFF_BASE_SHA").and_then(Oid::parse),
+                tip.id,
+            ),
         };
         let base = match (base, into.filter(|&into| repo.has(into))) {
             (Some(base), _) => repo.parse_commit(base)?,
@@ -57,11 +61,19 @@ impl Span {
         Revisions::between(Some(self.base), self.head)
     }
 
-    /// Whether the clone has all history that tells the two ends apart. Without it the list of commits may be wrong.
+    /// Whether the clone has all history that tells the two ends apart. Without it the list of
+    /// commits may be wrong.
     pub(super) fn is_whole(self, repo: &Repo) -> Result<bool> {
         if repo.is_shallow() {
-            for side in [self.revisions(), Revisions::between(Some(self.head), self.base)] {
-                if repo.list(&side, usize::MAX)?.into_iter().any(|commit| repo.is_shallow_edge(commit)) {
+            for side in [
+                self.revisions(),
+                Revisions::between(Some(self.head), self.base),
+            ] {
+                if repo
+                    .list(&side, usize::MAX)?
+                    .into_iter()
+                    .any(|commit| repo.is_shallow_edge(commit))
+                {
                     return Ok(false);
                 }
             }
@@ -77,7 +89,8 @@ struct Entry {
     /// The note's turns, each whole.
     turns: Vec<Interaction>,
     paths: Vec<String>,
-    /// The agents' added lines, and all added lines. Under file evidence the first is the ratio's part of the second.
+    /// The agents' added lines, and all added lines. Under file evidence the first is the ratio's
+    /// part of the second.
     weight: (u64, u64),
 }
 
@@ -95,21 +108,47 @@ impl Report {
     /// Reads the notes of `span`, with no more in them than a push would share.
     pub fn new(repo: &Repo, span: Span) -> Result<Self> {
         if !span.is_whole(repo)? {
-            return Err(anyhow!("this clone is shallow, and lacks some of the pull request's history"))
-                .context(hint("run `git fetch --unshallow`"));
+            return Err(anyhow!(
+                "this clone is shallow, and lacks some of the pull request's history"
+            ))
+            .context(hint("run `git fetch --unshallow`"));
         }
-        let (publisher, exclusions) = (Publisher::of(repo)?, Exclusions::of(repo)?);
-        let mut report = Report { entries: Vec::new(), warnings: Vec::new(), dashboard: None };
-        for Noted { commit, note } in Reader::open(repo)?.read(&repo.list(&span.revisions(), usize::MAX)?)? {
-            let note = note.map_err(|error| report.warnings.push(error)).ok().flatten();
+        let publisher = Publisher::of(repo)?;
+        let exclusions = Exclusions::of(repo)?;
+        let mut report = Report {
+            entries: Vec::new(),
+            warnings: Vec::new(),
+            dashboard: None,
+        };
+        for Noted { commit, note } in
+            Reader::open(repo)?.read(&repo.list(&span.revisions(), usize::MAX)?)?
+        {
+            let note = note
+                .map_err(|error| report.warnings.push(error))
+                .ok()
+                .flatten();
             let note = note.map(|note| publisher.filter(repo, commit.id, note));
             let paths = match &note {
                 Some(note) => note.files.iter().map(|file| file.path.clone()).collect(),
                 None if commit.parents.len() > 1 => Vec::new(),
-                None => repo.commit_changes(&commit)?.iter().map(|change| change.path.to_string()).collect(),
+                None => repo
+                    .commit_changes(&commit)?
+                    .iter()
+                    .map(|change| change.path.to_string())
+                    .collect(),
             };
-            let weight = match note.as_ref().and_then(|note| Some((note.ratio()?, &note.attribution))) {
-                Some((_, &Attribution { method: Method::Line, lines: Some(lines), .. })) => {
+            let weight = match note
+                .as_ref()
+                .and_then(|note| Some((note.ratio()?, &note.attribution)))
+            {
+                Some((
+                    _,
+                    &Attribution {
+                        method: Method::Line,
+                        lines: Some(lines),
+                        ..
+                    },
+                )) => {
                     let total = lines.total_added.min(u32::MAX.into());
                     (lines.ai_added.min(total), total)
                 }
@@ -120,8 +159,17 @@ impl Report {
                 }
                 None => (0, 0),
             };
-            let turns = note.as_ref().map(Note::whole_interactions).unwrap_or_default();
-            report.entries.push(Entry { commit, note, turns, paths, weight });
+            let turns = note
+                .as_ref()
+                .map(Note::whole_interactions)
+                .unwrap_or_default();
+            report.entries.push(Entry {
+                commit,
+                note,
+                turns,
+                paths,
+                weight,
+            });
         }
         Ok(report)
     }
@@ -130,13 +178,23 @@ impl Report {
         self.entries.iter().filter_map(|entry| entry.note.as_ref())
     }
 
-    /// The agents' share of the lines that noted commits add. If they add none, each commit's ratio counts alike.
+    /// The agents' share of the lines that noted commits add. If they add none, each commit's ratio
+    /// counts alike.
     fn ratio(&self) -> Option<u32> {
         let sum = |a: (u64, u64), b: (u64, u64)| (a.0 + b.0, a.1 + b.1);
-        let by_lines = self.entries.iter().map(|entry| entry.weight).fold((0, 0), sum);
-        let alike =
-            self.notes().filter_map(Note::ratio).map(|ratio| (u64::from(ratio), 100)).fold((0, 0), sum);
-        [by_lines, alike].into_iter().find_map(|(part, whole)| Attribution::percent(part, whole))
+        let by_lines = self
+            .entries
+            .iter()
+            .map(|entry| entry.weight)
+            .fold((0, 0), sum);
+        let alike = self
+            .notes()
+            .filter_map(Note::ratio)
+            .map(|ratio| (u64::from(ratio), 100))
+            .fold((0, 0), sum);
+        [by_lines, alike]
+            .into_iter()
+            .find_map(|(part, whole)| Attribution::percent(part, whole))
     }
 
     fn method(&self) -> &'static str {
@@ -153,14 +211,20 @@ impl Report {
     /// Each turn once, however many commits it is in.
     fn turns(&self) -> Vec<&Interaction> {
         let all = self.entries.iter().flat_map(|entry| &entry.turns);
-        all.map(|turn| (&turn.id, turn)).collect::<BTreeMap<_, _>>().into_values().collect()
+        all.map(|turn| (&turn.id, turn))
+            .collect::<BTreeMap<_, _>>()
+            .into_values()
+            .collect()
     }
 
     /// The models, the one with the most turns first.
     fn models(&self) -> Vec<&str> {
         let mut counts: BTreeMap<&str, usize> = BTreeMap::new();
         let of_turns = self.turns().into_iter().map(|turn| &turn.model);
-        for model in of_turns.chain(self.notes().map(|note| &note.model)).flatten() {
+        for model in of_turns
+            .chain(self.notes().map(|note| &note.model))
+            .flatten()
+        {
             *counts.entry(model).or_default() += 1;
         }
         let mut models: Vec<&str> = counts.keys().copied().collect();
@@ -170,9 +234,20 @@ impl Report {
 
     /// The report for programs.
     pub fn to_json(&self) -> Value {
-        let commit = |Entry { commit, note, turns, paths, .. }: &Entry| {
+        let commit = |Entry {
+                          commit,
+                          note,
+                          turns,
+                          paths,
+                          ..
+                      }: &Entry| {
             let note = note.as_ref();
-            let bare = || paths.iter().map(|path| json!({"path": path, "by_ai": null})).collect();
+            let bare = || {
+                paths
+                    .iter()
+                    .map(|path| json!({"path": path, "by_ai": null}))
+                    .collect()
+            };
             json!({
                 "sha": commit.id,
                 "short": commit.id.short(),

@@ -11,7 +11,8 @@ const BEGIN: &str = "<!-- agentnote-begin -->";
 const END: &str = "<!-- agentnote-end -->";
 const COMMENT: &str = "<!-- agentnote-pr-report -->";
 
-/// Posts `report`. If the token may not write and a job has a summary, it goes there, and a warning is returned.
+/// Posts `report`. If the token may not write and a job has a summary, it goes there, and a warning
+/// is returned.
 pub fn post(
     report: &Report,
     forge: &Forge,
@@ -20,12 +21,15 @@ pub fn post(
     detail: Detail,
 ) -> Result<Option<String>> {
     let fitted = |above: &str, below: &str| {
-        let room = forge.limit().saturating_sub(above.chars().count() + below.chars().count());
+        let room = forge
+            .limit()
+            .saturating_sub(above.chars().count() + below.chars().count());
         let text = report.to_markdown(Some(forge), detail, room);
-        match text.chars().count() <= room {
-            true => Ok([above, &text, below].concat()),
-            false => Err(anyhow!("the description leaves no room for the report"))
-                .context(hint("post it as a comment")),
+        if text.chars().count() <= room {
+            Ok([above, &text, below].concat())
+        } else {
+            Err(anyhow!("the description leaves no room for the report"))
+                .context(hint("post it as a comment"))
         }
     };
     let client = forge.client()?;
@@ -34,32 +38,46 @@ pub fn post(
             let (above, below) = around(description);
             fitted(&format!("{above}{BEGIN}\n"), &format!("\n{END}{below}"))
         }),
-        Output::Comment => client.put_comment(number, COMMENT, &fitted(&format!("{COMMENT}\n"), "")?),
+        Output::Comment => {
+            client.put_comment(number, COMMENT, &fitted(&format!("{COMMENT}\n"), "")?)
+        }
     };
     match (posted, platform::env_path("GITHUB_STEP_SUMMARY")) {
         (Err(refusal), Some(summary)) if refusal.is::<Refused>() => {
             files::append_lines(&summary, fitted("", "")?.as_bytes())?;
-            Ok(Some(format!("the report is in the job's summary: {}", error::causes(&refusal))))
+            Ok(Some(format!(
+                "the report is in the job's summary: {}",
+                error::causes(&refusal)
+            )))
         }
         (posted, _) => posted.map(|()| None),
     }
 }
 
-/// The author's text before and after the report. A marker counts only on a line of its own, outside a code fence.
+/// The author's text before and after the report. A marker counts only on a line of its own,
+/// outside a code fence.
 fn around(description: &str) -> (String, &str) {
-    let (mut begin, mut found) = (None, None);
+    let mut begin = None;
+    let mut found = None;
     for (event, span) in pulldown_cmark::Parser::new(description).into_offset_iter() {
         match event {
             pulldown_cmark::Event::Html(line) if line.trim() == BEGIN => begin = Some(span.start),
             pulldown_cmark::Event::Html(line) if line.starts_with(END) => {
-                found = begin.take().map(|begin| (begin, span.start + END.len())).or(found);
+                found = begin
+                    .take()
+                    .map(|begin| (begin, span.start + END.len()))
+                    .or(found);
             }
             _ => {}
         }
     }
     // A fence that the author left open has swallowed the report that was added after it.
-    let last =
-        || Some((description.rfind(BEGIN)?, description.trim_end().strip_suffix(END)?.len() + END.len()));
+    let last = || {
+        Some((
+            description.rfind(BEGIN)?,
+            description.trim_end().strip_suffix(END)?.len() + END.len(),
+        ))
+    };
     match found.or_else(|| last().filter(|(begin, _)| description[..*begin].ends_with('\n'))) {
         Some((begin, end)) => (description[..begin].to_owned(), &description[end..]),
         None if description.is_empty() => (String::new(), ""),
