@@ -8,23 +8,33 @@
 //! (`record`, `note`). Everything else reads notes. `docs/design.md` has the layers and the reasons
 //! for them.
 
+// The lower layers also hold what only the large commands use. The default build finds dead code.
+#![cfg_attr(not(feature = "embeddings"), allow(dead_code, unused_imports))]
+
 pub mod cli;
 pub mod fuzzing;
 
+#[cfg(feature = "full")]
+mod action;
 mod agents;
 mod attribution;
 mod base;
 mod capture;
 mod config;
+#[cfg(feature = "full")]
+mod dashboard;
 mod explain;
 mod hook;
 mod logbook;
+#[cfg(feature = "full")]
 mod memory;
 mod note;
 mod record;
 mod redact;
 mod repo;
+#[cfg(feature = "full")]
 mod report;
 mod setup;
 mod sync;
+#[cfg(feature = "full")]
 mod watch;

@@ -247,10 +247,11 @@ fn the_payloads_text_wins_over_a_save_during_the_edit() {
 fn a_save_during_a_long_command_is_not_claimed() {
     let repo = Repo::new();
     let turn = repo.session().prompt("one");
-    let command = format!("sleep 2.1; printf '{}' >> lib.py", turn.lines(1));
+    let command = format!("sh -e /dev/null; printf '{}' >> lib.py", turn.lines(1));
     turn.call("Bash", json!({"command": command}), || {
         repo.insert("app.py", 3, 2);
         turn.run(&command);
+        repo.machine.pass_seconds(3);
     });
     repo.commit("Work");
     repo.check("lib.py");

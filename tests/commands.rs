@@ -354,10 +354,14 @@ fn gits_habits_hold() {
         repo.sh("cd .. && GIT_DIR=project/.git git agentnote log"),
         repo.sh("git agentnote log")
     );
-    assert_eq!(
-        repo.sh("{ { sleep 0.2; git-agentnote log 2>&3; echo $? >&3; } | true; } 3>&1"),
-        "0\n"
-    );
+    let (closed, pipe) = std::io::pipe().unwrap();
+    drop(closed);
+    let ended = repo
+        .shell("git-agentnote log")
+        .stdout(pipe)
+        .output()
+        .unwrap();
+    assert_eq!((ended.status.code(), ended.stderr), (Some(0), Vec::new()));
     repo.write(
         ".mailmap",
         &repo.sh("git log -1 --format='Ada Lovelace <%ae>'"),

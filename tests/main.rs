@@ -6,6 +6,7 @@
 //! any file after any operation.
 
 #![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
+#![allow(clippy::disallowed_methods, reason = "a test reads the real clock")]
 
 mod support;
 
@@ -23,13 +24,16 @@ mod import;
 mod layers;
 mod logbook;
 mod memory;
+mod programs;
 mod prompts;
 mod recall;
+mod released;
 mod report;
 mod repositories;
 mod resilience;
 mod rewrite;
 mod setup;
+mod snapshots;
 mod sync;
 mod undo;
 mod usage;

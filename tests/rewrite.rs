@@ -60,7 +60,7 @@ fn every_way_to_bring_a_branch_over_keeps_each_line() {
         assert_eq!(
             repo.authors("app.py")
                 .iter()
-                .filter(|tag| *tag != "me")
+                .filter(|tag| !["me", "unnoted"].contains(&tag.as_str()))
                 .count(),
             9,
             "{command}"
@@ -421,7 +421,7 @@ fn an_agents_rebase_claims_nothing_of_the_commit_that_it_stops_at() {
         turn.shell("git add -A && GIT_EDITOR=true git rebase --continue")
             .end();
         repo.sh("git switch -q --detach HEAD~");
-        assert_eq!(repo.authors(path), ["me"; 27], "{path}");
+        assert_eq!(repo.authors(path), ["unnoted"; 27], "{path}");
     }
 }
 

@@ -8,6 +8,7 @@ use anyhow::{Context, Result};
 use serde_json::json;
 
 use super::{Agent, Call, Event, FileEdit, Hooks, Kind, Mcp, SessionId, hooks};
+use crate::base::clock;
 use crate::base::json::{self, Value};
 use crate::base::platform;
 
@@ -97,7 +98,7 @@ impl Agent for Cursor {
         event.model = json::text(&payload["model_id"]).or(event.model);
         if name == "afterTabFileEdit" {
             // A completion has no prompt, and must not be taken for the work of the latest one.
-            event.turn = Some(format!("tab {}", jiff::Timestamp::now().strftime("%F")));
+            event.turn = Some(format!("tab {}", clock::now().strftime("%F")));
             event.is_unprompted = true;
         }
         // The user's hooks run in Cursor's own folder, and most payloads have no `cwd`.

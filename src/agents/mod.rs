@@ -26,8 +26,8 @@ pub use self::clean::clean;
 pub use self::event::{Call, Event, FileEdit, Kind, SessionId, Tokens};
 pub use self::hooks::{HookLine, Hooks, Mcp, McpEntry};
 pub use self::memory_files::{DOCUMENTS, memory_files};
-pub use self::record::{Record, Todo, Used};
-pub use self::transcript::{Action, Files, PastSession, PastTurn, Place, Transcripts};
+pub use self::record::{Action, Record, Todo, Used};
+pub use self::transcript::{Files, PastSession, PastTurn, Place, Transcripts};
 use crate::base::error::Usage;
 use crate::base::json::Value;
 

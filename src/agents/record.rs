@@ -4,9 +4,10 @@
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::{Action, Call, Tokens};
+use super::{Call, Tokens};
 use crate::base::json::{self, Value};
 use crate::base::words::one_line;
+use std::path::PathBuf;
 
 /// One fact. Agents repeat themselves, so many have an id, and the last word counts.
 pub enum Record {
@@ -143,4 +144,20 @@ impl Todo {
             [id, text, status].map(|value| one_line(value.as_str().unwrap_or_default(), 200));
         Todo { id, text, status }
     }
+}
+
+/// Something that a past turn did to files.
+#[derive(Debug)]
+pub enum Action {
+    /// It replaced one text by another. Both may be only parts of the file.
+    Edit {
+        /// The file.
+        path: PathBuf,
+        /// The text before.
+        before: String,
+        /// The text after.
+        after: String,
+    },
+    /// It ran a command.
+    Command(String),
 }

@@ -13,7 +13,7 @@ use jiff::Timestamp;
 use memchr::memmem::Finder;
 use serde::{Deserialize, Serialize};
 
-use super::{Agent, Record, SessionId, Tokens, Used, clean};
+use super::{Action, Agent, Record, SessionId, Tokens, Used, clean};
 use crate::base::files;
 use crate::base::json::{self, Value};
 
@@ -59,22 +59,6 @@ impl From<PathBuf> for Files {
             cwd: None,
         }
     }
-}
-
-/// Something that a past turn did to files.
-#[derive(Debug)]
-pub enum Action {
-    /// It replaced one text by another. Both may be only parts of the file.
-    Edit {
-        /// The file.
-        path: PathBuf,
-        /// The text before.
-        before: String,
-        /// The text after.
-        after: String,
-    },
-    /// It ran a command.
-    Command(String),
 }
 
 /// Where a turn starts in a transcript.

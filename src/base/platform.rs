@@ -233,7 +233,7 @@ fn process(id: u32) -> Option<(u32, Vec<String>)> {
 #[cfg(not(target_os = "linux"))]
 fn process(id: u32) -> Option<(u32, Vec<String>)> {
     use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
-    let mut system = System::new();
+    let mut system = System::new().ok()?;
     let id = Pid::from_u32(id);
     let wanted = ProcessRefreshKind::nothing().with_cmd(UpdateKind::Always);
     system.refresh_processes_specifics(ProcessesToUpdate::Some(&[id]), false, wanted);

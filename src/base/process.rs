@@ -1,6 +1,7 @@
 //! Runs other programs.
 
 use std::io::{Read, Seek};
+use std::path::PathBuf;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
@@ -8,26 +9,41 @@ use anyhow::{Context, Result, bail};
 use bstr::ByteSlice;
 
 use super::error::hint;
-use super::platform;
+use super::{files, platform};
 
-/// The program that has all commands. `git-agentnote` leaves the large ones to it, so that hooks
-/// start quickly.
+/// The version of this program.
+pub const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+/// Starts the first argument that `git-agentnote` gives to `git-agentnote-full`. Its version
+/// follows.
+pub const CALLER_OPTION: &str = "--expect-version=";
+
+/// Prepares to run the program that has all commands. `git-agentnote` leaves the large ones to it,
+/// so that hooks start quickly.
+///
+/// The two share files and requests, so that program refuses a caller of another version.
 pub fn full_program() -> Result<Command> {
-    let name = "git-agentnote-full";
-    let own = std::env::current_exe()
-        .and_then(|own| platform::canonicalize(&own))
-        .ok();
-    let beside =
-        own.map(|own| own.with_file_name(format!("{name}{}", std::env::consts::EXE_SUFFIX)));
-    let found = beside
-        .filter(|path| path.is_file())
-        .or_else(|| platform::find_program(name));
-    found
-        .map(Command::new)
-        .with_context(|| format!("this needs {name}, which is not installed"))
+    let program = find_full_program()
+        .context("this needs git-agentnote-full, which is not installed")
         .context(hint(
-            "`cargo install` puts it beside git-agentnote: keep the two together",
-        ))
+            "`cargo install` with the default features puts it beside git-agentnote",
+        ))?;
+    let mut command = Command::new(program);
+    command.arg(format!("{CALLER_OPTION}{VERSION}"));
+    Ok(command)
+}
+
+/// Looks for `git-agentnote-full` beside this program, and then on `PATH`.
+pub fn find_full_program() -> Option<PathBuf> {
+    let name = "git-agentnote-full";
+    if let Ok(own) = std::env::current_exe() {
+        let beside =
+            files::resolve(&own).with_file_name(format!("{name}{}", std::env::consts::EXE_SUFFIX));
+        if beside.is_file() {
+            return Some(beside);
+        }
+    }
+    platform::find_program(name)
 }
 
 /// Runs `command`, stops it at `deadline`, and returns what it printed. If it fails, the error

@@ -16,6 +16,7 @@ use serde::{Deserialize, Serialize};
 use super::journal::Prompt;
 use super::store::digest;
 use crate::agents::{Place, SessionId};
+use crate::base::clock;
 use crate::base::{files, json, platform};
 use crate::note::InteractionId;
 use crate::repo::Repo;
@@ -79,7 +80,7 @@ impl Speaker<'_> {
     fn mark(&self, name: &str) -> Result<()> {
         let mark = user_folder().map(|folder| folder.join(format!("{}{name}", self.session)));
         mark.map_or(Ok(()), |mark| {
-            files::write_private(&mark, Timestamp::now().to_string().as_bytes())
+            files::write_private(&mark, clock::now().to_string().as_bytes())
         })
     }
 

@@ -5,12 +5,12 @@ use std::rc::Rc;
 
 use anyhow::Result;
 use bstr::ByteSlice;
-use jiff::Timestamp;
 
 use super::journal::{Edit, Entry, Evidence, Position};
 use super::store::{self, digest};
 use super::{Intake, Version, Workplace};
 use crate::agents::{Call, FileEdit};
+use crate::base::clock;
 use crate::base::files;
 use crate::repo::RepoPath;
 
@@ -86,7 +86,7 @@ impl Intake<'_> {
             self.tell(&target.place, &mut turn, true)?;
             let entry = Edit {
                 turn: turn.prompt.turn.clone(),
-                time: Timestamp::now(),
+                time: clock::now(),
                 tool: call.tool.clone(),
                 model: self
                     .event

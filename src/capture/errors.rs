@@ -8,6 +8,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::Store;
+use crate::base::clock;
 use crate::base::{error, files, json, platform};
 use crate::redact::Redactor;
 
@@ -34,8 +35,9 @@ pub struct LoggedError {
 pub fn log_error(store: Option<&Store>, hook: &str, error: &anyhow::Error) {
     let mut message = Redactor::new(platform::home().as_deref()).redact(&error::causes(error));
     message.truncate(message.floor_char_boundary(MAX_MESSAGE));
+    log::error!("{hook}: {message}");
     let entry = LoggedError {
-        time: Timestamp::now(),
+        time: clock::now(),
         hook: hook.to_owned(),
         message,
     };
@@ -52,7 +54,7 @@ pub fn log_error(store: Option<&Store>, hook: &str, error: &anyhow::Error) {
 
 /// The failures of the last week, oldest first.
 pub fn recent_errors(store: &Store) -> Vec<LoggedError> {
-    let since = Timestamp::now() - jiff::SignedDuration::from_hours(7 * 24);
+    let since = clock::now() - jiff::SignedDuration::from_hours(7 * 24);
     let logs: Vec<Vec<u8>> = paths(Some(store))
         .filter_map(|path| std::fs::read(path).ok())
         .collect();

@@ -4,7 +4,6 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use anyhow::Result;
-use jiff::Timestamp;
 
 use super::current::{Current, Speaker};
 use super::journal::{End, Entry, Prompt};
@@ -12,6 +11,7 @@ use super::store::digest;
 use super::window::Ran;
 use super::{Store, log_error};
 use crate::agents::{Agent, Call, Event, Kind, Place, Tokens};
+use crate::base::clock;
 use crate::base::{files, platform};
 use crate::note::{InteractionId, Usage};
 use crate::redact::Redactor;
@@ -127,7 +127,7 @@ impl<'a> Intake<'a> {
         let name = event
             .turn
             .clone()
-            .unwrap_or_else(|| Timestamp::now().to_string());
+            .unwrap_or_else(|| clock::now().to_string());
         let transcript = event
             .transcript
             .clone()
@@ -160,7 +160,7 @@ impl<'a> Intake<'a> {
         current.part = event
             .turn
             .clone()
-            .or_else(|| Some(Timestamp::now().to_string()));
+            .or_else(|| Some(clock::now().to_string()));
         current.transcript = event
             .transcript
             .clone()
@@ -307,7 +307,7 @@ impl<'a> Intake<'a> {
     fn prompt(&self, name: &str, text: String, transcript: Option<Place>) -> Prompt {
         Prompt {
             turn: InteractionId::derive(self.event.session.as_str(), name),
-            time: Timestamp::now(),
+            time: clock::now(),
             agent: self.agent.name().to_owned(),
             model: self.event.model.clone(),
             text,

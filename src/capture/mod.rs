@@ -34,7 +34,7 @@ pub use errors::{LoggedError, log_error, recent_errors};
 pub use expire::EVIDENCE_KEPT;
 pub use intake::{Intake, Outcome, Workplace};
 pub use ledger::{Ledger, Progress, Sources};
-pub use moment::Moment;
+pub use moment::{INDEX, MemoryRequest, Moment};
 pub use snapshot::Version;
 pub use store::{ENABLED_KEY, Store};
 pub use turn::{Turn, examine_journal};

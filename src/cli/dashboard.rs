@@ -10,8 +10,8 @@ use super::args::TypedPath;
 use super::progress;
 use super::ui::Ui;
 use crate::base::words::count;
+use crate::dashboard::{self, Site};
 use crate::memory::Memories;
-use crate::report::{self, Site};
 use crate::watch::Board;
 
 const MEMORIES_SHOWN: usize = 20;
@@ -46,7 +46,7 @@ pub(super) fn run(args: Args) -> Result<()> {
         ui.flush()
     };
     let mut board = Board::new(Some(&repo), false)?;
-    report::serve(&repo, args.port, ready, || {
+    dashboard::serve(&repo, args.port, ready, || {
         board.refresh()?;
         let mut memories = Memories::open(Some(&repo))?.all()?;
         memories.truncate(MEMORIES_SHOWN);

@@ -8,8 +8,8 @@ use super::render::count;
 use super::ui::{self, Ui};
 use super::{args, progress};
 use crate::base::error::Usage;
-use crate::capture::Store;
-use crate::memory::{self, Memories, Recall};
+use crate::capture::{INDEX, MemoryRequest, Store};
+use crate::hook::ask_memory;
 use crate::note::{LOCAL_REF, remote_of};
 use crate::record::{self, Forget};
 use crate::repo::{Oid, Repo};
@@ -51,8 +51,8 @@ pub(super) fn run(args: Args) -> Result<()> {
         .then(|| commits(&repo, &args.revs))
         .transpose()?;
     // Whatever is wrong with memory, the notes must still forget.
-    let has_memory = Store::of(&repo).path(memory::INDEX).exists();
-    let summarised = has_memory.then(|| Memories::open(Some(&repo))?.summarised());
+    let has_memory = Store::of(&repo).path(INDEX).exists();
+    let summarised = has_memory.then(|| ask_memory(&repo, &MemoryRequest::ListSummarised, None));
     let summarised = summarised
         .and_then(|turns| turns.inspect_err(ui::warn).ok())
         .unwrap_or_default();
@@ -68,10 +68,7 @@ pub(super) fn run(args: Args) -> Result<()> {
     }
 
     if has_memory {
-        _ = Recall::with(Some(&repo), |recall| {
-            recall.refresh(usize::MAX, &|_, _, _| ())
-        })
-        .inspect_err(ui::warn);
+        _ = ask_memory::<bool>(&repo, &MemoryRequest::DropForgotten, None).inspect_err(ui::warn);
     }
     let mut ui = Ui::new(Some(&repo));
     say!(ui, Strong: format!("Forgot {}, in {}.", count(done.turns, "turn"), count(done.commits.len(), "note")))?;

@@ -48,6 +48,12 @@ pub(super) fn overview() -> String {
     text + "\n`git agentnote COMMAND -h` describes one."
 }
 
+fn is_in_a_group(command: &str) -> bool {
+    GROUPS
+        .iter()
+        .any(|(_, names)| names.split(' ').any(|name| name == command))
+}
+
 /// Where to turn when `words` cannot be parsed.
 pub(super) fn after_wrong_usage(words: &[String]) -> String {
     let mut commands = super::Args::get_subcommands();
@@ -61,6 +67,9 @@ pub(super) fn after_wrong_usage(words: &[String]) -> String {
         let mut similar: Vec<&str> = commands.iter().map(|named| named.name).collect();
         similar.retain(|name| strsim::osa_distance(typed, name) <= name.len().div_ceil(5));
         match similar[..] {
+            _ if !cfg!(feature = "full") && is_in_a_group(typed) => {
+                return format!("`{typed}` needs a build with the `full` feature");
+            }
             _ if typed == "version" => return "did you mean `--version`?".to_owned(),
             [] => break,
             _ => return format!("did you mean `{}`?", similar.join("` or `")),

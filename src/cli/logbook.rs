@@ -179,7 +179,7 @@ pub(super) fn run(args: Args) -> Result<()> {
 /// Each commit of `range`, and the prompts that wrote it, with no more of them than a push would
 /// share.
 fn material(repo: &Repo, range: &str) -> Result<Vec<String>> {
-    let publisher = crate::report::Publisher::of(repo)?;
+    let publisher = crate::sync::Publisher::of(repo)?;
     let mut lines = Vec::new();
     for noted in Reader::open(repo)?.read(&repo.named(&repo.parse_revisions(&[range])?)?)? {
         lines.push(format!(

@@ -3,12 +3,14 @@
 #[macro_use]
 mod ui;
 
+#[cfg(feature = "full")]
 mod action;
 mod args;
 mod blame;
 mod blame_why;
 mod carry;
 mod completions;
+#[cfg(feature = "full")]
 mod dashboard;
 mod deinit;
 mod demo;
@@ -19,13 +21,18 @@ mod help;
 mod hook;
 mod import;
 mod init;
+#[cfg(feature = "full")]
+mod large;
 mod log;
 mod logbook;
 mod man;
+#[cfg(feature = "full")]
 mod memory;
+#[cfg(feature = "full")]
 mod pr;
 mod progress;
 mod push_notes;
+#[cfg(feature = "full")]
 mod recall;
 mod record;
 mod render;
@@ -33,20 +40,26 @@ mod session;
 mod show;
 mod stats;
 mod status;
+#[cfg(feature = "full")]
 mod statusline;
 mod sync;
+#[cfg(feature = "full")]
 mod usage;
+#[cfg(feature = "full")]
 mod watch;
 
 use std::ffi::OsString;
 use std::io::Write;
+use std::path::Path;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow, ensure};
 use argh::{ArgsInfo, FromArgs};
 
 use self::args::Line;
 use crate::base::error::{self, Hint, Usage};
+use crate::base::process::{self, CALLER_OPTION, VERSION};
+use crate::base::{diagnostics, platform};
 use crate::repo::Repo;
 
 /// Records which prompt wrote which line, in git notes.
@@ -70,15 +83,24 @@ enum Command {
     Session(session::Args),
     Stats(stats::Args),
     Export(export::Args),
+    #[cfg(feature = "full")]
     Pr(pr::Args),
+    #[cfg(feature = "full")]
     Dashboard(dashboard::Args),
+    #[cfg(feature = "full")]
     Watch(watch::Args),
+    #[cfg(feature = "full")]
     Statusline(statusline::Args),
+    #[cfg(feature = "full")]
     Usage(usage::Args),
+    #[cfg(feature = "full")]
     Recall(recall::Args),
+    #[cfg(feature = "full")]
     Memory(memory::Args),
     Logbook(logbook::Args),
-    Mcp(McpArgs),
+    #[cfg(feature = "full")]
+    Mcp(large::McpArgs),
+    #[cfg(feature = "full")]
     Action(action::Args),
     Sync(sync::Args),
     Carry(carry::Args),
@@ -107,11 +129,6 @@ struct CommitArgs {
     _args: Vec<String>,
 }
 
-/// Serve `why`, `recall` and memory to an agent, over MCP on standard input.
-#[derive(FromArgs, ArgsInfo)]
-#[argh(subcommand, name = "mcp", help_triggers("--help"))]
-struct McpArgs {}
-
 /// A failure that has been reported already. It only sets the exit code.
 #[derive(Debug)]
 struct Reported(u8);
@@ -124,44 +141,53 @@ impl std::fmt::Display for Reported {
 
 impl std::error::Error for Reported {}
 
+/// A build without the `full` feature has no large command.
+#[cfg(not(feature = "full"))]
+mod large {
+    pub(super) enum Command {}
+}
+
 /// Runs `git-agentnote` with `args`. Exit codes: 0 done, 1 failed, 2 wrong usage.
-///
-/// Every hook starts this program, and a program takes longer to start the more it holds. So
-/// nothing here refers to the commands that need TLS, SQLite, a model or a terminal's screen: the
-/// linker leaves them out, and they are handed over to `git-agentnote-full`.
 pub fn main(args: Vec<OsString>) -> ExitCode {
-    let started_in = args
-        .iter()
-        .any(|arg| arg == "-C")
-        .then(std::env::current_dir)
-        .and_then(Result::ok);
+    // `-C` changes the folder, and the other program reads that option again.
+    let mut started_in = None;
+    if args.iter().any(|arg| arg == "-C") {
+        started_in = std::env::current_dir().ok();
+    }
     exit_code(run(args.clone(), &|_| {
-        let mut full = crate::base::process::full_program()?;
-        started_in.as_ref().map(|folder| full.current_dir(folder));
-        match crate::base::platform::hand_over(full.args(&args))
-            .context("cannot start git-agentnote-full")?
-        {
-            0 => Ok(()),
-            code => Err(Reported(code).into()),
-        }
+        hand_over(&args, started_in.as_deref())
     }))
 }
 
+fn hand_over(args: &[OsString], folder: Option<&Path>) -> Result<()> {
+    let mut full = process::full_program()?;
+    if let Some(folder) = folder {
+        full.current_dir(folder);
+    }
+    let code = platform::hand_over(full.args(args)).context("cannot start git-agentnote-full")?;
+    ensure!(code == 0, Reported(code));
+    Ok(())
+}
+
 /// Runs `git-agentnote-full` with `args`.
+#[cfg(feature = "full")]
 pub fn main_full(args: Vec<OsString>) -> ExitCode {
-    exit_code(run(args, &|command| match command {
-        Command::Pr(args) => pr::run(args),
-        Command::Dashboard(args) => dashboard::run(args),
-        Command::Action(args) => action::run(args),
-        Command::Watch(args) => watch::run(args),
-        Command::Statusline(args) => statusline::run(args),
-        Command::Usage(args) => usage::run(args),
-        Command::Recall(args) => recall::run(args),
-        Command::Memory(args) => memory::run(args),
-        Command::Forget(args) => forget::run(args),
-        Command::Mcp(McpArgs {}) => crate::memory::serve(),
-        _ => Ok(()),
-    }))
+    exit_code(check_caller(args).and_then(|args| run(args, &large::run)))
+}
+
+/// Takes the version that `git-agentnote` has put before `args`, and fails unless it is ours.
+fn check_caller(mut args: Vec<OsString>) -> Result<Vec<OsString>> {
+    let first = args.first().and_then(|first| first.to_str());
+    let Some(caller) = first.and_then(|first| first.strip_prefix(CALLER_OPTION)) else {
+        return Ok(args);
+    };
+    if caller != VERSION {
+        let cause =
+            anyhow!("git-agentnote is version {caller}, and git-agentnote-full is {VERSION}");
+        return Err(cause.context(error::hint("install both again, from one release")));
+    }
+    args.remove(0);
+    Ok(args)
 }
 
 fn exit_code(done: Result<()>) -> ExitCode {
@@ -185,8 +211,11 @@ fn exit_code(done: Result<()>) -> ExitCode {
     ExitCode::from(if error.is::<Usage>() { 2 } else { 1 })
 }
 
-fn run(args: Vec<OsString>, run_large: &dyn Fn(Command) -> Result<()>) -> Result<()> {
-    crate::base::platform::survive_size_limit();
+fn run(args: Vec<OsString>, run_large: &dyn Fn(large::Command) -> Result<()>) -> Result<()> {
+    platform::survive_size_limit();
+    if let Err(error) = diagnostics::start() {
+        ui::warn(&error.context("cannot start the log"));
+    }
     let line = Line::new(args);
     for folder in &line.folders {
         std::env::set_current_dir(folder)
@@ -226,33 +255,63 @@ fn run(args: Vec<OsString>, run_large: &dyn Fn(Command) -> Result<()>) -> Result
             .context(hint);
         }
     };
-    match args.command.filter(|_| !args.version) {
-        Some(Command::Init(args)) => init::run(args),
-        Some(Command::BlameWhy(args)) => blame_why::run(args),
-        Some(Command::Blame(args)) => blame::run(args),
-        Some(Command::Show(args)) => show::run(args),
-        Some(Command::Log(args)) => log::run(args, paths),
-        Some(Command::Session(args)) => session::run(args),
-        Some(Command::Stats(args)) => stats::run(args),
-        Some(Command::Export(args)) => export::run(args),
-        Some(Command::Sync(args)) => sync::run(args),
-        Some(Command::Carry(args)) => carry::run(args),
-        Some(Command::PushNotes(args)) => push_notes::run(args),
-        Some(Command::Doctor(args)) => doctor::run(args),
-        Some(Command::Import(args)) => import::run(args),
-        Some(Command::Completions(args)) => completions::run(args),
-        Some(Command::Man(args)) => man::run(args),
-        Some(Command::Logbook(args)) => logbook::run(args),
-        Some(Command::Status(args)) => status::run(args),
-        Some(Command::Demo(args)) => demo::run(args),
-        Some(Command::Deinit(args)) => deinit::run(args),
-        Some(Command::Record(args)) => record::run(args),
-        Some(Command::Commit(_) | Command::Hook(_)) | None => Ok(writeln!(
-            std::io::stdout(),
-            "git-agentnote {}",
-            env!("CARGO_PKG_VERSION")
-        )?),
-        Some(large) => run_large(large),
+    match args.command {
+        Some(command) if !args.version => dispatch(command, paths, run_large),
+        _ => Ok(writeln!(std::io::stdout(), "git-agentnote {VERSION}")?),
+    }
+}
+
+/// Runs `command`. `paths` are the words after `--`.
+#[deny(clippy::wildcard_enum_match_arm)]
+#[cfg_attr(not(feature = "full"), expect(unused_variables))]
+fn dispatch(
+    command: Command,
+    paths: Vec<String>,
+    run_large: &dyn Fn(large::Command) -> Result<()>,
+) -> Result<()> {
+    match command {
+        Command::Log(args) => log::run(args, paths),
+        Command::Init(args) => init::run(args),
+        Command::BlameWhy(args) => blame_why::run(args),
+        Command::Blame(args) => blame::run(args),
+        Command::Show(args) => show::run(args),
+        Command::Session(args) => session::run(args),
+        Command::Stats(args) => stats::run(args),
+        Command::Export(args) => export::run(args),
+        Command::Sync(args) => sync::run(args),
+        Command::Carry(args) => carry::run(args),
+        Command::Forget(args) => forget::run(args),
+        Command::PushNotes(args) => push_notes::run(args),
+        Command::Doctor(args) => doctor::run(args),
+        Command::Import(args) => import::run(args),
+        Command::Completions(args) => completions::run(args),
+        Command::Man(args) => man::run(args),
+        Command::Logbook(args) => logbook::run(args),
+        Command::Status(args) => status::run(args),
+        Command::Demo(args) => demo::run(args),
+        Command::Deinit(args) => deinit::run(args),
+        Command::Record(args) => record::run(args),
+        #[cfg(feature = "full")]
+        Command::Pr(args) => run_large(large::Command::Pr(args)),
+        #[cfg(feature = "full")]
+        Command::Dashboard(args) => run_large(large::Command::Dashboard(args)),
+        #[cfg(feature = "full")]
+        Command::Action(args) => run_large(large::Command::Action(args)),
+        #[cfg(feature = "full")]
+        Command::Watch(args) => run_large(large::Command::Watch(args)),
+        #[cfg(feature = "full")]
+        Command::Statusline(args) => run_large(large::Command::Statusline(args)),
+        #[cfg(feature = "full")]
+        Command::Usage(args) => run_large(large::Command::Usage(args)),
+        #[cfg(feature = "full")]
+        Command::Recall(args) => run_large(large::Command::Recall(args)),
+        #[cfg(feature = "full")]
+        Command::Memory(args) => run_large(large::Command::Memory(args)),
+        #[cfg(feature = "full")]
+        Command::Mcp(args) => run_large(large::Command::Mcp(args)),
+        Command::Commit(_) | Command::Hook(_) => {
+            Err(Usage("`commit` and `hook` must be the first word".into()).into())
+        }
     }
 }
 

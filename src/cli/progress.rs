@@ -34,6 +34,7 @@ pub(super) fn during<T>(what: &str, work: impl FnOnce() -> T) -> T {
 
 /// Runs `work`, which says how far it is. A terminal shows that on one line, and a log now and
 /// then.
+#[cfg(feature = "full")]
 pub(super) fn counted<T>(work: impl FnOnce(&crate::memory::Progress<'_>) -> T) -> T {
     let is_terminal = std::io::stderr().is_terminal();
     let shown = Cell::new(Instant::now());

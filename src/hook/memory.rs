@@ -5,12 +5,14 @@ use std::io::{Seek, Write};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
+use serde::de::DeserializeOwned;
 
 use crate::agents::{Event, Kind};
 use crate::base::json::{self, Value};
 use crate::base::{files, process};
-use crate::capture::{Intake, Moment};
+use crate::capture::{Intake, MemoryRequest, Moment};
 use crate::config::MEMORY_KEY;
+use crate::repo::Repo;
 
 /// After this long the agent goes on without.
 const PATIENCE: Duration = Duration::from_secs(3);
@@ -58,19 +60,27 @@ pub(super) fn on_event(
     if place.repo.config_flag(switch) == Some(false) {
         return Ok(None);
     }
-    let mut input = tempfile::tempfile()?;
-    input
-        .write_all(&serde_json::to_vec(&moment)?)
-        .and_then(|()| input.rewind())?;
-    let mut command = process::full_program()?;
-    command
-        .args(["memory", "hook"])
-        .current_dir(place.repo.require_root()?)
-        .stdin(input);
-    let printed =
-        process::output(&mut command, Some(Instant::now() + PATIENCE)).context("cannot recall")?;
-    let given: Value = json::parse(&printed)?;
+    let deadline = Instant::now() + PATIENCE;
+    let given: Value = ask_memory(&place.repo, &MemoryRequest::Brief(moment), Some(deadline))
+        .context("cannot recall")?;
     Ok(given["context"]
         .as_str()
         .and_then(|context| offer(context, given["line"].as_str()?)))
+}
+
+/// Starts the full program for one `request`, and returns its answer.
+pub fn ask_memory<T: DeserializeOwned>(
+    repo: &Repo,
+    request: &MemoryRequest,
+    deadline: Option<Instant>,
+) -> Result<T> {
+    let mut input = tempfile::tempfile()?;
+    input.write_all(&serde_json::to_vec(request)?)?;
+    input.rewind()?;
+    let mut command = process::full_program()?;
+    command
+        .args(["memory", "hook"])
+        .current_dir(repo.root().unwrap_or(repo.common_dir()))
+        .stdin(input);
+    json::parse(&process::output(&mut command, deadline)?)
 }

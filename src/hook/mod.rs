@@ -9,13 +9,15 @@ mod git;
 mod memory;
 mod push;
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::panic::{AssertUnwindSafe, Location, PanicHookInfo, catch_unwind};
+use std::sync::OnceLock;
 
 use anyhow::{Result, anyhow};
 
 pub use self::agent::on_agent_event;
 pub use self::gate::check_logbook;
 pub use self::git::on_git_hook;
+pub use self::memory::ask_memory;
 pub use self::push::push_notes;
 use crate::capture::{Store, log_error};
 use crate::record::{Occasion, Recorder};
@@ -24,26 +26,35 @@ use crate::repo::Repo;
 /// Runs `work`, and logs its failure in the store that it has found by then, or else in that of the
 /// current folder.
 pub fn contained(name: &str, work: impl FnOnce(&mut Option<Store>) -> Result<()>) {
-    std::panic::set_hook(Box::new(|_| {}));
+    std::panic::set_hook(Box::new(remember_panic));
     let mut store = None;
     let error = match catch_unwind(AssertUnwindSafe(|| work(&mut store))) {
         Ok(Ok(())) => return,
         Ok(Err(error)) => error,
-        Err(panic) => {
-            let said = panic
-                .downcast_ref::<&str>()
-                .copied()
-                .or_else(|| panic.downcast_ref::<String>().map(String::as_str));
-            // A message about a bad index quotes the text, which may be a prompt.
-            anyhow!(
-                "a bug in git-agentnote: {}",
-                said.and_then(|said| said.split('`').next())
-                    .unwrap_or("it panicked")
-            )
+        Err(_) => {
+            let panic = FIRST_PANIC.get().map_or("it panicked", String::as_str);
+            anyhow!("a bug in git-agentnote: {panic}")
         }
     };
     let store = store.or_else(|| Store::if_enabled(&Repo::from_environment().ok()?));
     log_error(store.as_ref(), name, &error);
+}
+
+/// Where the first panic of any thread was, and what it said.
+static FIRST_PANIC: OnceLock<String> = OnceLock::new();
+
+fn remember_panic(panic: &PanicHookInfo<'_>) {
+    let message = panic.payload_as_str().unwrap_or_default();
+    FIRST_PANIC.get_or_init(|| describe_panic(message, panic.location()));
+}
+
+fn describe_panic(message: &str, place: Option<&Location<'_>>) -> String {
+    // A message about a bad index quotes the text, which may be a prompt.
+    let unquoted = message.split('`').next().unwrap_or_default().trim_end();
+    match place {
+        Some(place) => format!("{unquoted}, at {}:{}", place.file(), place.line()),
+        None => unquoted.to_owned(),
+    }
 }
 
 /// Records the commits made since the last look, does `more` under the same lock, and logs what
@@ -61,4 +72,18 @@ fn catch_up(
         log_error(Some(store), "record", failure);
     }
     more
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_panic_is_described_by_its_place_and_without_the_text_that_it_quotes() {
+        let place = Location::caller();
+        assert_eq!(
+            describe_panic("bad index of `a prompt`", Some(place)),
+            format!("bad index of, at {}:{}", file!(), place.line())
+        );
+    }
 }

@@ -7,8 +7,9 @@ use anyhow::Result;
 use rusqlite::params;
 use serde::Serialize;
 
+use super::Progress;
 use super::database::{self, rows};
-use super::recall::{Progress, Query, Recall};
+use super::recall::{Query, Recall};
 use super::store::{Memories, Memory, now};
 use super::tier::Tier;
 use crate::agents::SessionId;

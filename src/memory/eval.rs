@@ -6,11 +6,12 @@ use std::time::Instant;
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
+use super::Progress;
 use super::database::rows;
 use super::import::{import_lines, json_lines};
 use super::log::Figures;
 use super::rank::Weights;
-use super::recall::{Progress, Query, Recall};
+use super::recall::{Query, Recall};
 use super::store::Memories;
 use crate::base::error::hint;
 
@@ -46,7 +47,7 @@ pub fn run_benchmark(
             let scratch = tempfile::tempdir()?;
             let memories = Memories::at(None, &scratch.path().join("memory.db"))?;
             import_lines(&memories, &folder.join("memories.jsonl"))?;
-            let own = Recall::new(memories, scratch.path().join(super::INDEX))?;
+            let own = Recall::new(memories, scratch.path().join(crate::capture::INDEX))?;
             return measure(
                 &own,
                 &json_lines(&folder.join("queries.jsonl"))?,

@@ -5,10 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 
+use super::Progress;
 use super::database::{self, rows};
 use super::documents::{self, stamp};
 use super::index::{Index, Piece, Source};
-use super::recall::Progress;
 use super::store::Memories;
 use crate::base::words::shortened;
 use crate::base::{files, json};

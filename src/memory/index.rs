@@ -10,8 +10,8 @@ use rusqlite::{Connection, params};
 use serde::{Deserialize, Serialize};
 
 use super::database::{self, rows};
-use super::model::cosine_with;
 use super::terms;
+use super::vector::cosine_with;
 use crate::repo::Oid;
 
 /// An index of another version is built again. So this changes whenever the tables, the words or

@@ -4,10 +4,13 @@
 //! logbook and the documents, which [`Recall`] keeps up to date and searches, by words and, with a
 //! model, by meaning.
 
+#[cfg(feature = "embeddings")]
 mod bert;
 mod briefing;
 mod database;
 mod documents;
+#[cfg_attr(not(feature = "embeddings"), path = "no_encoder.rs")]
+mod encoder;
 mod eval;
 mod gather;
 mod gone;
@@ -21,6 +24,7 @@ mod recall;
 mod store;
 mod terms;
 mod tier;
+mod vector;
 
 pub use briefing::{brief, keep_up};
 pub use eval::{Benchmark, grow, run_benchmark};
@@ -29,9 +33,15 @@ pub use index::Source;
 pub use log::Figures;
 pub use mcp::serve;
 pub use model::{DEFAULT_MODEL, install_model};
-pub use recall::{Progress, Query, Recall};
+pub use recall::{Query, Recall};
 pub use store::{Draft, Memories, Memory};
 pub use tier::{Kind, Tier};
 
-/// The name of the index, in a repository's store or else in the user's data folder.
-pub const INDEX: &str = "index.db";
+/// Is told what is being done, how much of it is done, and how much there is.
+pub type Progress<'a> = dyn Fn(&str, usize, usize) + 'a;
+
+/// The files that a model's folder must have.
+const REQUIRED_FILES: [&str; 3] = ["config.json", "tokenizer.json", "model.safetensors"];
+/// The file that says how a model's tokens become one vector. Not every model has it.
+const POOLING_FILE: &str = "1_Pooling/config.json";
+const NO_EMBEDDINGS: &str = "this program was built without the `embeddings` feature";

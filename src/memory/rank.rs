@@ -5,9 +5,9 @@ use foldhash::{HashMap, HashSet};
 use serde::Serialize;
 
 use super::index::{Filter, Index, Piece, Source};
-use super::model::cosine_with;
 use super::store::Memories;
 use super::tier::Tier;
+use super::vector::cosine_with;
 use super::{database, gone, terms};
 use crate::repo::Settings;
 

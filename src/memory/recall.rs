@@ -9,18 +9,17 @@ use anyhow::{Context, Result};
 use rayon::prelude::*;
 use serde_json::json;
 
+use super::encoder::Model;
 use super::index::{Filter, Index, Piece, Source};
-use super::model::{Installed, Model};
+use super::model::Installed;
 use super::rank::{Hit, Search, Weights};
 use super::store::Memories;
-use super::{INDEX, database, gather};
+use super::{Progress, database, gather};
 use crate::base::json::Value;
 use crate::base::platform;
+use crate::capture::INDEX;
 use crate::capture::Store;
 use crate::repo::{Repo, Settings};
-
-/// Is told what is being done, how much of it is, and how much there is.
-pub type Progress<'a> = dyn Fn(&str, usize, usize) + 'a;
 
 /// A search makes this many vectors itself. More are left to `memory index`.
 const EMBEDDED_UNASKED: usize = 64;

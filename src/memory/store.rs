@@ -9,6 +9,7 @@ use serde::Serialize;
 
 use super::database::{self, rows};
 use super::tier::{Kind, Tier, USE};
+use crate::base::clock;
 use crate::base::error::hint;
 use crate::base::{files, platform};
 use crate::capture::Store;
@@ -85,8 +86,8 @@ impl<'a> Memories<'a> {
             .join("memory.db");
         match Self::at(repo, &path) {
             Err(error) if database::is_damage(&error) => {
-                let aside = path
-                    .with_extension(format!("damaged-{}.db", Timestamp::now().as_millisecond()));
+                let aside =
+                    path.with_extension(format!("damaged-{}.db", clock::now().as_millisecond()));
                 database::discard(&path, Some(&aside))?;
                 let notice = format!(
                     "the memories were damaged, and are set aside in {}",
@@ -133,7 +134,7 @@ impl<'a> Memories<'a> {
         database::set(
             &self.db,
             "revision",
-            &format!("{} {}", Timestamp::now(), std::process::id()),
+            &format!("{} {}", clock::now(), std::process::id()),
         )?;
         transaction.commit()?;
         Ok(done)
@@ -256,7 +257,7 @@ impl<'a> Memories<'a> {
         {
             return Ok(id);
         }
-        let seed = format!("{} {} {text}", Timestamp::now(), std::process::id());
+        let seed = format!("{} {} {text}", clock::now(), std::process::id());
         let id = match (draft.team, self.repo) {
             (true, Some(repo)) if !draft.global => repo.blob_id(seed.as_bytes())?.to_string(),
             (true, _) => bail!("a memory of the team's belongs to one repository"),
@@ -389,7 +390,7 @@ impl<'a> Memories<'a> {
                 .checked_add(jiff::SignedDuration::from_millis(1))
                 .ok()
         });
-        let updated = after.unwrap_or_default().max(Timestamp::now());
+        let updated = after.unwrap_or_default().max(clock::now());
         let extra = known.filter(|_| !text.is_empty()).map(|known| known.extra);
         let text = text.to_owned();
         let kind = kind.name().to_owned();
@@ -556,7 +557,7 @@ impl<'a> Memories<'a> {
 }
 
 pub(super) fn now() -> i64 {
-    Timestamp::now().as_second()
+    clock::now().as_second()
 }
 
 /// Not random, so that processes that start at once agree. It comes from the place of the git dir,

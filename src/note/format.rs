@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::base::json::Value;
 
@@ -116,20 +116,20 @@ pub struct Interaction {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub author: Option<String>,
     /// What the person asked. Empty if it is forgotten, not shared, or was never seen.
-    #[serde(deserialize_with = "super::read::null_as_default")]
+    #[serde(deserialize_with = "null_as_default")]
     pub prompt: String,
     /// What the agent said.
     pub response: Option<String>,
     /// Text that makes a short prompt understood.
     #[serde(
         skip_serializing_if = "Vec::is_empty",
-        deserialize_with = "super::read::null_as_default"
+        deserialize_with = "null_as_default"
     )]
     pub contexts: Vec<Context>,
     /// The commit's files that the turn edited.
     #[serde(
         skip_serializing_if = "Vec::is_empty",
-        deserialize_with = "super::read::null_as_default"
+        deserialize_with = "null_as_default"
     )]
     pub files_touched: Vec<String>,
     /// The tools that it edited with.
@@ -496,4 +496,10 @@ impl Attribution {
 
 fn is_false(flag: &bool) -> bool {
     !flag
+}
+
+fn null_as_default<'de, D: Deserializer<'de>, T: Default + Deserialize<'de>>(
+    from: D,
+) -> Result<T, D::Error> {
+    Option::deserialize(from).map(Option::unwrap_or_default)
 }

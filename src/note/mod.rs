@@ -3,6 +3,7 @@
 
 mod format;
 mod generated;
+mod legacy;
 mod merge;
 mod read;
 mod store;

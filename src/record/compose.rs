@@ -6,7 +6,6 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 use foldhash::{HashMap, HashSet};
-use jiff::Timestamp;
 
 use super::history::{Made, Making};
 use super::lines::FileLines;
@@ -14,6 +13,7 @@ use super::select::Selector;
 use super::signals::Topic;
 use super::{Recorder, reply};
 use crate::agents::SessionId;
+use crate::base::clock;
 use crate::capture::Ran;
 use crate::note::{
     Attribution, Exclusions, File, Interaction, InteractionId, Note, Range, Selection, Source,
@@ -74,7 +74,7 @@ impl Recorder<'_> {
 
         let mut note = Note {
             v: Note::VERSION,
-            timestamp: format!("{:.3}", Timestamp::now()),
+            timestamp: format!("{:.3}", clock::now()),
             ..Note::default()
         };
         let known: HashSet<&InteractionId> = interactions
@@ -95,19 +95,8 @@ impl Recorder<'_> {
         for old in &replaced {
             keep_unknown(&mut note, old);
         }
-        // Agent Note's counts cannot be worked out again, and still hold for the same files.
-        if let [old] = &replaced[..]
-            && old
-                .files
-                .iter()
-                .all(|file| file.ranges.is_none() && file.added.is_none())
-            && old.files.len() == note.files.len()
-            && note
-                .files
-                .iter()
-                .all(|file| file.ai_added() == 0 && old.file(&file.path).is_some())
-        {
-            (note.files, note.attribution) = (old.files.clone(), old.attribution.clone());
+        if let [old] = &replaced[..] {
+            note.keep_counts_of_agent_note(old);
         }
 
         if !note.set_conversation(interactions) {

@@ -5,6 +5,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::predecessors::changed_lines;
 use crate::attribution::Key;
+use crate::repo::{Action, RebaseStep};
 use crate::repo::{Bookmark, Commit, LogEntry, Oid, Repo, RepoPath, Revisions};
 
 /// How many commits one reset is taken to drop. A longer way back is a change of subject, not a
@@ -106,7 +107,7 @@ pub(super) fn since(repo: &Repo, bookmark: Option<Bookmark>, rebase_done: bool) 
     let mut at = 0;
     while let Some(entry) = entries.get(at) {
         let mut length = 1;
-        if entry.action.ends_with("(start)") {
+        if entry.action == Action::Rebase(RebaseStep::Start) {
             let Some(rebase) = rebase_at(repo, &entries[at..], rebase_done) else {
                 break;
             };
@@ -116,7 +117,7 @@ pub(super) fn since(repo: &Repo, bookmark: Option<Bookmark>, rebase_done: bool) 
                     .into_iter()
                     .map(|(index, made)| (at + index, Step::Made(Box::new(made)))),
             );
-        } else if entry.action == "reset" {
+        } else if entry.action == Action::Reset {
             let dropped = entry
                 .old
                 .map(|old| repo.list(&Revisions::between(Some(entry.new), old), MAX_DROPPED));
@@ -139,38 +140,23 @@ pub(super) fn since(repo: &Repo, bookmark: Option<Bookmark>, rebase_done: bool) 
 
 /// The commit that `entry` made, if it made one and did not only move `HEAD` to one.
 fn made(repo: &Repo, entry: &LogEntry) -> Option<Made> {
-    let verb = entry.action.split(' ').next().unwrap_or_default();
-    let only_moves = [
-        "checkout", "reset", "clone", "branch", "Branch", "initial", "",
-    ]
-    .contains(&verb)
-        || ["(start)", "(finish)", "(abort)", "(reset)"]
-            .iter()
-            .any(|step| entry.action.ends_with(step))
-        || (verb != "commit"
-            && entry
-                .detail
-                .split(" (")
-                .next()
-                .is_some_and(|rest| rest.eq_ignore_ascii_case("fast-forward")));
-    let commit = repo
-        .commit(entry.new)
-        .ok()
-        .filter(|commit| !only_moves && commit.committer.email == entry.email.trim())?;
+    let commit = repo.commit(entry.new).ok().filter(|commit| {
+        entry.action.makes_commit() && commit.committer.email == entry.email.trim()
+    })?;
 
     // Programs write what they like in a reflog, so the commit must also stand where a new one
     // would.
     let is_child = commit.parents.first().copied() == entry.old
-        || (entry.action == "commit (initial)" && commit.parents.is_empty());
+        || (entry.action == Action::InitialCommit && commit.parents.is_empty());
     let amended = entry.old.filter(|&old| {
         !is_child
             && repo
                 .commit(old)
                 .is_ok_and(|old| old.parents == commit.parents)
     });
-    let how = match verb {
-        "commit" if entry.action != "commit (cherry-pick)" => Making::Plain,
-        "commit" | "cherry-pick" | "am" => Making::Copied,
+    let how = match entry.action {
+        Action::Commit | Action::InitialCommit => Making::Plain,
+        Action::CommitOfPick | Action::Pick => Making::Copied,
         _ => Making::Other,
     };
     (is_child || amended.is_some()).then(|| Made {
@@ -185,21 +171,21 @@ fn rebase_at<'a>(repo: &Repo, entries: &'a [LogEntry], done: bool) -> Option<&'a
     let next = entries
         .iter()
         .skip(1)
-        .position(|entry| entry.action.ends_with("(start)"));
+        .position(|entry| entry.action == Action::Rebase(RebaseStep::Start));
     let own = &entries[..next.map_or(entries.len(), |next| next + 1)];
-    if let Some(end) = own
-        .iter()
-        .position(|entry| entry.action.ends_with("(finish)") || entry.action.ends_with("(abort)"))
-    {
+    if let Some(end) = own.iter().position(|entry| {
+        entry.action == Action::Rebase(RebaseStep::Finish)
+            || entry.action == Action::Rebase(RebaseStep::Abort)
+    }) {
         return Some(&own[..=end]);
     }
     if next.is_none() && repo.is_rebasing() {
         done.then_some(own)
     } else {
         Some(
-            &own[..=own.iter().rposition(|entry| {
-                entry.action.ends_with(')') && !entry.action.starts_with("commit")
-            })?],
+            &own[..=own
+                .iter()
+                .rposition(|entry| matches!(entry.action, Action::Rebase(_)))?],
         )
     }
 }
@@ -209,7 +195,7 @@ fn rebased(repo: &Repo, entries: &[LogEntry]) -> Result<Vec<(usize, Made)>> {
     let (Some(start), Some(end)) = (entries.first(), entries.last()) else {
         return Ok(Vec::new());
     };
-    if end.action.ends_with("(abort)") || !repo.has(end.new) {
+    if end.action == Action::Rebase(RebaseStep::Abort) || !repo.has(end.new) {
         return Ok(Vec::new());
     }
     let kept: HashSet<Oid> = repo
@@ -255,7 +241,7 @@ fn rebased(repo: &Repo, entries: &[LogEntry]) -> Result<Vec<(usize, Made)>> {
     // A commit that was changed at a stop may have been given lines of any other.
     for (_, made) in made
         .iter_mut()
-        .filter(|(index, _)| entries[*index].action.starts_with("commit"))
+        .filter(|(index, _)| entries[*index].action.is_git_commit())
     {
         let old = replaced.iter().find(|old| made.replaces == [old.id]);
         if old.is_some_and(|old| Likeness::lines(repo, old) != Likeness::lines(repo, &made.commit))
@@ -268,8 +254,7 @@ fn rebased(repo: &Repo, entries: &[LogEntry]) -> Result<Vec<(usize, Made)>> {
         }
     }
 
-    let folds =
-        |entry: &LogEntry| entry.action.ends_with("(squash)") || entry.action.ends_with("(fixup)");
+    let folds = |entry: &LogEntry| entry.action == Action::Rebase(RebaseStep::Fold);
     for (index, made) in &mut made {
         made.is_squash = folds(&entries[*index]);
     }

@@ -29,7 +29,6 @@ use std::cell::OnceCell;
 
 use anyhow::{Context, Result};
 use foldhash::HashMap;
-use jiff::Timestamp;
 
 use self::book::Book;
 pub use self::forget::{FORGOTTEN, Forget, forget};
@@ -37,6 +36,7 @@ use self::history::{Made, Making, Step};
 pub use self::import::import;
 use self::lines::Evidence;
 pub use self::reply::complete_replies;
+use crate::base::clock;
 use crate::base::platform;
 use crate::capture::{Claim, Ledger, Ran, Store};
 use crate::config::{Config, TEAM_FILE};
@@ -165,7 +165,7 @@ impl<'a> Recorder<'a> {
         {
             self.ledger.settle(repo, store)?;
         }
-        self.ledger.expire(store, Timestamp::now())
+        self.ledger.expire(store, clock::now())
     }
 
     /// Records one commit, wherever it was made. With `force`, its note is worked out again and

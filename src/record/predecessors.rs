@@ -5,12 +5,12 @@ use std::collections::hash_map::Entry;
 use anyhow::Result;
 use bstr::ByteSlice;
 use foldhash::HashSet;
-use jiff::Timestamp;
 
 use super::Recorder;
 use super::history::{Made, Making};
 use super::lines::Evidence;
 use crate::attribution::{Key, SEVERAL, Trace, hunks};
+use crate::base::clock;
 use crate::capture::{Author, Claim, Proof, Ran, Run, Sources, State, Touch, Version};
 use crate::note::{File, Interaction, InteractionId, Note};
 use crate::repo::{Blamer, Change, Commit, Oid, Repo, RepoPath, Revisions};
@@ -297,7 +297,7 @@ fn inherit(
         .map(|file| (&*file.path, file))
         .collect();
     let worktree = repo.worktree_name();
-    let time = Timestamp::now();
+    let time = clock::now();
     for change in changes {
         let Some(file) = files.get(&*change.path.to_text()) else {
             continue;

@@ -8,6 +8,7 @@ use jiff::{SignedDuration, Timestamp};
 use super::context;
 use super::signals::Topic;
 use crate::agents::SessionId;
+use crate::base::clock;
 use crate::capture::{Progress, Store, Turn};
 use crate::note::{Interaction, InteractionId, Selection, Source};
 use crate::redact::Redactor;
@@ -147,7 +148,7 @@ impl Selector<'_> {
 /// A last turn is about the commit if it is recent, and no other work came between.
 fn is_just_before(turn: &Turn, between: &[Turn], made_at: Option<Timestamp>) -> bool {
     made_at
-        .unwrap_or_else(Timestamp::now)
+        .unwrap_or_else(clock::now)
         .duration_since(turn.time())
         < JUST_BEFORE
         && between.iter().all(|turn| turn.files.is_empty())

@@ -4,34 +4,10 @@ use std::cmp::Ordering;
 
 use anyhow::Result;
 use bstr::{BString, ByteSlice, ByteVec};
-use gix::objs::tree::{EntryMode, EntryRef};
+
 use gix::objs::{Kind, TreeRefIter};
 
-use super::{Commit, Oid, Repo, RepoPath};
-
-/// What a tree has at some path.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Entry {
-    /// The blob, or the commit of a submodule.
-    pub id: Oid,
-    pub(super) mode: EntryMode,
-}
-
-impl Entry {
-    /// Whether this is a file, and neither a symlink nor a submodule.
-    pub fn is_file(self) -> bool {
-        self.mode.is_blob()
-    }
-}
-
-impl From<EntryRef<'_>> for Entry {
-    fn from(entry: EntryRef<'_>) -> Self {
-        Entry {
-            id: Oid(entry.oid.to_owned()),
-            mode: entry.mode,
-        }
-    }
-}
+use super::{Commit, Entry, Oid, Repo, RepoPath};
 
 /// A path that was added, removed, changed or renamed.
 #[derive(Clone, Debug)]

@@ -7,6 +7,7 @@
 mod attributes;
 mod blame;
 mod changes;
+mod entry;
 mod id;
 mod notes;
 mod objects;
@@ -29,13 +30,14 @@ use bstr::{BString, ByteSlice};
 
 pub use self::attributes::{Attributes, Patterns};
 pub use self::blame::{Blamed, Blamer, Lines};
-pub use self::changes::{Change, Entry};
+pub use self::changes::Change;
+pub use self::entry::Entry;
 pub use self::id::Oid;
 pub use self::notes::NotesTree;
 pub use self::objects::{Commit, RFC_3339};
 pub use self::path::RepoPath;
 pub use self::process::Git;
-pub use self::reflog::{Bookmark, LogEntry};
+pub use self::reflog::{Action, Bookmark, LogEntry, RebaseStep};
 pub use self::renames::pair_similar;
 pub use self::revisions::Revisions;
 pub use self::settings::{Setting, Settings};

@@ -22,12 +22,107 @@ pub struct LogEntry {
     pub new: Oid,
     /// Who moved it.
     pub email: String,
-    /// What moved it, such as `commit (amend)` or `pull --rebase (pick)`.
-    pub action: String,
+    /// What moved it.
+    pub action: Action,
     /// The rest of the message.
     pub detail: String,
     /// The place just after this entry.
     pub bookmark: Bookmark,
+}
+
+/// What moved a ref, as far as the message of its entry tells.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Action {
+    /// `git commit`, amending or not.
+    Commit,
+    /// `git commit` on a branch that had no commit.
+    InitialCommit,
+    /// `git commit`, to finish a cherry-pick that had stopped.
+    CommitOfPick,
+    /// `git cherry-pick` or `git am`.
+    Pick,
+    /// `git reset`. The message does not say whether it was soft or hard.
+    Reset,
+    /// A checkout, a clone or a fast-forward. It makes no commit.
+    Move,
+    /// A step of a rebase, whichever command started that.
+    Rebase(RebaseStep),
+    /// A merge, a revert, or a program that writes its own message.
+    Other,
+}
+
+/// A step of a rebase.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RebaseStep {
+    /// It checks out the new base.
+    Start,
+    /// It makes a commit from an old one.
+    Pick,
+    /// It makes the commit at which it had stopped for a conflict.
+    Continue,
+    /// It folds an old commit into the last one, by `squash` or `fixup`.
+    Fold,
+    /// It goes to a commit that exists.
+    Move,
+    /// It returns to the branch.
+    Finish,
+    /// It is given up.
+    Abort,
+}
+
+impl Action {
+    /// Reads a message such as `pull --rebase (pick): Fix it`, given as its two parts.
+    fn parse(command: &str, detail: &str) -> Self {
+        let verb = command.split(' ').next().unwrap_or_default();
+        let step = command
+            .strip_suffix(')')
+            .and_then(|rest| rest.rsplit_once('('))
+            .map(|(_, step)| step);
+        let summary = detail.split(" (").next().unwrap_or_default();
+        let is_fast_forward = summary.eq_ignore_ascii_case("fast-forward");
+        match (verb, step) {
+            ("commit", Some("initial")) => Action::InitialCommit,
+            ("commit", Some("cherry-pick")) => Action::CommitOfPick,
+            ("commit", _) => Action::Commit,
+            (_, Some("start")) => Action::Rebase(RebaseStep::Start),
+            (_, Some("finish")) => Action::Rebase(RebaseStep::Finish),
+            (_, Some("abort")) => Action::Rebase(RebaseStep::Abort),
+            (_, Some("reset")) => Action::Rebase(RebaseStep::Move),
+            (_, Some(_)) if is_fast_forward => Action::Rebase(RebaseStep::Move),
+            (_, Some("continue")) => Action::Rebase(RebaseStep::Continue),
+            (_, Some("squash" | "fixup")) => Action::Rebase(RebaseStep::Fold),
+            (_, Some(_)) => Action::Rebase(RebaseStep::Pick),
+            ("reset", None) => Action::Reset,
+            ("checkout" | "clone" | "branch" | "Branch" | "initial" | "", None) => Action::Move,
+            _ if is_fast_forward => Action::Move,
+            ("cherry-pick" | "am", None) => Action::Pick,
+            _ => Action::Other,
+        }
+    }
+
+    /// Whether `git commit` did it.
+    pub fn is_git_commit(self) -> bool {
+        matches!(
+            self,
+            Action::Commit | Action::InitialCommit | Action::CommitOfPick
+        )
+    }
+
+    /// Whether it may have made the commit that it moved the ref to.
+    pub fn makes_commit(self) -> bool {
+        match self {
+            Action::Reset | Action::Move => false,
+            Action::Rebase(step) => matches!(
+                step,
+                RebaseStep::Pick | RebaseStep::Continue | RebaseStep::Fold
+            ),
+            Action::Commit
+            | Action::InitialCommit
+            | Action::CommitOfPick
+            | Action::Pick
+            | Action::Other => true,
+        }
+    }
 }
 
 /// A place in a reflog. It goes by content, because `git gc` rewrites the file and dates can be
@@ -105,7 +200,7 @@ impl Repo {
                 old: Oid::parse(entry.previous_oid),
                 new: Oid::parse(entry.new_oid)?,
                 email: entry.signature.email.to_string(),
-                action: action.to_owned(),
+                action: Action::parse(action, detail),
                 detail: detail.to_owned(),
                 bookmark: Bookmark {
                     digests,
@@ -173,5 +268,39 @@ impl Repo {
             old = who.fields().next().unwrap_or(old);
         }
         Ok(text)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn gits_messages_are_read_as_actions() {
+        for (command, detail, action) in [
+            ("commit (amend)", "Fast-forward", Action::Commit),
+            ("commit (cherry-pick)", "Fix", Action::CommitOfPick),
+            (
+                "pull --rebase (start)",
+                "checkout 1f0c",
+                Action::Rebase(RebaseStep::Start),
+            ),
+            ("rebase -i (fixup)", "Fix", Action::Rebase(RebaseStep::Fold)),
+            (
+                "merge topic",
+                "Fast-forward (no commit created)",
+                Action::Move,
+            ),
+            (
+                "merge topic",
+                "Merge made by the 'ort' strategy.",
+                Action::Other,
+            ),
+            ("cherry-pick", "fast-forward", Action::Move),
+            ("am", "Fix", Action::Pick),
+            ("reset", "moving to HEAD~", Action::Reset),
+        ] {
+            assert_eq!(Action::parse(command, detail), action, "{command}");
+        }
     }
 }

@@ -9,7 +9,7 @@ use super::scripts::{BINARY_KEY, HOOKS};
 use super::{agent_hooks, git_hooks, refspec};
 use crate::agents::{self, Agent, Hooks};
 use crate::base::error::{self, Hint};
-use crate::base::platform;
+use crate::base::{platform, process};
 use crate::capture::{Store, recent_errors};
 use crate::explain::{Filter, Reader};
 use crate::record;
@@ -90,6 +90,7 @@ pub fn doctor(repo: &Repo) -> Vec<Check> {
         Check::of("repository", repository(repo)),
         Check::of("git hooks", git_hooks(repo)),
     ];
+    checks.extend(full_program());
     checks.extend(agents(repo));
     checks.push(Check::of("sharing", sharing(repo)));
     checks.push(Check::of("notes", notes(repo)));
@@ -138,6 +139,18 @@ fn program(repo: &Repo) -> Check {
             format!("git-agentnote {} is on PATH", env!("CARGO_PKG_VERSION")),
         ),
     }
+}
+
+/// Says so if `git-agentnote-full` is installed and will not work with this program.
+fn full_program() -> Option<Check> {
+    let mut command = process::full_program().ok()?;
+    let error = process::output(command.arg("--version"), None).err()?;
+    Some(Check::bad(
+        Level::Fail,
+        "program",
+        error::causes(&error),
+        "install both programs again, from one release",
+    ))
 }
 
 fn repository(repo: &Repo) -> Result<Check> {

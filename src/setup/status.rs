@@ -7,6 +7,7 @@ use serde::Serialize;
 use super::scripts::HOOKS;
 use super::{agent_hooks, git_hooks};
 use crate::agents;
+use crate::base::clock;
 use crate::capture::{LoggedError, Store, recent_errors};
 use crate::explain::{self, Waiting};
 use crate::repo::Repo;
@@ -53,7 +54,7 @@ pub fn status(repo: &Repo) -> Result<Status> {
     let is_hooked = |hooks: agents::Hooks| agent_hooks::is_installed(&hooks, repo.root());
     let live = store
         .sessions()
-        .filter(|(_, _, time)| Timestamp::now().duration_since(*time) < LIVE);
+        .filter(|(_, _, time)| clock::now().duration_since(*time) < LIVE);
     let mut sessions: Vec<LiveSession> = live
         .map(|(id, _, last_active)| {
             let agent = store

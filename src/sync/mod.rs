@@ -6,6 +6,7 @@
 
 mod forgotten;
 mod outgoing;
+mod publisher;
 mod remote;
 mod settings;
 
@@ -14,6 +15,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 
 pub use self::outgoing::{Outgoing, Policy};
+pub use self::publisher::Publisher;
 pub use self::remote::Remote;
 pub use self::settings::Sharing;
 use crate::note::{LOCAL_REF, TEAM_REF, TeamMemory, read_team, team_refspec, team_tracking_ref};

@@ -122,15 +122,7 @@ pub(super) fn find(
 }
 
 fn filtered(mut note: Note, policy: &Policy<'_>, is_home: bool) -> Note {
-    if note
-        .interactions
-        .iter()
-        .any(|interaction| interaction.id.as_str().is_empty())
-    {
-        // Agent Note's interactions go by their prompts, and must stay the same ones when those
-        // change.
-        note.set_interactions(note.whole_interactions());
-    }
+    note.fix_interaction_ids();
     for interaction in &mut note.interactions {
         match policy.share {
             _ if !is_home && interaction.author.is_some() => interaction.drop_text(),

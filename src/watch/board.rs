@@ -13,6 +13,7 @@ use super::otlp::{self, Report};
 use super::session::{Activity, State, Thresholds, View};
 use super::tail::{Growth, Tail};
 use crate::agents::{self, Agent, Files, Record, Transcripts};
+use crate::base::clock;
 use crate::base::{files, platform};
 use crate::capture::Hooked;
 use crate::redact::Redactor;
@@ -284,7 +285,7 @@ impl Board {
         }
         self.sessions.retain(|session| {
             session.tails.is_empty()
-                && Timestamp::now().duration_since(session.activity.last) < self.after.gone
+                && clock::now().duration_since(session.activity.last) < self.after.gone
         });
         self.sessions.append(&mut found);
         self.polled[1] = Instant::now();
@@ -334,7 +335,7 @@ impl Board {
         for at in 0..self.sessions.len() {
             let has_grown = may_have_changed(&self.sessions[at]) && self.read(at)?;
             let session = &mut self.sessions[at];
-            let now = Timestamp::now();
+            let now = clock::now();
             let state = session.activity.state(now, session.hooked, self.after);
             let is_outdated = session
                 .shown
@@ -371,7 +372,7 @@ impl Board {
         }
         // A state may last less than the time between two reads. Those of the last moments are told
         // all the same.
-        let recently = Timestamp::now() - Duration::from_secs(5);
+        let recently = clock::now() - Duration::from_secs(5);
         let mut fresh = Vec::new();
         for (index, tail) in session
             .tails

@@ -14,6 +14,7 @@ use opentelemetry_proto::tonic::resource::v1::Resource;
 use serde::de::DeserializeOwned;
 
 use crate::agents::{self, Agent, Record};
+use crate::base::clock;
 use crate::base::error;
 use crate::base::json::Value;
 use crate::base::loopback::{self, Request};
@@ -163,12 +164,12 @@ fn report(event: &Value, nanoseconds: u64, id: String, is_metric: bool) -> Optio
     }
     let time = Timestamp::from_nanosecond(nanoseconds.into())
         .ok()
-        .filter(|time| nanoseconds > 0 && *time < Timestamp::now());
+        .filter(|time| nanoseconds > 0 && *time < clock::now());
     Some(Report {
         agent,
         session: session?,
         is_metric,
-        time: time.unwrap_or_else(Timestamp::now),
+        time: time.unwrap_or_else(clock::now),
         records,
     })
 }

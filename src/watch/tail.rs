@@ -8,6 +8,7 @@ use jiff::Timestamp;
 
 use super::meter::Meter;
 use crate::agents::{Record, Transcripts};
+use crate::base::clock;
 
 pub(super) struct Tail {
     pub path: PathBuf,
@@ -61,7 +62,7 @@ impl Tail {
             let time = if time == Timestamp::UNIX_EPOCH {
                 modified
             } else {
-                time.min(Timestamp::now())
+                time.min(clock::now())
             };
             for record in &records {
                 self.meter.add(time, record);

@@ -5,7 +5,7 @@ mod repo;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicI64, AtomicUsize, Ordering};
 
 pub use claude::Session;
 pub use repo::Repo;
@@ -16,13 +16,20 @@ pub const BINARY: &str = env!("CARGO_BIN_EXE_git-agentnote");
 /// A token, in two parts so that no scanner takes this file for a leak.
 pub const TOKEN: &str = concat!("ghp", "_Qm4Tz8Kp2Wv6Hs1Nd5Yb9Lc3Rf7Jg0Xa4Ue8");
 
-/// `count` lines by `tag` that occur nowhere else.
+/// `count` lines by `tag`. As in real code some repeat: every fourth is the same in all of that
+/// author's runs. The others occur nowhere else.
 pub fn lines(tag: &str, count: usize) -> String {
     static SERIAL: AtomicUsize = AtomicUsize::new(0);
-    (0..count)
-        .map(|_| SERIAL.fetch_add(1, Ordering::Relaxed))
-        .map(|n| format!("{tag}_{n} = compute({n}, limit)\n"))
-        .collect()
+    let mut text = String::new();
+    for number in 1..=count {
+        let serial = SERIAL.fetch_add(1, Ordering::Relaxed);
+        if number % 4 == 0 {
+            text += &format!("{tag}_log.flush()\n");
+        } else {
+            text += &format!("{tag}_{serial} = compute({serial}, limit)\n");
+        }
+    }
+    text
 }
 
 /// `text` with `new` in place of `removed` lines after the first `at`.
@@ -36,6 +43,8 @@ pub fn spliced(text: &str, at: usize, removed: usize, new: &str) -> String {
 #[derive(Clone)]
 pub struct Machine {
     pub home: PathBuf,
+    /// How many seconds the program's clock is ahead.
+    clock_shift: Arc<AtomicI64>,
     folder: Arc<tempfile::TempDir>,
 }
 
@@ -59,7 +68,30 @@ impl Machine {
             "[user]\nname = {name}\nemail = {name}@example.com\n[init]\ndefaultBranch = main\n[maintenance]\nauto = false\n"
         );
         std::fs::write(home.join(".gitconfig"), config).unwrap();
-        Machine { home, folder }
+        Machine {
+            home,
+            clock_shift: Arc::default(),
+            folder,
+        }
+    }
+
+    /// Sets the program's clock forward, or back, from now on.
+    pub fn pass_seconds(&self, seconds: i64) {
+        self.clock_shift.fetch_add(seconds, Ordering::Relaxed);
+    }
+
+    /// Where the program's data folder is made.
+    pub fn data_folder(&self) -> PathBuf {
+        self.home.join(if cfg!(target_os = "macos") {
+            "Library/Application Support"
+        } else {
+            ".local/share"
+        })
+    }
+
+    /// Where its state folder is made.
+    pub fn state_folder(&self) -> PathBuf {
+        self.home.join(".local/state")
     }
 
     /// `PATH` without any installed copy of the program.
@@ -81,6 +113,10 @@ impl Machine {
             .current_dir(folder)
             .env_clear()
             .env("HOME", &self.home)
+            .env(
+                "AGENTNOTE_CLOCK_SHIFT",
+                self.clock_shift.load(Ordering::Relaxed).to_string(),
+            )
             .env("PATH", std::env::join_paths(path).unwrap());
         command.envs([
             ("GIT_CONFIG_NOSYSTEM", "1"),

@@ -213,40 +213,58 @@ impl Repo {
         self.sh("git log -1 --format=%B").trim().to_owned()
     }
 
-    /// The tag of each line, by `blame-why`.
+    /// What `blame-why` says of each line: the first word of an agent's prompt, `me` for a person,
+    /// `unsure` where an agent may have written it, and `unnoted` where nothing was recorded.
     #[track_caller]
     pub fn authors(&self, path: &str) -> Vec<String> {
         let answer = self.json(&format!("blame-why {}", shell_words::quote(path)));
-        let tags = answer["ranges"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .flat_map(|range| {
-                let prompt = range["interactions"][0]["prompt"]
-                    .as_str()
-                    .filter(|_| range["by_ai"] == true);
-                let tag = prompt
-                    .map_or("me", |prompt| prompt.split(' ').next().unwrap())
-                    .to_owned();
-                vec![
-                    tag;
-                    (range["end"].as_u64().unwrap() + 1 - range["start"].as_u64().unwrap()) as usize
-                ]
-            });
-        tags.collect()
+        let mut authors = Vec::new();
+        for range in answer["ranges"].as_array().unwrap() {
+            let prompt = range["interactions"][0]["prompt"].as_str();
+            let author = match range["by_ai"].as_bool() {
+                Some(true) => prompt.unwrap().split(' ').next().unwrap(),
+                Some(false) => "me",
+                None if range["evidence"] == "none" => "unnoted",
+                None => "unsure",
+            };
+            for _ in range["start"].as_u64().unwrap()..=range["end"].as_u64().unwrap() {
+                authors.push(author.to_owned());
+            }
+        }
+        authors
     }
 
     /// Asserts that `blame-why` gives each line of `path` to the author that it starts with, and
     /// that no hook failed.
+    ///
+    /// A person's line may be `unnoted`, since a commit that no agent had a part in gets no note.
+    /// It may not be `unsure`, and an `unsure` line may not be called a person's.
     #[track_caller]
     pub fn check(&self, path: &str) {
-        let tags: Vec<String> = self
-            .read(path)
-            .lines()
-            .map(|line| line.trim().split('_').next().unwrap().to_owned())
-            .collect();
-        assert_eq!(self.authors(path), tags, "{path}");
+        let authors = self.authors(path);
+        let mut expected = Vec::new();
+        for (index, line) in self.read(path).lines().enumerate() {
+            let tag = line.trim().split('_').next().unwrap();
+            let is_unnoted = authors.get(index).is_some_and(|author| author == "unnoted");
+            expected.push(
+                if tag == "me" && is_unnoted {
+                    "unnoted"
+                } else {
+                    tag
+                }
+                .to_owned(),
+            );
+        }
+        assert_eq!(authors, expected, "{path}");
         assert_eq!(self.errors(), [""; 0]);
+    }
+
+    /// Sets the program's clock to `time`.
+    pub fn at_time(self, time: &str) -> Self {
+        let now = std::time::UNIX_EPOCH.elapsed().unwrap().as_secs() as i64;
+        self.machine
+            .pass_seconds(time.parse::<jiff::Timestamp>().unwrap().as_second() - now);
+        self
     }
 
     pub fn errors(&self) -> Vec<String> {

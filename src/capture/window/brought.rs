@@ -7,6 +7,7 @@ use foldhash::HashMap;
 
 use super::Window;
 use crate::capture::command::Command;
+use crate::repo::{Action, RebaseStep};
 use crate::repo::{Oid, Repo, RepoPath};
 
 const MAX_SOURCES: usize = 64;
@@ -76,7 +77,9 @@ impl Brought {
         let commits = window.command.has_git_word(&["commit", "--continue"]);
         // From its own first commit on, what `HEAD` points to holds the agent's writing too.
         let first_own = moves.iter().position(|entry| {
-            commits && (entry.action.starts_with("commit") || entry.action.ends_with("(continue)"))
+            commits
+                && (entry.action.is_git_commit()
+                    || entry.action == Action::Rebase(RebaseStep::Continue))
         });
         let (foreign, own) = moves.split_at(first_own.unwrap_or(moves.len()));
 

@@ -21,6 +21,7 @@ use super::journal::{Entry, Position};
 use super::store::{self, digest};
 use super::{Intake, Store, Version, Workplace};
 use crate::agents::{Call, SessionId};
+use crate::base::clock;
 use crate::base::files;
 use crate::note::InteractionId;
 use crate::repo::{Bookmark, Oid, Repo, RepoPath};
@@ -118,7 +119,7 @@ impl Intake<'_> {
                 at: Position::of(repo),
                 bookmark: repo.head_bookmark()?,
                 dirty: Dirty::scan(repo, &place.store)?,
-                opened: Timestamp::now(),
+                opened: clock::now(),
                 hooked: false,
             };
             store::save(&self.window_file(call, &place), &window)?;
@@ -223,7 +224,7 @@ impl Window {
 
     /// Journals what has changed, and makes the present state the one to compare with from here on.
     fn store_changes(&mut self, repo: &Repo, store: &Store) -> Result<Ran> {
-        let now = Timestamp::now();
+        let now = clock::now();
         let at = Position::of(repo);
         let bookmark = repo.head_bookmark()?;
         let dirty = Dirty::scan(repo, store)?;
@@ -238,11 +239,11 @@ impl Window {
         }
         let unseen_commits = moves
             .iter()
-            .filter(|entry| entry.action.starts_with("commit"))
+            .filter(|entry| entry.action.is_git_commit())
             .map(|entry| entry.new)
             .collect();
         let moved_head = (self.at.head, self.bookmark) != (at.head, bookmark);
-        (self.opened, self.at, self.bookmark, self.dirty) = (Timestamp::now(), at, bookmark, dirty);
+        (self.opened, self.at, self.bookmark, self.dirty) = (clock::now(), at, bookmark, dirty);
         Ok(Ran {
             moved_head,
             unseen_commits,

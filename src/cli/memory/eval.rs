@@ -43,9 +43,10 @@ pub(super) fn run(ui: &mut Ui, recall: &Recall<'_>, command: &EvalCommand) -> Re
                 table(ui, &[("searches", &figures)])
             }
         }
-        EvalCommand::Snapshot(args) => recall
-            .snapshot(&args.name)
-            .and_then(|()| say!(ui, Plain: format!("The present settings are `{}`.", args.name))),
+        EvalCommand::Snapshot(args) => {
+            recall.snapshot(&args.name)?;
+            say!(ui, Plain: format!("The present settings are `{}`.", args.name))
+        }
         EvalCommand::Compare(args) => {
             let [before, after] = [
                 recall.under(Some(&args.before))?,

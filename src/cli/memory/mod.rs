@@ -15,6 +15,7 @@ use super::{progress, render};
 use crate::base::error::Usage;
 use crate::base::json::{self, Value};
 use crate::base::words::{count, one_line};
+use crate::capture::MemoryRequest;
 use crate::memory::{self, DEFAULT_MODEL, Draft, Memories, Memory, Recall};
 use crate::repo::Repo;
 
@@ -164,10 +165,19 @@ pub(super) fn run(args: Args) -> Result<()> {
         Command::Hook(args::Hook {}) => {
             let mut input = Vec::new();
             std::io::stdin().read_to_end(&mut input)?;
-            ui.json(&memory::brief(
-                &super::open_for_reading()?,
-                &json::parse(&input)?,
-            )?)?;
+            let repo = super::open_for_reading()?;
+            match json::parse(&input)? {
+                MemoryRequest::Brief(moment) => ui.json(&memory::brief(&repo, &moment)?)?,
+                MemoryRequest::ListSummarised => {
+                    ui.json(&Memories::open(Some(&repo))?.summarised()?)?;
+                }
+                MemoryRequest::DropForgotten => {
+                    let is_whole = Recall::with(Some(&repo), |recall| {
+                        recall.refresh(usize::MAX, &|_, _, _| ())
+                    })?;
+                    ui.json(&is_whole)?;
+                }
+            }
         }
     }
     ui.finish()

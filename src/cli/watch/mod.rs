@@ -6,9 +6,9 @@ use std::io::IsTerminal;
 
 use anyhow::Result;
 use argh::{ArgsInfo, FromArgs};
-use jiff::Timestamp;
 
 use super::ui::{self, Ui};
+use crate::base::clock;
 use crate::base::platform;
 use crate::base::words::{harmless, one_line, rounded, span};
 use crate::repo::{Repo, Settings};
@@ -99,7 +99,7 @@ fn notify(Change { view, .. }: &Change) {
 /// The tool at work, or else the prompt.
 fn doing(view: &View) -> String {
     let since =
-        |tool: &crate::watch::Tool| span(Timestamp::now().duration_since(tool.started).as_secs());
+        |tool: &crate::watch::Tool| span(clock::now().duration_since(tool.started).as_secs());
     let tool = view
         .open_tool()
         .map(|tool| format!("{} {} {}", since(tool), tool.name, tool.target));

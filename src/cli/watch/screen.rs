@@ -16,6 +16,7 @@ use ratatui::style::{Color, Style, Stylize};
 use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, Borders, Paragraph, Row, Table, TableState, Wrap};
 
+use crate::base::clock;
 use crate::base::platform;
 use crate::base::words::{bar, count, harmless, rounded, span};
 use crate::repo::{Repo, Settings};
@@ -85,7 +86,7 @@ pub(super) fn run(
             super::notify(change);
         }
         let views = board.views();
-        let now = Timestamp::now();
+        let now = clock::now();
         let mut is_stale = !changes.is_empty() || now.as_second() != drawn;
         for event in events.try_iter() {
             is_stale = true;

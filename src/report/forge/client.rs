@@ -8,6 +8,7 @@ use serde_json::json;
 use ureq::http::{self, HeaderMap};
 
 use super::{Forge, Kind, host};
+use crate::base::clock;
 use crate::base::error::{self, hint};
 use crate::base::json::{self, Value};
 use crate::base::words::one_line;
@@ -241,7 +242,7 @@ fn answer(status: u16, headers: HeaderMap, bytes: &[u8]) -> Result<(Value, Heade
             number("x-ratelimit-reset").filter(|_| number("x-ratelimit-remaining") == Some(0))?;
         Some(
             reset
-                .saturating_sub(jiff::Timestamp::now().as_second() as u64)
+                .saturating_sub(clock::now().as_second() as u64)
                 .saturating_add(1),
         )
     };

@@ -140,12 +140,12 @@ impl Forge {
         }
     }
 
-    pub(super) fn limit(&self) -> usize {
+    pub fn limit(&self) -> usize {
         Self::limit_of(Some(self))
     }
 
     /// The page that shows `what` in a view such as `commit`.
-    pub(super) fn page(&self, view: &str, what: &str) -> String {
+    pub fn page(&self, view: &str, what: &str) -> String {
         format!(
             "{}/{}{view}/{what}",
             self.web,
@@ -166,12 +166,7 @@ impl Forge {
     }
 
     /// `plain` keeps a Markdown file from being rendered, which would lose its lines.
-    pub(super) fn file_page(
-        &self,
-        commit: Oid,
-        escaped_path: &str,
-        lines: Option<(u32, u32)>,
-    ) -> String {
+    pub fn file_page(&self, commit: Oid, escaped_path: &str, lines: Option<(u32, u32)>) -> String {
         let plain = if escaped_path.ends_with(".md") {
             "?plain=1"
         } else {
@@ -185,7 +180,7 @@ impl Forge {
         )
     }
 
-    pub(super) fn client(&self) -> Result<Client<'_>> {
+    pub fn client(&self) -> Result<Client<'_>> {
         let host = host(&self.web);
         let (general, enterprise): (&[&str], &[&str]) = match self.kind {
             Kind::GitHub => (

@@ -12,7 +12,6 @@ use serde_json::json;
 
 pub use self::markdown::Detail;
 pub use self::post::post;
-use super::publisher::Publisher;
 use crate::base::error::hint;
 use crate::base::json::Value;
 use crate::base::platform::variable;
@@ -20,6 +19,7 @@ use crate::explain::{self, Noted, Reader};
 use crate::note::{Attribution, Exclusions, Interaction, Method, Note};
 use crate::record;
 use crate::repo::{Commit, Oid, Repo, Revisions};
+use crate::sync::Publisher;
 use crate::sync::Remote;
 
 /// The commits `base..head`.
@@ -57,13 +57,13 @@ impl Span {
         Ok(Span { base, head })
     }
 
-    pub(super) fn revisions(self) -> Revisions {
+    pub fn revisions(self) -> Revisions {
         Revisions::between(Some(self.base), self.head)
     }
 
     /// Whether the clone has all history that tells the two ends apart. Without it the list of
     /// commits may be wrong.
-    pub(super) fn is_whole(self, repo: &Repo) -> Result<bool> {
+    pub fn is_whole(self, repo: &Repo) -> Result<bool> {
         if repo.is_shallow() {
             for side in [
                 self.revisions(),

@@ -16,8 +16,6 @@ use serde_json::json;
 
 use self::catalog::{Catalog, List, Row};
 pub use self::server::serve;
-use super::Forge;
-use super::publisher::Publisher;
 use crate::base::error::hint;
 use crate::base::files;
 use crate::base::json::Value;
@@ -25,6 +23,8 @@ use crate::base::words::one_line;
 use crate::explain::{Noted, Reader};
 use crate::note::{Interaction, Note};
 use crate::repo::{Commit, Oid, Repo};
+use crate::report::Forge;
+use crate::sync::Publisher;
 
 /// Each file's name, type and text.
 const ASSETS: [(&str, &str, &str); 8] = [
@@ -86,7 +86,7 @@ impl Site {
     }
 
     /// Gives a pull request the title that its forge has.
-    pub(super) fn retitle(&mut self, number: u64, title: Option<&str>) {
+    pub fn retitle(&mut self, number: u64, title: Option<&str>) {
         if let Some(title) = title {
             self.catalog.retitle(number, title);
         }

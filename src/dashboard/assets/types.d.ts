@@ -1,4 +1,4 @@
-// The pieces of data, as `src/report/dashboard` writes them.
+// The pieces of data, as `src/dashboard` writes them.
 
 type ListName = "pull" | "commit" | "file" | "session";
 type Child = Node | string | false | null | undefined | Child[];

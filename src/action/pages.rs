@@ -11,7 +11,8 @@ use super::{Job, set_output};
 use crate::base::platform::variable;
 use crate::base::words::count;
 use crate::base::{error, files, json};
-use crate::report::{Forge, Site};
+use crate::dashboard::Site;
+use crate::report::Forge;
 
 const UPLOAD: &str = "actions/upload-pages-artifact";
 const PUBLISHERS: [&str; 3] = [

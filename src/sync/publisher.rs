@@ -2,10 +2,10 @@
 
 use anyhow::Result;
 
+use super::{Policy, Remote, Sharing};
 use crate::config::Share;
 use crate::note::{Note, Notes};
 use crate::repo::{Oid, Repo};
-use crate::sync::{Policy, Remote, Sharing};
 
 /// Filters notes for readers elsewhere.
 pub struct Publisher {

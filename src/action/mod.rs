@@ -10,11 +10,11 @@ use std::fmt::Display;
 use anyhow::{Context, Result, anyhow};
 
 use self::checkout::{Checkout, Pull};
-use super::{Detail, Forge, Output, Report, post};
 use crate::base::error;
 use crate::base::files;
 use crate::base::json::{self, Value};
 use crate::base::platform::{env_path, variable};
+use crate::report::{Detail, Forge, Output, Report, post};
 
 /// GitHub drops a job's outputs above 1 MB in all, counted in UTF-16.
 const MAX_JSON: usize = 400_000;
