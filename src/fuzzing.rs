@@ -1,12 +1,15 @@
 //! What the targets in `fuzz/` run: each of our parsers, and what must hold of its result, on any
 //! bytes.
 
+use std::path::Path;
+
 use bstr::ByteSlice;
 
 use crate::attribution::{self, Claim, Owners, Text};
 use crate::base::json::{self, Value};
 use crate::note::Note;
 use crate::redact::Redactor;
+use crate::shell::{self, Script};
 use crate::{agents, capture, explain};
 
 /// A hook's payload, to every adapter, and the shell command that it may hold.
@@ -18,9 +21,30 @@ pub fn payload(data: &[u8]) {
         if let Ok(Some(event)) = agents::sender(agent, &payload).parse(&payload) {
             assert!(!event.session.as_str().contains(['/', '\\', '\n']));
             if let agents::Kind::ShellStart(_, command) = event.kind {
-                capture::examine_command(command);
+                examine_command(&command.text);
             }
         }
+    }
+}
+
+/// Reads a command in every way.
+fn examine_command(text: &str) {
+    let context = shell::Context {
+        cwd: Path::new("/work"),
+        home: None,
+        resolve: &Path::to_owned,
+    };
+    for script in [
+        Script::parse(text, &context),
+        Script::foreign(text, &context),
+    ] {
+        let effect = script.effect_on(Path::new("/work/a"));
+        std::hint::black_box((
+            effect,
+            script.paths(),
+            script.literal_writes(),
+            script.holds(b"a line"),
+        ));
     }
 }
 
@@ -79,7 +103,7 @@ pub fn redaction(data: &[u8]) {
     assert!(!redacted.ends_with(BODY));
 }
 
-/// A parent, a claim and a committed text, parted by NUL. Only lines that the commit adds get an
+/// A parent, a claim and a committed text, parted by NUL. Only lines at which blame stops get an
 /// owner.
 pub fn attribution(data: &[u8]) {
     let mut texts = data.splitn_str(3, "\0").map(Text::new);
@@ -88,7 +112,7 @@ pub fn attribution(data: &[u8]) {
         text: &claimed,
         owners: Owners::from_runs(claimed.len(), [(0..claimed.len(), ())]),
     };
-    let hunks = attribution::hunks(&parent, &committed);
+    let pairing = attribution::Pairing::new(&parent, &committed);
     let mut outcome = attribution::attribute(&[parent], &committed, &[claim]);
     attribution::discount_moves(&mut [&mut outcome]);
     assert!(
@@ -96,6 +120,6 @@ pub fn attribution(data: &[u8]) {
             .owners
             .runs()
             .flat_map(|(lines, ())| lines)
-            .all(|line| hunks.iter().any(|hunk| hunk.new.contains(&line)))
+            .all(|line| pairing.origin(line).is_none() || pairing.may_be_copy(line))
     );
 }

@@ -20,6 +20,7 @@ mod agents;
 mod attribution;
 mod base;
 mod capture;
+mod claims;
 mod config;
 #[cfg(feature = "full")]
 mod dashboard;
@@ -35,6 +36,8 @@ mod repo;
 #[cfg(feature = "full")]
 mod report;
 mod setup;
+mod shell;
 mod sync;
+mod talk;
 #[cfg(feature = "full")]
 mod watch;

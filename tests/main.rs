@@ -14,6 +14,7 @@ mod action;
 mod agents;
 mod attribution;
 mod bad_input;
+mod blame;
 mod capture;
 mod commands;
 mod dashboard;

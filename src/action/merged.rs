@@ -71,7 +71,7 @@ pub(super) fn carry(job: &mut Job, mut checkout: Checkout, pull: &Pull) -> Resul
     match checkout.exchange(|exchange| exchange.push(&[tip])) {
         Ok(pushed) => job.done(format!(
             "Pushed {} for the merged commits.",
-            count(pushed, "note")
+            count(pushed.notes.len(), "note")
         )),
         Err(error) => job.warn(format!(
             "{}; the job needs `contents: write`",

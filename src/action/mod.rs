@@ -15,6 +15,7 @@ use crate::base::files;
 use crate::base::json::{self, Value};
 use crate::base::platform::{env_path, variable};
 use crate::report::{Detail, Forge, Output, Report, post};
+use crate::sync::Publisher;
 
 /// GitHub drops a job's outputs above 1 MB in all, counted in UTF-16.
 const MAX_JSON: usize = 400_000;
@@ -76,7 +77,7 @@ fn report(job: &mut Job, mut checkout: Checkout, pull: &Pull) -> Result<()> {
     checkout.fetch_notes(job, Some((pull, span)))?;
 
     let forge = Forge::of(&checkout.repo)?;
-    let mut report = Report::new(&checkout.repo, span)?;
+    let mut report = Report::new(&checkout.repo, span, &Publisher::preview(&checkout.repo)?)?;
     for warning in &report.warnings {
         job.warn(error::causes(warning));
     }

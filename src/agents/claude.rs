@@ -3,11 +3,14 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use bstr::ByteSlice;
+use jiff::SignedDuration;
 
+use super::rewind::Link;
 use super::transcript::{counts, logs_below, reported, text_of};
 use super::{
-    Action, Agent, Call, Event, FileEdit, Files, Hooks, Kind, Mcp, Record, SessionId, Todo,
-    Transcripts, Used, hooks, patch,
+    Action, Agent, Call, Command, Event, FileEdit, Files, Hooks, Kind, Mcp, Record, SessionId,
+    Todo, Transcripts, Used, hooks, patch,
 };
 use crate::base::json::{self, Value};
 use crate::base::platform;
@@ -29,6 +32,7 @@ impl Agent for Claude {
             }
             "SubagentStart" => Kind::SubagentStart,
             "PermissionRequest" => Kind::Asked,
+            "Interrupt" => Kind::Interrupted,
             "Stop" | "StopFailure" | "SubagentStop" => Kind::TurnEnd {
                 reply: json::text(&payload["last_assistant_message"]),
                 tokens: None,
@@ -63,7 +67,9 @@ impl Agent for Claude {
             ("PermissionRequest", None),
             ("SubagentStart", None),
             ("SubagentStop", None),
+            ("Interrupt", None),
             ("Stop", None),
+            ("StopFailure", None),
             ("SessionEnd", None),
         ];
         Some(Hooks {
@@ -118,7 +124,13 @@ impl Agent for Claude {
                 .collect()
         };
         Some(Transcripts {
-            needles: &["\"user\"", "\"assistant\"", "\"turn_duration\""],
+            needles: &[
+                "\"user\"",
+                "\"assistant\"",
+                "\"turn_duration\"",
+                "\"queued_command\"",
+            ],
+            link,
             count_needles: &["\"usage\""],
             count_members: &[
                 "type",
@@ -216,8 +228,13 @@ fn tool_event(name: &str, payload: &Value) -> Result<Option<Kind>> {
             ))
         }
         _ if !is_shell && !tool.starts_with("mcp__") => None,
-        "PreToolUse" => Some(Kind::ShellStart(call(), Call::command_in(input))),
-        _ => Some(Kind::ShellEnd(call())),
+        "PreToolUse" => Some(Kind::ShellStart(call(), Command::of_tool(tool, input))),
+        _ => {
+            let ran_for = payload["duration_ms"]
+                .as_i64()
+                .map(SignedDuration::from_millis);
+            Some(Kind::ShellEnd(call(), ran_for))
+        }
     })
 }
 
@@ -268,6 +285,9 @@ fn records(line: &Value) -> Vec<Record> {
                 turn: json::text(&line["promptId"]),
                 text,
             }));
+        }
+        Some("attachment") if line["attachment"]["type"] == "queued_command" => {
+            records.extend(text_of(&line["attachment"]["prompt"]).map(Record::Aside));
         }
         // And its own errors are responses of this model.
         Some("assistant") if message["model"] != "<synthetic>" => {
@@ -402,4 +422,20 @@ fn past_edit(result: &Value) -> Option<Action> {
                 .filter_map(Value::as_str),
         )),
     }
+}
+
+/// Each line has a `uuid`, and a prompt names the line that it follows. Most lines are long, and
+/// only prompts are parsed.
+fn link(line: &[u8]) -> Option<Link> {
+    if line.contains_str("\"promptId\"") && !line.contains_str("\"tool_result\"") {
+        let line: Value = json::parse(line).ok()?;
+        return Some(Link::Prompt {
+            turn: json::text(&line["promptId"]),
+            id: json::text(&line["uuid"]),
+            follows: line.get("parentUuid").map(json::text),
+        });
+    }
+    let (_, rest) = line.rsplit_once_str("\"uuid\":\"")?;
+    let (id, _) = rest.split_once_str("\"")?;
+    Some(Link::Line(id.to_str().ok()?.to_owned()))
 }

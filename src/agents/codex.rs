@@ -3,11 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use bstr::ByteSlice;
 
+use super::rewind::Link;
 use super::transcript::{counts, logs_below, reported, text_of, without_cached};
 use super::{
-    Action, Agent, Call, Event, Files, Hooks, Kind, Mcp, Record, SessionId, Transcripts, Used,
-    hooks, patch,
+    Action, Agent, Call, Command, Event, Files, Hooks, Kind, Mcp, Record, SessionId, Transcripts,
+    Used, hooks, patch,
 };
 use crate::base::json::{self, Value};
 use crate::base::platform;
@@ -41,8 +43,11 @@ impl Agent for Codex {
             (_, tool) if !tool.is_empty() && tool != "Bash" && !tool.starts_with("mcp__") => {
                 return Ok(None);
             }
-            ("PreToolUse", _) => Kind::ShellStart(call(), Call::command_in(input)),
-            ("PostToolUse", _) => Kind::ShellEnd(call()),
+            ("PreToolUse", _) => {
+                Kind::ShellStart(call(), Command::of_system_shell(tool == "Bash", input))
+            }
+            ("PostToolUse", _) => Kind::ShellEnd(call(), None),
+            ("Interrupt", _) => Kind::Interrupted,
             ("Stop", _) => Kind::TurnEnd {
                 reply: json::text(&payload["last_assistant_message"]),
                 tokens: None,
@@ -65,6 +70,7 @@ impl Agent for Codex {
             ("PreToolUse", WRITERS),
             ("PostToolUse", WRITERS),
             ("PermissionRequest", None),
+            ("Interrupt", None),
             ("Stop", None),
             ("SessionEnd", None),
         ];
@@ -147,6 +153,7 @@ impl Agent for Codex {
                 "\"call_id\"",
             ],
             count_needles: &["\"token_count\"", "\"turn_context\"", "\"session_meta\""],
+            link,
             ..Transcripts::new(folder()?, "sessions", records, list)
         })
     }
@@ -360,4 +367,24 @@ fn call(payload: &Value) -> Vec<Record> {
         .into_iter()
         .chain(Record::todos(&input["plan"], "step"))
         .collect()
+}
+
+/// Going back to an earlier message drops a number of the latest turns.
+fn link(line: &[u8]) -> Option<Link> {
+    if !line.contains_str("\"task_started\"") && !line.contains_str("\"thread_rolled_back\"") {
+        return None;
+    }
+    let line: Value = json::parse(line).ok()?;
+    let payload = &line["payload"];
+    match payload["type"].as_str()? {
+        "task_started" => Some(Link::Prompt {
+            turn: json::text(&payload["turn_id"]),
+            id: None,
+            follows: None,
+        }),
+        "thread_rolled_back" => Some(Link::RewindBy(
+            payload["num_turns"].as_u64()?.try_into().ok()?,
+        )),
+        _ => None,
+    }
 }

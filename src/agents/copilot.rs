@@ -8,8 +8,8 @@ use serde_json::json;
 
 use super::transcript::{counts, logs_below, without_cached};
 use super::{
-    Action, Agent, Call, Event, FileEdit, Files, Hooks, Kind, Mcp, Record, SessionId, Transcripts,
-    hooks, patch,
+    Action, Agent, Call, Command, Event, FileEdit, Files, Hooks, Kind, Mcp, Record, SessionId,
+    Transcripts, hooks, patch,
 };
 use crate::base::json::{self, Value};
 use crate::base::platform;
@@ -64,8 +64,8 @@ impl Agent for Copilot {
             }
             "PreToolUse" if is_edit => Kind::EditStart(call(), files()),
             "PostToolUse" if is_edit => Kind::EditEnd(call(), files()),
-            "PreToolUse" if is_shell => Kind::ShellStart(call(), Call::command_in(input)),
-            "PostToolUse" | "PostToolUseFailure" if is_shell => Kind::ShellEnd(call()),
+            "PreToolUse" if is_shell => Kind::ShellStart(call(), Command::of_tool(tool, input)),
+            "PostToolUse" | "PostToolUseFailure" if is_shell => Kind::ShellEnd(call(), None),
             "Stop" => Kind::TurnEnd {
                 reply: None,
                 tokens: None,

@@ -7,7 +7,7 @@
 use anyhow::{Context, Result};
 use serde_json::json;
 
-use super::{Agent, Call, Event, FileEdit, Hooks, Kind, Mcp, SessionId, hooks};
+use super::{Agent, Call, Command, Event, FileEdit, Hooks, Kind, Mcp, SessionId, hooks};
 use crate::base::clock;
 use crate::base::json::{self, Value};
 use crate::base::platform;
@@ -75,9 +75,9 @@ impl Agent for Cursor {
             "preToolUse" if is_writer => Kind::Ready,
             "beforeShellExecution" => Kind::Ready,
             "postToolUse" | "postToolUseFailure" if is_writer => {
-                Kind::Ran(call(tool), Call::command_in(input))
+                Kind::Ran(call(tool), Command::of_system_shell(tool == "Shell", input))
             }
-            "afterShellExecution" => Kind::Ran(call(tool), Call::command_in(payload)),
+            "afterShellExecution" => Kind::Ran(call(tool), Command::of_system_shell(true, payload)),
             "afterAgentResponse" => Kind::Reply(json::text(&payload["text"]).unwrap_or_default()),
             "stop" => Kind::TurnEnd {
                 reply: None,

@@ -4,9 +4,11 @@ use std::fmt;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
+use jiff::SignedDuration;
 use serde::{Deserialize, Serialize};
 
 use crate::base::json::{self, Value};
+use crate::base::platform;
 
 /// The id of a session. It is safe as a file name, in a trailer and in a command.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -108,15 +110,17 @@ pub enum Kind {
     /// It has.
     EditEnd(Call, Vec<FileEdit>),
     /// A command, or another tool that may write anywhere, is about to run.
-    ShellStart(Call, String),
-    /// It has ended, well or not.
-    ShellEnd(Call),
+    ShellStart(Call, Command),
+    /// It has ended, well or not. Some agents say how long it ran, without the time at a question.
+    ShellEnd(Call, Option<SignedDuration>),
+    /// The person has stopped the turn. Its commands have ended, and no event will say so.
+    Interrupted,
     /// The agent asks its person for permission.
     Asked,
     /// Some command may run next.
     Ready,
     /// A command has run that no event announced.
-    Ran(Call, String),
+    Ran(Call, Command),
     /// The agent has said something, and may go on.
     Reply(String),
     /// The turn, or the subagent's part in it, is over.
@@ -176,6 +180,33 @@ impl Call {
             }
         }
         json::text(&input["command"]).unwrap_or_else(|| strings(input).join("\n"))
+    }
+}
+
+/// What a tool that may write anywhere was given.
+#[derive(Clone, Debug, Default)]
+pub struct Command {
+    /// The command or, for a tool that takes none, the strings of its input.
+    pub text: String,
+    /// Whether sh, bash or zsh runs it. Any other text may mean something else than it would there.
+    pub is_posix: bool,
+}
+
+impl Command {
+    /// The input of a tool whose name says what runs it, as `Bash` and `PowerShell` do.
+    pub(super) fn of_tool(tool: &str, input: &Value) -> Self {
+        Command {
+            text: Call::command_in(input),
+            is_posix: tool.eq_ignore_ascii_case("bash"),
+        }
+    }
+
+    /// The input of a tool that, if it `is_shell`, runs the system's own.
+    pub(super) fn of_system_shell(is_shell: bool, input: &Value) -> Self {
+        Command {
+            text: Call::command_in(input),
+            is_posix: is_shell && platform::HAS_POSIX_SHELL,
+        }
     }
 }
 

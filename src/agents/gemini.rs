@@ -4,11 +4,13 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use bstr::ByteSlice;
 
+use super::rewind::Link;
 use super::transcript::{counts, logs_below, reported, text_of, without_cached};
 use super::{
-    Action, Agent, Call, Event, FileEdit, Files, Hooks, Kind, Mcp, Record, SessionId, Transcripts,
-    Used, hooks, patch,
+    Action, Agent, Call, Command, Event, FileEdit, Files, Hooks, Kind, Mcp, Record, SessionId,
+    Transcripts, Used, hooks, patch,
 };
 use crate::base::json::{self, Value};
 use crate::base::platform;
@@ -42,7 +44,8 @@ impl Agent for Gemini {
             tool,
         ) {
             ("BeforeAgent", _) => {
-                Kind::from_message(payload["prompt"].as_str().context("`prompt` is missing")?)
+                let prompt = payload["prompt"].as_str().context("`prompt` is missing")?;
+                Kind::from_message(without_attached_files(prompt))
             }
             ("BeforeTool", "write_file" | "replace") => Kind::EditStart(edit(), vec![file()?]),
             ("AfterTool", "write_file" | "replace")
@@ -53,11 +56,18 @@ impl Agent for Gemini {
                         .as_str()
                         .map(str::to_owned)
                 };
+                let is_modified = tool == "write_file" && input["modified_by_user"] == true;
+                let proposed = if is_modified {
+                    json::text(&input["ai_proposed_content"])
+                } else {
+                    None
+                };
                 Kind::EditEnd(
                     edit(),
                     vec![FileEdit {
                         before: text("originalContent"),
-                        after: text("newContent"),
+                        // What the person changed in their editor before they allowed it is theirs.
+                        after: proposed.or_else(|| text("newContent")),
                         ..file()?
                     }],
                 )
@@ -67,9 +77,9 @@ impl Agent for Gemini {
             }
             ("BeforeTool", _) => Kind::ShellStart(
                 Call::new(&Value::Null, tool, input),
-                Call::command_in(input),
+                Command::of_system_shell(tool == SHELL, input),
             ),
-            ("AfterTool", _) => Kind::ShellEnd(Call::new(&Value::Null, tool, input)),
+            ("AfterTool", _) => Kind::ShellEnd(Call::new(&Value::Null, tool, input), None),
             ("AfterAgent", _) => Kind::TurnEnd {
                 reply: json::text(&payload["prompt_response"]),
                 tokens: None,
@@ -85,6 +95,10 @@ impl Agent for Gemini {
             .cwd
             .extend(input["dir_path"].as_str().filter(|_| tool == SHELL));
         Ok(Some(event))
+    }
+
+    fn expands_prompts(&self) -> bool {
+        true
     }
 
     fn hooks(&self) -> Option<Hooks> {
@@ -154,6 +168,7 @@ impl Agent for Gemini {
         Some(Transcripts {
             needles: &["\"type\"", "\"sessionId\""],
             count_needles: &["\"tokens\"", "\"sessionId\""],
+            link,
             ..Transcripts::new(folder()?, "tmp", records, list)
         })
     }
@@ -213,10 +228,14 @@ fn records(line: &Value) -> Vec<Record> {
             })
             .into_iter()
             .collect(),
-        Some("user") => text
-            .map(|text| Record::Message { turn: id, text })
-            .into_iter()
-            .collect(),
+        Some("user") => {
+            let typed = text_of(&line["displayContent"])
+                .or_else(|| Some(without_attached_files(&text?).to_owned()));
+            typed
+                .map(|text| Record::Message { turn: id, text })
+                .into_iter()
+                .collect()
+        }
         Some("gemini") => {
             let counted = counts(&line["tokens"], ["input", "output", "thoughts", "cached"]);
             let usage = line["tokens"]
@@ -300,5 +319,32 @@ fn action(call: &Value) -> Option<Record> {
         id: json::text(&call["id"]),
         tool,
         action,
+    })
+}
+
+/// `@file` appends the file to the prompt.
+fn without_attached_files(prompt: &str) -> &str {
+    match prompt.split_once("--- Content from referenced files ---") {
+        Some((typed, _)) => typed.trim_end(),
+        None => prompt,
+    }
+}
+
+/// `/rewind` writes a record that names the first message that it removes.
+fn link(line: &[u8]) -> Option<Link> {
+    let is_message =
+        line.contains_str("\"type\":\"user\"") && !line.contains_str("\"functionResponse\"");
+    if !is_message && !line.contains_str("\"$rewindTo\"") {
+        return None;
+    }
+    let line: Value = json::parse(line).ok()?;
+    if let Some(first_removed) = json::text(&line["$rewindTo"]) {
+        return Some(Link::RewindTo(first_removed));
+    }
+    super::clean(&text_of(&line["content"])?)?;
+    Some(Link::Prompt {
+        turn: None,
+        id: json::text(&line["id"]),
+        follows: None,
     })
 }

@@ -1,9 +1,9 @@
-//! The event that any tool can send. `docs/generic-agent.md` describes it.
+//! The event that any tool can send. `docs/agents.md` describes it.
 
 use anyhow::{Context, Result, ensure};
 
 use super::transcript::counts;
-use super::{Agent, Call, Event, FileEdit, Kind, SessionId};
+use super::{Agent, Call, Command, Event, FileEdit, Kind, SessionId};
 use crate::base::json::Value;
 
 pub(super) struct Generic;
@@ -21,12 +21,10 @@ impl Agent for Generic {
         ensure!(payload["v"] == 1, "`v` must be 1");
         let text = |name: &str| payload[name].as_str().map(str::to_owned);
         let required = |name: &str| text(name).with_context(|| format!("`{name}` is missing"));
-        let call = |tool: &str, about: &str| {
-            Call::new(
-                &payload["call_id"],
-                payload["tool"].as_str().unwrap_or(tool),
-                &payload[about],
-            )
+        // `tool` may be given in one of a call's two events only, so it is no part of the id.
+        let call = |kind: &str, about: &str| Call {
+            tool: text("tool").unwrap_or(kind.to_owned()),
+            ..Call::new(&payload["call_id"], kind, &payload[about])
         };
         let files = || {
             anyhow::Ok(vec![FileEdit {
@@ -39,8 +37,14 @@ impl Agent for Generic {
             "prompt" => Kind::from_message(&required("text")?),
             "before_edit" => Kind::EditStart(call("edit", "path"), files()?),
             "edit" => Kind::EditEnd(call("edit", "path"), files()?),
-            "before_shell" => Kind::ShellStart(call("shell", "command"), required("command")?),
-            "shell" => Kind::ShellEnd(call("shell", "command")),
+            "before_shell" => {
+                required("command")?;
+                Kind::ShellStart(
+                    call("shell", "command"),
+                    Command::of_system_shell(true, payload),
+                )
+            }
+            "shell" => Kind::ShellEnd(call("shell", "command"), None),
             "reply" => {
                 let usage = Some(&payload["usage"]).filter(|usage| usage.is_object());
                 let tokens = usage

@@ -15,6 +15,7 @@ mod memory_files;
 mod opencode;
 mod patch;
 mod record;
+mod rewind;
 mod transcript;
 
 use std::path::Path;
@@ -23,11 +24,11 @@ use anyhow::Result;
 use serde_json::json;
 
 pub use self::clean::clean;
-pub use self::event::{Call, Event, FileEdit, Kind, SessionId, Tokens};
+pub use self::event::{Call, Command, Event, FileEdit, Kind, SessionId, Tokens};
 pub use self::hooks::{HookLine, Hooks, Mcp, McpEntry};
 pub use self::memory_files::{DOCUMENTS, memory_files};
 pub use self::record::{Action, Record, Todo, Used};
-pub use self::transcript::{Files, PastSession, PastTurn, Place, Transcripts};
+pub use self::transcript::{Files, PastSession, PastTurn, Place, Said, Transcripts};
 use crate::base::error::Usage;
 use crate::base::json::Value;
 
@@ -76,6 +77,12 @@ pub trait Agent: Sync {
 
     /// Whether this agent sent a payload that arrived through another's settings.
     fn is_sender(&self, _payload: &Value) -> bool {
+        false
+    }
+
+    /// Whether the prompt that its hook gives may hold a command's output or a file. Its transcript
+    /// has what was typed.
+    fn expands_prompts(&self) -> bool {
         false
     }
 

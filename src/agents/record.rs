@@ -32,6 +32,8 @@ pub enum Record {
         /// The text.
         text: String,
     },
+    /// A message that the person typed during the turn, once the model has it.
+    Aside(String),
     /// Something that the agent said.
     Reply {
         /// Its id.

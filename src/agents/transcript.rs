@@ -13,6 +13,7 @@ use jiff::Timestamp;
 use memchr::memmem::Finder;
 use serde::{Deserialize, Serialize};
 
+use super::rewind::{self, Link, Rewound};
 use super::{Action, Agent, Record, SessionId, Tokens, Used, clean};
 use crate::base::files;
 use crate::base::json::{self, Value};
@@ -40,6 +41,8 @@ pub struct Transcripts {
     pub(super) end_mark: Option<&'static str>,
     /// What a line means.
     pub(super) records: fn(&Value) -> Vec<Record>,
+    /// How a line ties the conversation together, as far as a rewind is concerned.
+    pub(super) link: fn(&[u8]) -> Option<Link>,
     /// The sessions in `folder`.
     pub(super) list: fn(&Path) -> Vec<Files>,
 }
@@ -109,11 +112,24 @@ impl Place {
         }
     }
 
-    /// Reads the turn.
-    pub fn read(&self, agent: &dyn Agent) -> Result<Said> {
+    /// Whether the transcript is there to be asked.
+    pub fn exists(&self, agent: &dyn Agent) -> bool {
+        agent.transcripts().is_some() && self.path.is_file()
+    }
+
+    /// The turns from this one on that the person has taken out of the conversation.
+    pub fn rewound_since(&self, agent: &dyn Agent) -> Result<Rewound> {
+        match self.open(agent)? {
+            Some((transcripts, _)) => rewind::read(&self.path, self.offset, transcripts.link),
+            None => Ok(Rewound::default()),
+        }
+    }
+
+    /// How to read the transcript, and what the system says of it, unless there is none.
+    fn open(&self, agent: &dyn Agent) -> Result<Option<(Transcripts, std::fs::Metadata)>> {
         let (Some(transcripts), Ok(meta)) = (agent.transcripts(), std::fs::metadata(&self.path))
         else {
-            return Ok(Said::default());
+            return Ok(None);
         };
         ensure!(
             meta.is_file()
@@ -122,6 +138,14 @@ impl Place {
             self.path.display(),
             transcripts.folder.display()
         );
+        Ok(Some((transcripts, meta)))
+    }
+
+    /// Reads the turn.
+    pub fn read(&self, agent: &dyn Agent) -> Result<Said> {
+        let Some((transcripts, meta)) = self.open(agent)? else {
+            return Ok(Said::default());
+        };
         // A transcript that is shorter than it was has been written anew.
         let offset = if self.offset > meta.len() {
             0
@@ -160,7 +184,8 @@ impl Place {
                         Some(turn),
                     );
                 }
-                (true, Some(_)) => said.prompt = said.prompt.take().or(prompt),
+                (true, Some(_)) if said.prompt.is_none() => said.prompt = prompt,
+                (true, Some(_)) => said.asides.extend(prompt),
                 (false, Some(_)) => return ControlFlow::Break(()),
                 (false, None) => {}
             }
@@ -175,6 +200,8 @@ impl Place {
 pub struct Said {
     /// The prompt, cleaned.
     pub prompt: Option<String>,
+    /// The messages that the person typed meanwhile and the model got, cleaned.
+    pub asides: Vec<String>,
     /// The model.
     pub model: Option<String>,
     replies: Vec<(Option<String>, String)>,
@@ -226,6 +253,7 @@ impl Said {
                 }
             }
             Record::Model(model) => self.model = Some(model),
+            Record::Aside(text) => self.asides.extend(clean(&text)),
             Record::Usage(Used { id, tokens, .. }) => {
                 self.responses.insert(
                     id.unwrap_or_else(|| self.responses.len().to_string()),
@@ -257,6 +285,8 @@ pub struct PastTurn {
     pub cwd: PathBuf,
     /// What was said.
     pub said: Said,
+    /// Whether the person later took it out of the conversation.
+    pub is_rewound: bool,
     /// What was done: when, in which folder, and with which tool.
     pub actions: Vec<(Timestamp, PathBuf, String, Action)>,
 }
@@ -280,6 +310,7 @@ impl Transcripts {
             has_unique_ids: false,
             needles,
             end_mark: None,
+            link: |_| None,
             records,
             list,
         }
@@ -353,6 +384,7 @@ impl Transcripts {
                                 cwd: cwd.clone(),
                                 said,
                                 actions: Vec::new(),
+                                is_rewound: false,
                             });
                         }
                     }
@@ -372,6 +404,12 @@ impl Transcripts {
                 }
                 ControlFlow::Continue(())
             })?;
+        }
+        if let Some(own) = files.paths.first() {
+            let rewound = rewind::read(own, 0, self.link)?;
+            for turn in &mut turns {
+                turn.is_rewound = rewound.has_id(&turn.id);
+            }
         }
         Ok(session
             .and_then(|id| id.try_into().ok())

@@ -1,29 +1,56 @@
 //! Works out who wrote which line. Pure: texts come in, line numbers go out.
 //!
 //! * A [`Text`] is a version of a file. Lines count from 0.
-//! * A [`Trace`] says which line of an old text each line of a new one came from. It matches by
-//!   diff, then ignoring white space and wrapping, then as moved blocks.
+//! * A [`Trace`] says which line of an old text each line of a new one came from.
 //! * A [`Claim`] is a text with the [`Owners`] of some of its lines.
 //! * [`attribute`] maps claims onto a committed text, and keeps the lines that the commit really
 //!   adds.
 //!
 //! A *significant* line has a letter or a digit. The others, blank or only punctuation, are too
-//! common to be evidence alone, and follow the run that they are in.
+//! common to be evidence alone, and follow the run that they are in. A *gap* is what lies between
+//! two stretches of significant lines that a diff has paired.
+//!
+//! # How lines are matched
+//!
+//! 1. By the diff that `git blame` makes (`diff`).
+//! 2. In each gap, by [`Shape`], which ignores how one line is laid out (`align`), and then by
+//!    tokens, for lines that were wrapped, joined or punctuated differently (`reflow`).
+//! 3. Where a formatter made the diff pair the wrong twins, once more without it (`realign`).
+//! 4. Imports by what they import, in any order (`imports`).
+//! 5. As moved blocks (`moves`).
+//!
+//! No language is parsed. `tokens` knows what the common ones have in common.
 
+mod align;
+mod block;
 mod diff;
-mod file;
+mod hunk;
+mod imports;
+mod key;
+mod long_diff;
 mod moves;
+mod outcome;
 mod owners;
+mod pairing;
+mod realign;
 mod reflow;
+mod shape;
 mod text;
+mod tokens;
 mod trace;
+mod twins;
 
 #[cfg(test)]
 mod tests;
 
-pub use diff::{Hunk, hunks};
-pub use file::{Claim, Outcome, attribute, discount_moves};
-pub use moves::{Block, Pool, SEVERAL};
+pub use block::{Block, SEVERAL};
+pub use diff::hunks;
+pub use hunk::Hunk;
+pub use key::Key;
+pub use moves::Pool;
+pub use outcome::{Claim, Outcome, attribute, discount_moves};
 pub use owners::Owners;
-pub use text::{Key, Text};
+pub use pairing::Pairing;
+pub use shape::Shape;
+pub use text::Text;
 pub use trace::Trace;

@@ -5,87 +5,28 @@ use std::ops::Range;
 use foldhash::HashMap;
 use smallvec::SmallVec;
 
-use super::{Key, Text};
+use super::block::{Block, is_substantial};
+use super::shape::Shape;
 
-/// How many significant lines in a row make a move, or a weak claim, more than chance.
-pub const SEVERAL: usize = 3;
 /// How many places of one line are tried. Without a bound, repeated lines make the search
 /// quadratic.
 const MAX_CANDIDATES: usize = 8;
-
-/// Consecutive lines of a text.
-#[derive(Clone, Debug)]
-pub struct Block {
-    /// The first line.
-    pub start: usize,
-    /// The key of each line.
-    pub keys: Vec<Key>,
-}
-
-impl Block {
-    /// Gathers the lines of `text` for which `wanted` holds.
-    pub fn gather(text: &Text, wanted: impl Fn(usize) -> bool) -> Vec<Block> {
-        Self::group(
-            (0..text.len())
-                .filter(|&line| wanted(line))
-                .map(|line| (line, Key::of(text.line(line)))),
-        )
-    }
-
-    /// Returns the parts of `blocks` for which `wanted` holds.
-    pub fn filter(blocks: &[Block], wanted: impl Fn(usize, Key) -> bool) -> Vec<Block> {
-        Self::group(
-            blocks
-                .iter()
-                .flat_map(Block::entries)
-                .filter(|&(line, key)| wanted(line, key)),
-        )
-    }
-
-    /// The block's line numbers.
-    pub fn lines(&self) -> Range<usize> {
-        self.start..self.start + self.keys.len()
-    }
-
-    /// Each line with its key.
-    pub fn entries(&self) -> impl Iterator<Item = (usize, Key)> {
-        self.lines().zip(self.keys.iter().copied())
-    }
-
-    /// Whether the block is long enough to be recognised elsewhere.
-    pub fn is_substantial(&self) -> bool {
-        is_substantial(&self.keys)
-    }
-
-    fn group(lines: impl Iterator<Item = (usize, Key)>) -> Vec<Block> {
-        let mut blocks: Vec<Block> = Vec::new();
-        for (line, key) in lines {
-            match blocks.last_mut() {
-                Some(block) if block.lines().end == line => block.keys.push(key),
-                _ => blocks.push(Block {
-                    start: line,
-                    keys: vec![key],
-                }),
-            }
-        }
-        blocks
-    }
-}
 
 /// Lines of a block that were found in a [`Pool`].
 #[derive(Debug)]
 pub struct Move<'a, S> {
     /// What was given with the block that they came from.
     pub source: &'a S,
-    /// Their first line there.
+    /// The first of them, as numbered in the text that they came from.
     pub from: usize,
-    /// Their lines here.
+    /// The lines, as numbered in the text that they arrived in.
     pub to: Range<usize>,
-    pub(super) substantial: bool,
+    /// Whether several of them are significant.
+    pub(super) is_substantial: bool,
 }
 
 impl<S> Move<'_, S> {
-    /// Each line's number there and here.
+    /// Each line's number in the text that it came from, and in the one that it arrived in.
     pub fn pairs(&self) -> impl Iterator<Item = (usize, usize)> + use<S> {
         (self.from..).zip(self.to.clone())
     }
@@ -94,32 +35,40 @@ impl<S> Move<'_, S> {
 /// Blocks that may turn up elsewhere. Of two equally good ones, the first wins.
 pub struct Pool<S> {
     blocks: Vec<(S, Block)>,
-    places: HashMap<Key, SmallVec<[(u32, u32); 2]>>,
+    /// Where each significant line is.
+    positions: HashMap<Shape, SmallVec<[Position; 2]>>,
+}
+
+/// A line in a [`Pool`]. The numbers are narrow because there is one of these for each line.
+#[derive(Clone, Copy)]
+struct Position {
+    block: u32,
+    offset: u32,
 }
 
 impl<S> FromIterator<(S, Block)> for Pool<S> {
     fn from_iter<I: IntoIterator<Item = (S, Block)>>(blocks: I) -> Self {
-        let blocks: Vec<_> = blocks.into_iter().collect();
-        let mut places: HashMap<Key, SmallVec<_>> = HashMap::default();
-        for (index, (_, block)) in (0..).zip(&blocks) {
-            for (offset, key) in (0..)
-                .zip(&block.keys)
-                .filter(|(_, key)| key.is_significant())
-            {
-                let known = places.entry(*key).or_default();
+        let blocks: Vec<(S, Block)> = blocks.into_iter().collect();
+        let mut positions: HashMap<Shape, SmallVec<_>> = HashMap::default();
+        for (block, (_, lines)) in (0..).zip(&blocks) {
+            for (offset, &shape) in (0..).zip(&lines.keys) {
+                if !shape.is_significant() {
+                    continue;
+                }
+                let known = positions.entry(shape).or_default();
                 if known.len() < MAX_CANDIDATES {
-                    known.push((index, offset));
+                    known.push(Position { block, offset });
                 }
             }
         }
-        Pool { blocks, places }
+        Pool { blocks, positions }
     }
 }
 
 impl<S> Pool<S> {
     /// Whether there is nothing to find.
     pub fn is_empty(&self) -> bool {
-        self.places.is_empty()
+        self.positions.is_empty()
     }
 
     /// Returns the runs of several significant lines in `targets` that the pool has too.
@@ -127,60 +76,53 @@ impl<S> Pool<S> {
         targets
             .iter()
             .flat_map(|target| self.matches(target))
-            .filter(|found| found.substantial)
+            .filter(|found| found.is_substantial)
     }
 
     /// Returns the runs of `target` that the pool has too, however short. Each is the longest from
-    /// its first line.
+    /// its first significant line.
     pub(super) fn matches(&self, target: &Block) -> Vec<Move<'_, S>> {
-        let keys = &target.keys;
+        let shapes = &target.keys;
         let mut found = Vec::new();
         let mut at = 0;
-        let mut free = 0;
-        while at < keys.len() {
-            let candidates =
-                self.places
-                    .get(&keys[at])
-                    .into_iter()
-                    .flatten()
-                    .rev()
-                    .map(|&(index, offset)| {
-                        let (source, block) = &self.blocks[index as usize];
-                        let offset = offset as usize;
-                        let length = block.keys[offset..]
-                            .iter()
-                            .zip(&keys[at..])
-                            .take_while(|(a, b)| a == b)
-                            .count();
-                        (length, source, block, offset)
-                    });
-            let Some((length, source, block, offset)) =
-                candidates.max_by_key(|candidate| candidate.0)
-            else {
+        // Where the last run ended.
+        let mut taken = 0;
+        while at < shapes.len() {
+            let Some((position, length)) = self.longest_start_of(&shapes[at..]) else {
                 at += 1;
                 continue;
             };
+            let (source, block) = &self.blocks[position.block as usize];
+            let offset = position.offset as usize;
+            // Only significant lines are looked up, so a blank line above has been passed over.
             let above = block.keys[..offset]
                 .iter()
                 .rev()
-                .zip(keys[free..at].iter().rev());
-            let lead = above.take_while(|(a, b)| a == b).count();
+                .zip(shapes[taken..at].iter().rev());
+            let lead = above.take_while(|(theirs, ours)| theirs == ours).count();
             found.push(Move {
                 source,
                 from: block.start + offset - lead,
                 to: target.start + at - lead..target.start + at + length,
-                substantial: is_substantial(&keys[at..at + length]),
+                is_substantial: is_substantial(&shapes[at..at + length]),
             });
             at += length;
-            free = at;
+            taken = at;
         }
         found
     }
-}
 
-fn is_substantial(keys: &[Key]) -> bool {
-    keys.iter()
-        .filter(|key| key.is_significant())
-        .nth(SEVERAL - 1)
-        .is_some()
+    /// Where the pool has the longest run that `shapes` starts with, and the length of that run.
+    fn longest_start_of(&self, shapes: &[Shape]) -> Option<(Position, usize)> {
+        let mut best: Option<(Position, usize)> = None;
+        for &position in self.positions.get(shapes.first()?)? {
+            let (_, block) = &self.blocks[position.block as usize];
+            let pairs = block.keys[position.offset as usize..].iter().zip(shapes);
+            let length = pairs.take_while(|(theirs, ours)| theirs == ours).count();
+            if best.is_none_or(|(_, longest)| length > longest) {
+                best = Some((position, length));
+            }
+        }
+        best
+    }
 }

@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use super::Trace;
+use super::trace::Trace;
 
-/// An owner, or none, for each line of a text. A line with none is a person's.
+/// An owner, or none, for each line of a text.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Owners<O>(Vec<Option<O>>);
 
@@ -44,8 +44,9 @@ impl<O: Copy + Eq> Owners<O> {
     pub fn runs(&self) -> impl Iterator<Item = (Range<usize>, O)> {
         let mut end = 0;
         self.0.chunk_by(|a, b| a == b).filter_map(move |run| {
+            let start = end;
             end += run.len();
-            Some((end - run.len()..end, run[0]?))
+            Some((start..end, run[0]?))
         })
     }
 
@@ -60,32 +61,30 @@ impl<O: Copy + Eq> Owners<O> {
     /// that were lost.
     ///
     /// Where all the significant lines of a run are lost, its blank lines and braces go to `heir`.
+    /// Whoever rewrites a function has written its closing brace too, though a diff keeps it.
     pub fn follow(&self, trace: &Trace, heir: Option<O>) -> (Self, Self) {
-        let mut source = self.clone();
+        let mut passed_on = self.clone();
         let mut lost = Self::none(self.0.len());
-        for (lines, owner) in self.runs().filter(|_| !trace.gone.is_empty()) {
-            let mut significant = lines
-                .clone()
-                .filter(|&line| trace.significant[line])
-                .peekable();
-            let orphaned =
-                significant.peek().is_some() && significant.all(|line| !trace.kept[line]);
-            if orphaned {
-                source.set(lines.clone(), heir);
-            }
-            for line in lines.filter(|&line| orphaned || !trace.kept[line]) {
-                lost.0[line] = Some(owner);
+        if !trace.gone.is_empty() {
+            for (lines, owner) in self.runs() {
+                if has_lost_its_words(lines.clone(), trace) {
+                    passed_on.set(lines.clone(), heir);
+                    lost.set(lines, Some(owner));
+                    continue;
+                }
+                for line in lines.filter(|&line| !trace.kept[line]) {
+                    lost.0[line] = Some(owner);
+                }
             }
         }
-        (
-            Owners(
-                trace
-                    .origins
-                    .iter()
-                    .map(|origin| source.get((*origin)?))
-                    .collect(),
-            ),
-            lost,
-        )
+        let origins = trace.origins.iter();
+        let followed = origins.map(|&origin| passed_on.get(origin?)).collect();
+        (Owners(followed), lost)
     }
+}
+
+/// Whether some of these old lines are significant, and all of those are gone.
+fn has_lost_its_words(lines: Range<usize>, trace: &Trace) -> bool {
+    let mut significant = lines.filter(|&line| trace.significant[line]).peekable();
+    significant.peek().is_some() && significant.all(|line| !trace.kept[line])
 }

@@ -1,21 +1,22 @@
 //! A version of a file, cut into lines.
 
-use std::hash::Hasher;
 use std::ops::Range;
 
-use serde::{Deserialize, Serialize};
+/// Git takes a file for binary if it has a NUL among this many first bytes.
+const BINARY_TEST_BYTES: usize = 8000;
 
 /// The bytes of a file and where its lines end. The encoding does not matter.
 #[derive(Clone, Debug, Default)]
 pub struct Text {
     bytes: Vec<u8>,
+    /// For each line, the offset just past its ending.
     ends: Vec<usize>,
 }
 
 impl Text {
-    /// Files above this size have file evidence only.
+    /// The lines of a file above this size are not matched.
     pub const MAX_BYTES: usize = 16 << 20;
-    /// So have files with more lines: matching needs memory for each.
+    /// The lines of a file that has more are not matched, since each needs memory.
     pub const MAX_LINES: usize = 2_000_000;
 
     /// Cuts `bytes` into lines as git does.
@@ -37,10 +38,13 @@ impl Text {
 
     /// Whether the bytes are text by git's test, and within the limits.
     pub fn accepts(bytes: &[u8]) -> bool {
-        bytes.len() <= Self::MAX_BYTES
-            && memchr::memchr(0, &bytes[..bytes.len().min(8000)]).is_none()
-            && (bytes.len() <= Self::MAX_LINES
-                || memchr::memchr_iter(b'\n', bytes).count() <= Self::MAX_LINES)
+        let start = &bytes[..bytes.len().min(BINARY_TEST_BYTES)];
+        if bytes.len() > Self::MAX_BYTES || memchr::memchr(0, start).is_some() {
+            return false;
+        }
+        // Only a large file can have too many lines, so most need no counting.
+        bytes.len() <= Self::MAX_LINES
+            || memchr::memchr_iter(b'\n', bytes).count() <= Self::MAX_LINES
     }
 
     /// The whole file.
@@ -70,65 +74,36 @@ impl Text {
 
     /// The bytes of some lines.
     pub fn slice(&self, lines: Range<usize>) -> &[u8] {
-        let offset = |line: usize| {
-            line.checked_sub(1)
-                .map_or(0, |previous| self.ends[previous])
-        };
-        &self.bytes[offset(lines.start)..offset(lines.end)]
+        &self.bytes[self.offset(lines.start)..self.offset(lines.end)]
     }
 
-    pub(super) fn is_significant(&self, line: usize) -> bool {
-        self.line(line).iter().copied().any(is_word_byte)
-    }
-}
-
-/// A fingerprint of a line that formatting does not change. It is stored, so it must stay the same
-/// in every release.
-///
-/// It ignores white space, the kind of quotes, and a comma or semicolon at the end.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Key(u64);
-
-impl Key {
-    /// The key of a line.
-    pub fn of(line: &[u8]) -> Self {
-        let line = crate::base::json::without_bom(line).trim_ascii_end();
-        let line = line
-            .strip_suffix(b",")
-            .or_else(|| line.strip_suffix(b";"))
-            .unwrap_or(line);
-        let mut hasher = fnv::FnvHasher::default();
-        let mut significant = false;
-        for token in tokens(line) {
-            significant |= is_word_byte(token[0]);
-            hasher.write(token);
-            hasher.write_u8(0);
-        }
-        Key(hasher.finish() << 1 | u64::from(significant))
+    /// The number of lines that end at or before this byte offset.
+    pub(super) fn lines_before(&self, offset: usize) -> usize {
+        self.ends.partition_point(|&end| end <= offset)
     }
 
     /// Whether the line has a letter or a digit.
-    pub fn is_significant(self) -> bool {
-        self.0 & 1 == 1
+    pub(super) fn is_significant(&self, line: usize) -> bool {
+        self.line(line).iter().copied().any(is_word_byte)
+    }
+
+    /// Whether the line has nothing but white space.
+    pub(super) fn is_blank(&self, line: usize) -> bool {
+        self.line(line).trim_ascii().is_empty()
+    }
+
+    /// Where a line starts. For the line after the last, where the text ends.
+    fn offset(&self, line: usize) -> usize {
+        if line == 0 { 0 } else { self.ends[line - 1] }
     }
 }
 
-/// The words and single punctuation marks of a line. A single quote reads as a double one.
-pub(super) fn tokens(mut rest: &[u8]) -> impl Iterator<Item = &[u8]> {
-    std::iter::from_fn(move || {
-        rest = rest.trim_ascii_start();
-        let length = match *rest.first()? {
-            byte if is_word_byte(byte) => {
-                rest.iter().take_while(|&&byte| is_word_byte(byte)).count()
-            }
-            _ => 1,
-        };
-        let token;
-        (token, rest) = rest.split_at(length);
-        Some(if token == b"'" { b"\"" } else { token })
-    })
+/// Whether a byte can be part of a name or a number. All of any other script counts as letters.
+pub(super) fn is_word_byte(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || byte == b'_' || !byte.is_ascii()
 }
 
-fn is_word_byte(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || byte == b'_' || !byte.is_ascii()
+/// The length of the name or number that `bytes` starts with, which is 0 if there is none.
+pub(super) fn word_length(bytes: &[u8]) -> usize {
+    bytes.iter().take_while(|&&byte| is_word_byte(byte)).count()
 }

@@ -1,11 +1,12 @@
 //! Follows lines from one version of a file to another.
 
-use super::diff::{self, Hunk};
-use super::{Block, Key, Pool, Text, reflow};
-
-/// An edit of up to this many lines leaves the blank line or the brace beside it as it was. Beside
-/// a larger one, a line like that matches by chance.
-const SMALL_EDIT: usize = 2;
+use super::align::Alignment;
+use super::block::Block;
+use super::hunk::{Hunk, unchanged_origin};
+use super::key::Key;
+use super::moves::Pool;
+use super::text::Text;
+use super::{diff, imports, realign};
 
 /// Where each line of a new text came from.
 #[derive(Debug)]
@@ -22,65 +23,63 @@ pub struct Trace {
     pub(super) kept: Vec<bool>,
     /// For each old line, whether it is significant. Empty if no line is gone: nobody asks then.
     pub(super) significant: Vec<bool>,
+    /// In order, the new lines that the diff pairs with an old line other than their origin,
+    /// because formatting misled it.
+    pub(super) mispaired: Vec<usize>,
+    /// The lines that are gone, in hunks that add nothing.
+    deleted: Vec<Key>,
 }
 
 impl Trace {
     /// Matches the lines of `new` to those of `old`: by diff, then ignoring formatting, then as
     /// moves.
     pub fn new(old: &Text, new: &Text) -> Self {
-        let hunks = diff::hunks(old, new);
+        Trace::from_hunks(old, new, diff::hunks(old, new))
+    }
+
+    /// Like [`Trace::new`], for a caller that has made the diff.
+    pub(super) fn from_hunks(old: &Text, new: &Text, hunks: Vec<Hunk>) -> Self {
+        let aligned = realign::align(old, new, &hunks);
         let mut matcher = Matcher {
             old,
             new,
             origins: vec![None; new.len()],
             kept: vec![false; old.len()],
-            doubtful: Vec::new(),
         };
-        let mut formatted = false;
-        for gap in matcher.align(
-            &Hunk {
-                old: 0..old.len(),
-                new: 0..new.len(),
-            },
-            &hunks,
-        ) {
-            formatted |= matcher.match_formatted(&gap);
+        matcher.link_aligned(&aligned.alignment);
+        matcher.link_imports();
+        let is_formatted = matcher.has_linked_any_of(&hunks);
+
+        let fresh = Block::gather(new, |line| matcher.origins[line].is_none());
+        let gone = Block::gather(old, |line| !matcher.kept[line]);
+        matcher.link_moves(&fresh, &gone);
+        matcher.link_doubtful(&aligned.alignment.doubtful);
+        if is_formatted {
+            matcher.link_spacing();
         }
-        matcher.match_moved();
-        matcher.match_doubtful();
-        if formatted {
-            matcher.match_spacing();
+
+        let Matcher { origins, kept, .. } = matcher;
+        let gone = Block::filter(&gone, |line, _| !kept[line]);
+        let mut significant = Vec::new();
+        if !gone.is_empty() {
+            significant.extend((0..old.len()).map(|line| old.is_significant(line)));
         }
-        let (fresh, gone) = matcher.unmatched();
-        let significant = (0..old.len())
-            .filter(|_| !gone.is_empty())
-            .map(|line| old.is_significant(line))
-            .collect();
         Trace {
-            hunks,
-            origins: matcher.origins,
-            fresh,
+            fresh: Block::filter(&fresh, |line, _| origins[line].is_none()),
             gone,
-            kept: matcher.kept,
             significant,
+            mispaired: mispaired_lines(&hunks, &aligned.realigned, &origins),
+            deleted: deleted_keys(old, &hunks, &kept),
+            hunks,
+            origins,
+            kept,
         }
     }
 
     /// The keys of the lines that were removed with nothing written in their place. Only
     /// significant ones, if any is.
     pub fn deletions(&self) -> Vec<Key> {
-        let replaced = |line: usize| {
-            let hunk = self
-                .hunks
-                .get(self.hunks.partition_point(|hunk| hunk.old.end <= line));
-            hunk.is_none_or(|hunk| !hunk.old.contains(&line) || !hunk.new.is_empty())
-        };
-        let lines = self
-            .gone
-            .iter()
-            .flat_map(Block::entries)
-            .filter(|(line, _)| !replaced(*line));
-        let mut keys: Vec<Key> = lines.map(|(_, key)| key).collect();
+        let mut keys = self.deleted.clone();
         if keys.iter().any(|key| key.is_significant()) {
             keys.retain(|key| key.is_significant());
         }
@@ -88,14 +87,33 @@ impl Trace {
     }
 }
 
+fn mispaired_lines(hunks: &[Hunk], realigned: &[Hunk], origins: &[Option<usize>]) -> Vec<usize> {
+    let mut mispaired = Vec::new();
+    for line in realigned.iter().flat_map(|span| span.new.clone()) {
+        let by_diff = unchanged_origin(hunks, line);
+        if by_diff.is_some() && by_diff != origins[line] {
+            mispaired.push(line);
+        }
+    }
+    mispaired
+}
+
+fn deleted_keys(old: &Text, hunks: &[Hunk], kept: &[bool]) -> Vec<Key> {
+    let mut keys = Vec::new();
+    for hunk in hunks.iter().filter(|hunk| hunk.new.is_empty()) {
+        for line in hunk.old.clone().filter(|&line| !kept[line]) {
+            keys.push(Key::of(old.line(line)));
+        }
+    }
+    keys
+}
+
+/// Collects what each way of matching finds. A later one only fills in what the earlier left.
 struct Matcher<'a> {
     old: &'a Text,
     new: &'a Text,
     origins: Vec<Option<usize>>,
     kept: Vec<bool>,
-    /// Stretches that a diff matched though they have no significant line. They wait for the other
-    /// passes.
-    doubtful: Vec<Hunk>,
 }
 
 impl Matcher<'_> {
@@ -104,92 +122,80 @@ impl Matcher<'_> {
         self.kept[old] = true;
     }
 
-    fn unmatched(&self) -> (Vec<Block>, Vec<Block>) {
-        let fresh = Block::gather(self.new, |line| self.origins[line].is_none());
-        (fresh, Block::gather(self.old, |line| !self.kept[line]))
-    }
-
-    /// Links what `hunks`, a diff of `part`, leaves alone. Returns the gaps that remain with lines
-    /// on both sides.
-    fn align(&mut self, part: &Hunk, hunks: &[Hunk]) -> Vec<Hunk> {
-        let is_small = |hunk: &Hunk| hunk.old.len().min(hunk.new.len()) <= SMALL_EDIT;
-        let mut linked = Vec::new();
-        for (index, same) in diff::between(hunks, part.old.len(), part.new.len()).enumerate() {
-            let placed = same.within(part);
-            if placed.old.clone().any(|line| self.old.is_significant(line)) {
-                for (old, new) in placed.old.zip(placed.new) {
-                    self.link(old, new);
-                }
-                linked.push(same);
-            } else {
-                let mut neighbours =
-                    hunks[index.saturating_sub(1)..hunks.len().min(index + 1)].iter();
-                if hunks.is_empty() || neighbours.any(is_small) {
-                    self.doubtful.push(placed);
-                }
+    /// Links a line that is made of several old ones. The longest of them is its origin.
+    fn link_joined(&mut self, sources: impl Iterator<Item = usize>, new: usize) {
+        let mut longest = None;
+        for source in sources {
+            self.kept[source] = true;
+            let length = Some(self.old.line(source).trim_ascii().len());
+            if length > longest {
+                longest = length;
+                self.origins[new] = Some(source);
             }
         }
-        let gaps = diff::between(&linked, part.old.len(), part.new.len());
-        gaps.filter(|gap| !gap.old.is_empty() && !gap.new.is_empty())
-            .map(|gap| gap.within(part))
-            .collect()
     }
 
-    /// Links the lines of `gap` that differ only in white space or wrapping. Returns whether there
-    /// were any.
-    fn match_formatted(&mut self, gap: &Hunk) -> bool {
-        let old = self.old;
-        let new = self.new;
-        let hunks = diff::hunks_of(
-            old.lines(gap.old.clone()).map(Key::of),
-            new.lines(gap.new.clone()).map(Key::of),
-        );
-        for rest in self.align(gap, &hunks) {
-            for (line, sources) in reflow::rewrapped(old, new, &rest) {
-                let origin = sources
-                    .clone()
-                    .rev()
-                    .max_by_key(|&source| old.line(source).trim_ascii().len());
-                self.origins[line] = origin;
-                self.kept[sources].fill(true);
-                // The bracket that a formatter closes a wrapped line with.
-                let next = line + 1;
-                if rest.new.contains(&next)
-                    && matches!(new.line(next).trim_ascii(), b")" | b"}" | b");" | b"};")
-                {
-                    self.origins[next] = origin;
-                }
-            }
+    fn link_aligned(&mut self, alignment: &Alignment) {
+        for (old, new) in alignment.stretches.iter().flat_map(Hunk::pairs) {
+            self.link(old, new);
         }
-        self.origins[gap.new.clone()].iter().any(Option::is_some)
+        for link in &alignment.links {
+            self.link_joined(link.sources.clone(), link.new);
+        }
     }
 
-    /// Links moved lines. A short run counts only if the whole block that left, or that arrived, is
-    /// made of moves.
-    fn match_moved(&mut self) {
-        if !self.kept.contains(&false) || !self.origins.contains(&None) {
+    fn link_imports(&mut self) {
+        if !self.has_loose_ends() {
             return;
         }
-        let (fresh, gone) = self.unmatched();
-        let pool: Pool<usize> = gone.iter().cloned().enumerate().collect();
-        let found: Vec<_> = fresh.iter().map(|block| pool.matches(block)).collect();
-        let mut left = vec![false; self.old.len()];
-        let mut arrived = vec![false; self.new.len()];
-        for (old, new) in found.iter().flatten().flat_map(|run| run.pairs()) {
-            (left[old], arrived[new]) = (true, true);
+        let gone: Vec<usize> = (0..self.old.len())
+            .filter(|&line| !self.kept[line])
+            .collect();
+        let fresh: Vec<usize> = (0..self.new.len())
+            .filter(|&line| self.origins[line].is_none())
+            .collect();
+        for link in imports::links(self.old, self.new, &gone, &fresh) {
+            self.link_joined(link.sources.into_iter(), link.new);
         }
-        let is_whole = |block: &Block, moved: &[bool]| {
-            block
-                .entries()
-                .all(|(line, key)| moved[line] || !key.is_significant())
-        };
-        let left_whole: Vec<bool> = gone.iter().map(|block| is_whole(block, &left)).collect();
-        for (block, runs) in fresh.iter().zip(&found) {
-            let arrived_whole = is_whole(block, &arrived);
+    }
+
+    /// Whether both texts have a line that is not linked.
+    fn has_loose_ends(&self) -> bool {
+        self.kept.contains(&false) && self.origins.contains(&None)
+    }
+
+    /// Whether a line that one of `hunks` adds is linked.
+    fn has_linked_any_of(&self, hunks: &[Hunk]) -> bool {
+        let mut added = hunks.iter().flat_map(|hunk| hunk.new.clone());
+        added.any(|line| self.origins[line].is_some())
+    }
+
+    /// Links moved lines.
+    ///
+    /// A short run counts only if the whole block that left, or that arrived, is made of moves. A
+    /// `return None` in the midst of one rewrite is not the one in the midst of another.
+    fn link_moves(&mut self, fresh: &[Block], gone: &[Block]) {
+        if fresh.is_empty() || gone.is_empty() {
+            return;
+        }
+        let pool: Pool<usize> = gone.iter().cloned().enumerate().collect();
+        let runs_by_block: Vec<_> = fresh.iter().map(|block| pool.matches(block)).collect();
+        let mut has_left = vec![false; self.old.len()];
+        let mut has_arrived = vec![false; self.new.len()];
+        for (old, new) in runs_by_block.iter().flatten().flat_map(|run| run.pairs()) {
+            has_left[old] = true;
+            has_arrived[new] = true;
+        }
+
+        let left_whole: Vec<bool> = gone
+            .iter()
+            .map(|block| is_all_moved(block, &has_left))
+            .collect();
+        for (block, runs) in fresh.iter().zip(&runs_by_block) {
+            let arrived_whole = is_all_moved(block, &has_arrived);
             for run in runs {
-                if run.substantial
-                    || (!self.kept[run.from] && (arrived_whole || left_whole[*run.source]))
-                {
+                let is_whole = arrived_whole || left_whole[*run.source];
+                if run.is_substantial || (is_whole && !self.kept[run.from]) {
                     for (old, new) in run.pairs() {
                         self.link(old, new);
                     }
@@ -198,11 +204,8 @@ impl Matcher<'_> {
         }
     }
 
-    fn match_doubtful(&mut self) {
-        for (old, new) in std::mem::take(&mut self.doubtful)
-            .into_iter()
-            .flat_map(|same| same.old.zip(same.new))
-        {
+    fn link_doubtful(&mut self, stretches: &[Hunk]) {
+        for (old, new) in stretches.iter().flat_map(Hunk::pairs) {
             if self.origins[new].is_none() && !self.kept[old] {
                 self.link(old, new);
             }
@@ -210,12 +213,20 @@ impl Matcher<'_> {
     }
 
     /// If nothing was written, the blank lines that a formatter put in follow the line above them.
-    fn match_spacing(&mut self) {
-        let is_blank = |line: usize| self.new.line(line).trim_ascii().is_empty();
-        if (0..self.new.len()).all(|line| self.origins[line].is_some() || is_blank(line)) {
-            for line in 1..self.origins.len() {
-                self.origins[line] = self.origins[line].or(self.origins[line - 1]);
-            }
+    fn link_spacing(&mut self) {
+        let mut unlinked = (0..self.new.len()).filter(|&line| self.origins[line].is_none());
+        if !unlinked.all(|line| self.new.is_blank(line)) {
+            return;
+        }
+        for line in 1..self.origins.len() {
+            self.origins[line] = self.origins[line].or(self.origins[line - 1]);
         }
     }
+}
+
+/// Whether `is_moved` is true of each significant line of `block`.
+fn is_all_moved(block: &Block, is_moved: &[bool]) -> bool {
+    block
+        .entries()
+        .all(|(line, shape)| is_moved[line] || !shape.is_significant())
 }

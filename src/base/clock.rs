@@ -4,6 +4,7 @@
 //! the whole program passes its own time in through [`SHIFT_VARIABLE`], and need not sleep.
 
 use std::sync::LazyLock;
+use std::time::SystemTime;
 
 use jiff::{SignedDuration, Timestamp};
 
@@ -19,6 +20,12 @@ static SHIFT: LazyLock<SignedDuration> = LazyLock::new(read_shift);
 pub fn now() -> Timestamp {
     let real = Timestamp::now();
     real.checked_add(*SHIFT).unwrap_or(real)
+}
+
+/// Returns `time` as file systems tell it. Their clock is never shifted.
+pub fn to_file_time(time: Timestamp) -> SystemTime {
+    let real = time.checked_sub(*SHIFT).unwrap_or(time);
+    SystemTime::UNIX_EPOCH + real.as_duration().unsigned_abs()
 }
 
 fn read_shift() -> SignedDuration {

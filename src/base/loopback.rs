@@ -116,6 +116,8 @@ fn response((status, kind, body): Answer) -> hyper::Response<Full<Bytes>> {
         .header("cache-control", "no-store")
         .header("x-content-type-options", "nosniff")
         .header("x-frame-options", "DENY")
+        // The dashboard's URL holds a secret, and its pages link to a forge.
+        .header("referrer-policy", "no-referrer")
         // Or any page could load the dashboard's data, which is script.
         .header("cross-origin-resource-policy", "same-origin");
     response.body(body.into()).unwrap_or_default()

@@ -6,6 +6,9 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
+/// Whether the system's own shell is of the family of sh. On Windows it is PowerShell or cmd.
+pub const HAS_POSIX_SHELL: bool = !cfg!(windows);
+
 /// The user's home folder.
 pub fn home() -> Option<PathBuf> {
     env_path("HOME").or_else(env::home_dir)
@@ -183,65 +186,105 @@ pub fn notify(title: &str, body: &str) {
             &body.replace('&', "&amp;").replace('<', "&lt;"),
         ]);
     }
-    start_detached(&mut command);
-}
-
-/// Starts `command` with no input or output, in a group of its own, and does not wait for it.
-pub fn start_detached(command: &mut Command) {
-    #[cfg(unix)]
-    std::os::unix::process::CommandExt::process_group(command, 0);
-    if let Ok(mut child) = command
-        .stdin(Stdio::null())
-        .stdout(Stdio::null())
-        .stderr(Stdio::null())
-        .spawn()
-    {
-        _ = std::thread::Builder::new().spawn(move || child.wait());
+    if let Err(error) = start_detached(&mut command) {
+        log::debug!("no notification is shown: {error}");
     }
 }
 
-/// The command lines of the processes above this one, from its parent up, each as its words.
-pub fn ancestors() -> impl Iterator<Item = Vec<String>> {
+/// Starts `command` with no input or output, in a group of its own, and does not wait for it.
+pub fn start_detached(command: &mut Command) -> io::Result<()> {
+    #[cfg(unix)]
+    std::os::unix::process::CommandExt::process_group(command, 0);
+    let mut child = command
+        .stdin(Stdio::null())
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .spawn()?;
+    // A program that lives long would otherwise collect dead children.
+    if let Err(error) = std::thread::Builder::new().spawn(move || child.wait()) {
+        log::debug!("nobody waits for a child process: {error}");
+    }
+    Ok(())
+}
+
+/// Prepares `program` with `words`, which hold no space, to be detached and to outlive whoever
+/// reads this process's output.
+pub fn outliving(program: &Path, words: &[&str]) -> Command {
+    if !cfg!(windows) {
+        let mut command = Command::new(program);
+        command.args(words);
+        return command;
+    }
+    // On Windows a child inherits our pipes whatever its own streams are. What `Start-Process`
+    // starts does not.
+    let script = "Start-Process -WindowStyle Hidden $env:AGENTNOTE_PROGRAM $env:AGENTNOTE_WORDS";
+    let mut command = Command::new("powershell");
+    command
+        .args(["-NoProfile", "-Command", script])
+        .env("AGENTNOTE_PROGRAM", program)
+        .env("AGENTNOTE_WORDS", words.join(" "));
+    command
+}
+
+/// A process that is running.
+pub struct Process {
+    /// Its id.
+    pub id: u32,
+    /// The words of its command line.
+    pub words: Vec<String>,
+    parent: Option<u32>,
+}
+
+/// The processes above this one, from its parent up.
+pub fn ancestors() -> impl Iterator<Item = Process> {
     const MAX_DEPTH: usize = 12;
-    let above = std::iter::successors(process(std::process::id()), |(parent, _)| process(*parent));
-    above.skip(1).take(MAX_DEPTH).map(|(_, words)| words)
+    let chain = std::iter::successors(process(std::process::id()), |child| process(child.parent?));
+    chain.skip(1).take(MAX_DEPTH)
 }
 
-/// The parent and the command line of a process.
+/// Looks a process up, unless it has ended.
 #[cfg(target_os = "linux")]
-fn process(id: u32) -> Option<(u32, Vec<String>)> {
-    let read = |name| {
-        Some(String::from_utf8_lossy(&fs::read(format!("/proc/{id}/{name}")).ok()?).into_owned())
-    };
-    let parent = read("stat")?
-        .rsplit_once(')')?
-        .1
-        .split_whitespace()
-        .nth(1)?
-        .parse()
-        .ok()?;
-    Some((
-        parent,
-        read("cmdline")?
-            .split_terminator('\0')
-            .map(str::to_owned)
-            .collect(),
-    ))
+pub fn process(id: u32) -> Option<Process> {
+    let stat = fs::read(format!("/proc/{id}/stat")).ok()?;
+    let stat = String::from_utf8_lossy(&stat);
+    let mut fields = stat.rsplit_once(')')?.1.split_whitespace();
+    // A zombie has ended, and only waits for its parent to notice.
+    if fields.next()? == "Z" {
+        return None;
+    }
+    let line = fs::read(format!("/proc/{id}/cmdline")).ok()?;
+    let words = String::from_utf8_lossy(&line)
+        .split_terminator('\0')
+        .map(str::to_owned)
+        .collect();
+    Some(Process {
+        id,
+        words,
+        parent: fields.next()?.parse().ok(),
+    })
 }
 
-/// The parent and the command line of a process.
+/// Looks a process up, unless it has ended.
 #[cfg(not(target_os = "linux"))]
-fn process(id: u32) -> Option<(u32, Vec<String>)> {
-    use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
+pub fn process(id: u32) -> Option<Process> {
+    use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
+
     let mut system = System::new().ok()?;
-    let id = Pid::from_u32(id);
+    let pid = Pid::from_u32(id);
     let wanted = ProcessRefreshKind::nothing().with_cmd(UpdateKind::Always);
-    system.refresh_processes_specifics(ProcessesToUpdate::Some(&[id]), false, wanted);
-    let process = system.process(id)?;
-    let words = process
+    system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), false, wanted);
+    let found = system.process(pid)?;
+    if found.status() == ProcessStatus::Zombie {
+        return None;
+    }
+    let words = found
         .cmd()
         .iter()
         .map(|word| word.to_string_lossy().into_owned())
         .collect();
-    Some((process.parent()?.as_u32(), words))
+    Some(Process {
+        id,
+        words,
+        parent: found.parent().map(Pid::as_u32),
+    })
 }

@@ -1,8 +1,9 @@
 //! Runs other programs.
 
+use std::fs::File;
 use std::io::{Read, Seek};
 use std::path::PathBuf;
-use std::process::Command;
+use std::process::{Command, ExitStatus};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
@@ -46,16 +47,54 @@ pub fn find_full_program() -> Option<PathBuf> {
     platform::find_program(name)
 }
 
+/// How a program ended, and what it printed.
+pub struct Ended {
+    name: String,
+    status: ExitStatus,
+    /// Its standard output.
+    pub output: Vec<u8>,
+    errors: Vec<u8>,
+}
+
+impl Ended {
+    /// Says on one line that it failed, and why in its own words.
+    pub fn complaint(&self) -> String {
+        const MAX_LINES: usize = 4;
+        let lines = self
+            .errors
+            .lines()
+            .map(ByteSlice::trim)
+            .filter(|line| !line.is_empty() && !line.starts_with(b"hint:"));
+        let said = bstr::join("; ", lines.take(MAX_LINES));
+        if said.is_empty() {
+            format!("{} failed: {}", self.name, self.status)
+        } else {
+            format!("{} failed: {}", self.name, said.to_str_lossy())
+        }
+    }
+}
+
 /// Runs `command`, stops it at `deadline`, and returns what it printed. If it fails, the error
 /// holds its complaint.
 pub fn output(command: &mut Command, deadline: Option<Instant>) -> Result<Vec<u8>> {
-    let name = std::path::Path::new(command.get_program())
+    let ended = run(command, deadline)?;
+    if !ended.status.success() {
+        bail!(ended.complaint());
+    }
+    Ok(ended.output)
+}
+
+/// Runs `command` to its end, whatever its exit code, and stops it at `deadline`.
+pub fn run(command: &mut Command, deadline: Option<Instant>) -> Result<Ended> {
+    let program = PathBuf::from(command.get_program());
+    let name = program
         .file_stem()
         .unwrap_or_default()
         .display()
         .to_string();
     // Files, not pipes: an ssh that outlives a stopped git would keep a pipe open, and us waiting.
-    let [mut output, mut errors] = [tempfile::tempfile()?, tempfile::tempfile()?];
+    let output = tempfile::tempfile()?;
+    let errors = tempfile::tempfile()?;
     command
         .stdout(output.try_clone()?)
         .stderr(errors.try_clone()?);
@@ -70,33 +109,23 @@ pub fn output(command: &mut Command, deadline: Option<Instant>) -> Result<Vec<u8
             break status;
         }
         if Instant::now() > deadline {
-            child.kill().and_then(|()| child.wait())?;
+            child.kill()?;
+            child.wait()?;
             bail!("{name} did not answer in time");
         }
         std::thread::sleep(Duration::from_millis(2));
     };
-    let file = if status.success() {
-        &mut output
-    } else {
-        &mut errors
-    };
-    let mut printed = Vec::new();
+    Ok(Ended {
+        name,
+        status,
+        output: read_back(output)?,
+        errors: read_back(errors)?,
+    })
+}
+
+fn read_back(mut file: File) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
     file.rewind()?;
-    file.read_to_end(&mut printed)?;
-    if !status.success() {
-        let lines = printed
-            .lines()
-            .map(ByteSlice::trim)
-            .filter(|line| !line.is_empty() && !line.starts_with(b"hint:"));
-        let said = bstr::join("; ", lines.take(4));
-        bail!(
-            "{name} failed: {}",
-            if said.is_empty() {
-                status.to_string().into()
-            } else {
-                said.to_str_lossy()
-            }
-        );
-    }
-    Ok(printed)
+    file.read_to_end(&mut bytes)?;
+    Ok(bytes)
 }

@@ -5,22 +5,22 @@
 //! journal of each repository that the turn reaches. The file's first line is the turn; each
 //! further line names a work tree that has been told of it.
 
-use std::io::Write;
+use std::fs::File;
+use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, anyhow};
+use anyhow::{Context, Result, anyhow};
 use bstr::ByteSlice;
-use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::journal::Prompt;
-use super::store::digest;
+use super::presence::Hooked;
+use super::store::{Store, digest};
 use crate::agents::{Place, SessionId};
-use crate::base::clock;
-use crate::base::{files, json, platform};
+use crate::base::{files, json};
 use crate::note::InteractionId;
-use crate::repo::Repo;
 
+/// The turn under way.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Current {
     pub prompt: Prompt,
@@ -29,7 +29,7 @@ pub(super) struct Current {
     pub part: Option<String>,
     /// Where that part starts in the transcript.
     pub transcript: Option<Place>,
-    /// Whether `forget` has emptied the prompt. The reply is then not stored either.
+    /// Whether the prompt is forgotten or private. The reply is then not stored either.
     #[serde(default)]
     pub is_forgotten: bool,
     /// The roots of the work trees that know the prompt.
@@ -44,175 +44,48 @@ pub(super) struct Current {
 pub(super) struct Speaker<'a> {
     pub session: &'a SessionId,
     pub subagent: Option<&'a str>,
-    pub cwd: &'a Path,
 }
 
 impl Speaker<'_> {
     /// The start of the names of this speaker's files. A session id has no `+`.
-    pub(super) fn prefix(&self) -> String {
+    pub(super) fn prefix(self) -> String {
         format!(
             "{}+{}+",
             self.session,
             self.subagent.map(digest).unwrap_or_default()
         )
     }
-
-    /// Where the turn is kept: with the user's state or, if that cannot be written, in the
-    /// repository at hand.
-    fn folders(&self) -> impl Iterator<Item = PathBuf> {
-        let in_repository = std::iter::once_with(|| {
-            let repo = Repo::open(Repo::root_above(&files::resolve(self.cwd))?).ok()?;
-            Some(super::Store::if_enabled(&repo)?.path("turns"))
-        });
-        user_folder().into_iter().chain(in_repository.flatten())
-    }
-
-    /// Leaves word for `watch` that the session waits for its person.
-    pub(super) fn mark_waiting(&self) -> Result<()> {
-        self.mark(WAITING)
-    }
-
-    /// Leaves word for `watch` that the session has ended, which no transcript says.
-    pub(super) fn mark_ended(&self) -> Result<()> {
-        self.mark(ENDED)
-    }
-
-    fn mark(&self, name: &str) -> Result<()> {
-        let mark = user_folder().map(|folder| folder.join(format!("{}{name}", self.session)));
-        mark.map_or(Ok(()), |mark| {
-            files::write_private(&mark, clock::now().to_string().as_bytes())
-        })
-    }
-
-    /// Removes the turns of the session and of all its subagents.
-    pub(super) fn forget_turns(&self) -> Result<()> {
-        let prefix = format!("{}+", self.session);
-        let mut turns = self.folders().flat_map(|folder| files::list(&folder));
-        turns.try_for_each(|file| {
-            if file.file_name().to_string_lossy().starts_with(&prefix) {
-                files::remove(&file.path())
-            } else {
-                Ok(())
-            }
-        })
-    }
 }
 
-const WAITING: &str = "+waiting";
-const ENDED: &str = "+ended";
+/// The folders that may hold turns: the user's own, and then that of the repository at hand, for
+/// when the first cannot be written.
+pub(super) struct Shelves(Vec<PathBuf>);
 
-/// What hooks have said of a session that is under way.
-#[derive(Clone, Copy, Default, PartialEq)]
-pub struct Hooked {
-    /// Whether they run for it.
-    pub is_hooked: bool,
-    /// When it last asked for permission.
-    pub asked: Option<Timestamp>,
-    /// When it last ended. It may have been resumed since.
-    pub ended: Option<Timestamp>,
-}
-
-impl Hooked {
-    /// Looks `session` up.
-    pub fn of(session: &str) -> Self {
-        let Some(folder) = user_folder() else {
-            return Hooked::default();
-        };
-        let marked = |name| {
-            std::fs::read_to_string(folder.join(format!("{session}{name}")))
-                .ok()?
-                .parse()
-                .ok()
-        };
-        let is_hooked = folder.join(format!("{session}++")).exists();
-        Hooked {
-            is_hooked,
-            asked: marked(WAITING),
-            ended: marked(ENDED),
-        }
+impl Shelves {
+    pub(super) fn new(store: Option<&Store>) -> Self {
+        let fallback = store.map(|store| store.path("turns"));
+        Shelves(Hooked::folder().into_iter().chain(fallback).collect())
     }
 
-    /// The folder that changes when that does.
-    pub fn folder() -> Option<PathBuf> {
-        user_folder()
-    }
-}
-
-pub(super) fn user_folder() -> Option<PathBuf> {
-    platform::state_folder().map(|folder| folder.join("turns"))
-}
-
-/// Empties the prompt of any of `turns` that the session is still in.
-pub(super) fn forget(
-    store: &super::Store,
-    session: &SessionId,
-    turns: &[&InteractionId],
-) -> Result<()> {
-    let files = user_folder()
-        .into_iter()
-        .chain([store.path("turns")])
-        .flat_map(|folder| files::list(&folder));
-    for file in files.filter(|file| {
-        file.file_name()
-            .to_string_lossy()
-            .starts_with(&format!("{session}+"))
-    }) {
-        if let Some(current) =
-            Current::read(file.path()).filter(|current| turns.contains(&&current.prompt.turn))
-        {
-            Current {
-                prompt: current.prompt.emptied(),
-                transcript: None,
-                is_forgotten: true,
-                ..current
-            }
-            .write(&file.path())?;
-        }
-    }
-    Ok(())
-}
-
-impl Current {
-    pub(super) fn new(prompt: Prompt, part: Option<String>) -> Self {
-        Current {
-            transcript: prompt.transcript.clone(),
-            prompt,
-            part,
-            is_forgotten: false,
-            told: Vec::new(),
-            file: None,
-        }
+    pub(super) fn folders(&self) -> &[PathBuf] {
+        &self.0
     }
 
-    pub(super) fn load(speaker: Speaker<'_>) -> Option<Self> {
-        speaker
-            .folders()
-            .find_map(|folder| Self::read(folder.join(speaker.prefix())))
+    /// The turn that `speaker` is in.
+    pub(super) fn load(&self, speaker: Speaker<'_>) -> Option<Current> {
+        self.0
+            .iter()
+            .find_map(|folder| Current::read(folder.join(speaker.prefix())))
     }
 
-    fn read(file: PathBuf) -> Option<Self> {
-        let bytes = std::fs::read(&file).ok()?;
-        let mut lines = bytes.lines();
-        let current: Current = json::parse(lines.next()?).ok()?;
-        let told = lines
-            .filter_map(|line| Some(line.to_path().ok()?.to_owned()))
-            .collect();
-        Some(Current {
-            told,
-            file: Some(file),
-            ..current
-        })
-    }
-
-    pub(super) fn save(&mut self, speaker: Speaker<'_>) -> Result<()> {
+    /// Makes `current` the turn that `speaker` is in.
+    pub(super) fn save(&self, speaker: Speaker<'_>, current: &mut Current) -> Result<()> {
         let mut failure = anyhow!("there is no folder to keep the turn in");
-        for file in speaker
-            .folders()
-            .map(|folder| folder.join(speaker.prefix()))
-        {
-            match self.write(&file) {
+        for folder in &self.0 {
+            let file = folder.join(speaker.prefix());
+            match current.write(&file) {
                 Ok(()) => {
-                    self.file = Some(file);
+                    current.file = Some(file);
                     return Ok(());
                 }
                 Err(error) => failure = error,
@@ -221,23 +94,106 @@ impl Current {
         Err(failure)
     }
 
+    /// Removes the turns and the marks of `session` and of all its subagents.
+    pub(super) fn clear(&self, session: &SessionId) -> Result<()> {
+        for file in self.files_of(session) {
+            files::remove(&file)?;
+        }
+        Ok(())
+    }
+
+    /// Empties the prompt of any of `turns` that `session` is still in.
+    pub(super) fn forget(&self, session: &SessionId, turns: &[&InteractionId]) -> Result<()> {
+        for file in self.files_of(session) {
+            // The names of the marks do not end like those of turns.
+            if file.as_os_str().as_encoded_bytes().ends_with(b"+")
+                && let Some(mut current) = Current::read(file.clone())
+                && turns.contains(&&current.prompt.turn)
+            {
+                current.forget();
+                current.write(&file)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn files_of(&self, session: &SessionId) -> Vec<PathBuf> {
+        let prefix = format!("{session}+");
+        let entries = self.0.iter().flat_map(|folder| files::list(folder));
+        entries
+            .filter(|entry| entry.file_name().to_string_lossy().starts_with(&prefix))
+            .map(|entry| entry.path())
+            .collect()
+    }
+}
+
+impl Current {
+    pub(super) fn new(prompt: Prompt, part: Option<String>) -> Self {
+        Current {
+            transcript: prompt.transcript.clone(),
+            is_forgotten: prompt.private,
+            prompt,
+            part,
+            told: Vec::new(),
+            file: None,
+        }
+    }
+
+    /// Drops its text, and the way to the rest of it.
+    pub(super) fn forget(&mut self) {
+        self.prompt.empty();
+        self.transcript = None;
+        self.is_forgotten = true;
+    }
+
+    /// Notes that the work tree at `root` knows the prompt.
+    pub(super) fn mark_told(&mut self, root: &Path) -> Result<()> {
+        self.told.push(root.to_owned());
+        match &self.file {
+            Some(file) => files::append_lines(file, root.as_os_str().as_encoded_bytes()),
+            None => Ok(()),
+        }
+    }
+
+    /// The file is opened for writing too. One that cannot be written may hold a turn that is long
+    /// over.
+    fn read(file: PathBuf) -> Option<Self> {
+        let mut bytes = Vec::new();
+        File::options()
+            .read(true)
+            .append(true)
+            .open(&file)
+            .ok()?
+            .read_to_end(&mut bytes)
+            .ok()?;
+        let mut lines = bytes.lines();
+        let parsed = json::parse::<Current>(lines.next()?);
+        let mut current = parsed
+            .inspect_err(|error| log::warn!("{} holds no turn: {error}", file.display()))
+            .ok()?;
+        current.told = lines
+            .map(|line| line.to_path_lossy().into_owned())
+            .collect();
+        current.file = Some(file);
+        Some(current)
+    }
+
     /// Not by rename: replacing a file that way makes ext4 write it out at once, which the prompt
     /// would wait for.
     fn write(&self, file: &Path) -> Result<()> {
         let mut bytes = serde_json::to_vec(self)?;
         bytes.push(b'\n');
         for root in &self.told {
-            bytes.extend([root.as_os_str().as_encoded_bytes(), b"\n"].concat());
+            bytes.extend(root.as_os_str().as_encoded_bytes());
+            bytes.push(b'\n');
         }
-        files::remove(file)?;
-        Ok(files::open_private(file)?.write_all(&bytes)?)
-    }
-
-    /// Notes that the work tree at `root` knows the prompt.
-    pub(super) fn mark_told(&mut self, root: &Path) -> Result<()> {
-        self.told.push(root.to_owned());
-        self.file.as_ref().map_or(Ok(()), |file| {
-            files::append_lines(file, root.as_os_str().as_encoded_bytes())
-        })
+        let mut opened = match files::remove(file) {
+            Ok(()) => files::open_private(file)?,
+            // In a folder that has turned read-only, the file itself may still be written.
+            Err(error) => File::create(file).context(error)?,
+        };
+        opened
+            .write_all(&bytes)
+            .with_context(|| format!("cannot write {}", file.display()))
     }
 }

@@ -6,12 +6,14 @@ use std::rc::Rc;
 use anyhow::Result;
 use bstr::ByteSlice;
 
-use super::journal::{Edit, Entry, Evidence, Position};
+use super::current::Current;
+use super::journal::{Edit, Evidence, Position};
+use super::scene::{Scene, Workplace};
+use super::snapshot::Version;
 use super::store::{self, digest};
-use super::{Intake, Version, Workplace};
+use super::window;
 use crate::agents::{Call, FileEdit};
-use crate::base::clock;
-use crate::base::files;
+use crate::base::{clock, error, files};
 use crate::repo::RepoPath;
 
 /// A file that may be snapshotted: in a work tree where hooks record, and not ignored.
@@ -21,122 +23,160 @@ struct Target {
     file: PathBuf,
 }
 
-impl Intake<'_> {
-    pub(super) fn before_edit(&mut self, call: &Call, edit: &FileEdit) -> Result<()> {
-        let Some(source) = self.target(edit.moved_from.as_ref().unwrap_or(&edit.path))? else {
-            return Ok(());
-        };
-        let before = source.place.store.snapshot_file(&source.file)?;
-        store::save(&self.call_file(call, &source), &before)
-    }
-
-    pub(super) fn after_edit(&mut self, call: &Call, edits: &[FileEdit]) -> Result<()> {
-        let mut turn = self.turn();
-        for edit in edits {
-            let Some(target) = self.target(&edit.path)? else {
-                continue;
-            };
-            let Workplace { repo, store, .. } = &*target.place;
-            let source = edit
-                .moved_from
-                .as_ref()
-                .map(|from| self.target(from))
-                .transpose()?
-                .flatten();
-            let call_file = self.call_file(call, source.as_ref().unwrap_or(&target));
-            let seen: Option<Version> = store::load(&call_file).unwrap_or_default();
-            files::remove(&call_file)?;
-
-            // A payload is Unicode. Where that has spoilt a file in another encoding, the disk is
-            // the better witness.
-            let is_spoilt = [&edit.before, &edit.after]
-                .into_iter()
-                .flatten()
-                .any(|text| text.contains('\u{fffd}'));
-            let given = |text: &Option<String>| {
-                text.as_ref()
-                    .filter(|_| !is_spoilt)
-                    .map(|text| store.snapshot(text.as_bytes()))
-            };
-            let after = given(&edit.after).unwrap_or_else(|| store.snapshot_file(&target.file))?;
-            let mut before = given(&edit.before).transpose()?.or(seen);
-            if before.is_none() && !edit.replaced.is_empty() {
-                let text = store
-                    .text(repo, &after)
-                    .and_then(|after| undone(after.bytes(), &edit.replaced));
-                before = text.map(|text| store.snapshot(&text)).transpose()?;
-            }
-            // An agent that announces nothing has a window open, which saw the file at the event
-            // before.
-            let standby = || {
-                before
-                    .is_none()
-                    .then(|| self.seen_by_standby(&target.place, &target.path))
-                    .flatten()
-            };
-            let before = standby().or(before).unwrap_or(Version::Unknown);
-            let moved_from = source
-                .filter(|source| source.place.root == target.place.root)
-                .map(|source| source.path);
-            if moved_from.is_none()
-                && (before == after || (before == Version::Unknown && after == Version::Absent))
-            {
-                continue;
-            }
-            self.tell(&target.place, &mut turn, true)?;
-            let entry = Edit {
-                turn: turn.prompt.turn.clone(),
-                time: clock::now(),
-                tool: call.tool.clone(),
-                model: self
-                    .event
-                    .model
-                    .clone()
-                    .filter(|_| self.event.subagent.is_none()),
-                at: Position::of(repo),
-                path: target.path,
-                moved_from,
-                before,
-                after,
-                evidence: Evidence::Line,
-                since: None,
-                brought: Vec::new(),
-                copied_from: None,
-            };
-            store.append(&self.event.session, &[Entry::Edit(entry)])?;
+/// Takes a snapshot of each file that `call` is about to edit.
+pub(super) fn before(scene: &mut Scene<'_>, call: &Call, edits: &[FileEdit]) -> Result<()> {
+    for edit in edits {
+        if let Some(source) = target(scene, edit.moved_from.as_ref().unwrap_or(&edit.path))? {
+            let version = source.place.store.snapshot_file(&source.file)?;
+            store::save(&call_file(scene, call, &source), &version)?;
         }
-        Ok(())
+    }
+    Ok(())
+}
+
+/// Journals what `call` has done to each file.
+pub(super) fn after(scene: &mut Scene<'_>, call: &Call, edits: &[FileEdit]) -> Result<()> {
+    let mut turn = scene.turn();
+    for edit in edits {
+        match target(scene, &edit.path)? {
+            Some(target) => store_edit(scene, &mut turn, call, edit, target)?,
+            None => {
+                log::debug!(
+                    "an edit is not recorded: its file is ignored, or in no repository that records"
+                );
+                scene.mark_edit_elsewhere(&turn, None)?;
+            }
+        }
+    }
+    Ok(())
+}
+
+fn store_edit(
+    scene: &mut Scene<'_>,
+    turn: &mut Current,
+    call: &Call,
+    edit: &FileEdit,
+    edited: Target,
+) -> Result<()> {
+    let Workplace { repo, store, root } = &*edited.place;
+    let source = match &edit.moved_from {
+        Some(from) => target(scene, from)?,
+        None => None,
+    };
+    let seen = take_seen(&call_file(scene, call, source.as_ref().unwrap_or(&edited)))?;
+
+    // A payload is Unicode. Where that has spoilt a file in another encoding, the disk is the
+    // better witness.
+    let is_spoilt = [&edit.before, &edit.after]
+        .into_iter()
+        .flatten()
+        .any(|text| text.contains('\u{fffd}'));
+    let after = match &edit.after {
+        Some(text) if !is_spoilt => store.snapshot(text.as_bytes())?,
+        _ => store.snapshot_file(&edited.file)?,
+    };
+    let before = match (&edit.before, seen) {
+        (Some(text), _) if !is_spoilt => store.snapshot(text.as_bytes())?,
+        (_, Some(seen)) => seen,
+        _ => reconstruct(scene, edit, &edited, &after)?,
+    };
+    let moved_from = source
+        .filter(|source| source.place.root == *root)
+        .map(|source| source.path);
+    let is_unchanged = before == after || (before == Version::Unknown && after == Version::Absent);
+    if is_unchanged && moved_from.is_none() {
+        return Ok(());
     }
 
-    fn target(&mut self, named: &Path) -> Result<Option<Target>> {
-        let file = files::resolve(&self.event.cwd.join(named));
-        let Some(place) = self.workplace(&file)?.filter(|_| !file.is_dir()) else {
-            return Ok(None);
-        };
-        Ok(match place.repo.relative(&file) {
-            Some(path) if !place.repo.is_ignored(&path)? => Some(Target { place, path, file }),
-            _ => None,
-        })
-    }
+    scene.tell(&edited.place, turn, true)?;
+    scene.mark_edit_elsewhere(turn, Some(store))?;
+    log::debug!(
+        "{} is edited by turn {}: its tool {} names the file",
+        edited.path,
+        turn.prompt.turn,
+        call.tool
+    );
+    let entry = Edit {
+        tool: call.tool.clone(),
+        model: scene.model(),
+        moved_from,
+        evidence: Evidence::Line,
+        ..Edit::new(
+            &turn.prompt.turn,
+            clock::now(),
+            Position::of(repo)?,
+            edited.path.clone(),
+            before,
+            after,
+        )
+    };
+    store.append_edits(&scene.event.session, vec![entry])
+}
 
-    /// Where the file's version waits between the two events of a call.
-    fn call_file(&self, call: &Call, target: &Target) -> PathBuf {
-        let name = digest(&format!("{}\0{}", call.id, target.file.display()));
-        target
-            .place
-            .store
-            .path(format!("calls/{}{name}.edit", self.speaker().prefix()))
+/// Reads and removes the version that [`before`] left in `file`, if it did.
+fn take_seen(file: &Path) -> Result<Option<Version>> {
+    let seen = store::load(file).unwrap_or_else(|error| {
+        log::warn!(
+            "the file before an edit is not known: {}",
+            error::causes(&error)
+        );
+        None
+    });
+    files::remove(file)?;
+    Ok(seen)
+}
+
+/// The version before an edit that no event announced.
+fn reconstruct(
+    scene: &Scene<'_>,
+    edit: &FileEdit,
+    edited: &Target,
+    after: &Version,
+) -> Result<Version> {
+    let Workplace { repo, store, .. } = &*edited.place;
+    if !edit.replaced.is_empty()
+        && let Some(after) = store.text(repo, after)
+        && let Some(before) = undone(after.bytes(), &edit.replaced)
+    {
+        return store.snapshot(&before);
     }
+    // Such an agent has a window open, which saw the file at the event before.
+    Ok(window::seen_in_advance(scene, &edited.place, &edited.path)?.unwrap_or(Version::Unknown))
+}
+
+fn target(scene: &mut Scene<'_>, named: &Path) -> Result<Option<Target>> {
+    let file = files::resolve(&scene.event.cwd.join(named));
+    let Some(place) = scene.workplace(&file)? else {
+        return Ok(None);
+    };
+    let Some(path) = place.repo.relative(&file) else {
+        return Ok(None);
+    };
+    if file.is_dir() || place.repo.is_ignored(&path)? {
+        return Ok(None);
+    }
+    Ok(Some(Target { place, path, file }))
+}
+
+/// Where the file's version waits between the two events of a call.
+fn call_file(scene: &Scene<'_>, call: &Call, target: &Target) -> PathBuf {
+    let name = digest(&format!("{}\0{}", call.id, target.file.display()));
+    target
+        .place
+        .store
+        .path(format!("calls/{}{name}.edit", scene.speaker().prefix()))
 }
 
 /// The text before some replacements, if each new text is in `after` exactly once and so can be put
 /// back.
 fn undone(after: &[u8], replaced: &[(String, String)]) -> Option<Vec<u8>> {
-    replaced
-        .iter()
-        .rev()
-        .try_fold(after.replace("\r\n", "\n"), |text, (old, new)| {
-            let new = new.replace("\r\n", "\n");
-            (!new.is_empty() && text.find_iter(&new).count() == 1).then(|| text.replace(new, old))
-        })
+    let mut text = after.replace("\r\n", "\n");
+    for (old, new) in replaced.iter().rev() {
+        let new = new.replace("\r\n", "\n");
+        if new.is_empty() || text.find_iter(&new).count() != 1 {
+            return None;
+        }
+        text = text.replace(new, old);
+    }
+    Some(text)
 }

@@ -1,72 +1,103 @@
-//! Removes the text of turns from a journal.
+//! Removes text from the journals, the open calls and the snapshots.
 
+use std::fs::File;
 use std::io::{Seek, SeekFrom, Write};
 use std::ops::ControlFlow;
+use std::path::Path;
 
 use anyhow::{Context, Result};
 
-use super::journal::{End, Entry, MAX_LINE, Prompt};
-use super::{Store, current};
+use super::current::Shelves;
+use super::journal::{Entry, MAX_LINE};
+use super::snapshot::Version;
+use super::store::Store;
+use super::window;
 use crate::agents::SessionId;
 use crate::base::{files, json};
 use crate::note::InteractionId;
 
 impl Store {
-    /// Empties the prompts and replies of `turns`, and sees to it that the transcript is not asked
-    /// for them again.
-    ///
-    /// Lines are overwritten where they are and padded with spaces: hooks may be appending, and
-    /// offsets must hold.
+    /// Empties the prompts, replies and commands of `turns`, and sees to it that the transcript is
+    /// not asked for them again.
     pub fn forget(&self, session: &SessionId, turns: &[&InteractionId]) -> Result<()> {
         if turns.is_empty() {
             return Ok(());
         }
-        self.append(
-            session,
-            &turns
-                .iter()
-                .map(|&turn| Entry::Forget(turn.clone()))
-                .collect::<Vec<_>>(),
-        )?;
+        let marks: Vec<Entry> = turns
+            .iter()
+            .map(|&turn| Entry::Forget(turn.clone()))
+            .collect();
+        self.append(session, &marks)?;
         let path = self.journal_path(session);
-        let mut emptied = Vec::new();
-        files::each_line(&path, 0, MAX_LINE, |offset, line| {
-            let entry = match json::parse(line) {
-                Ok(Entry::Prompt(prompt)) if turns.contains(&&prompt.turn) => {
-                    Some(Entry::Prompt(prompt.emptied()))
-                }
-                Ok(Entry::End(end)) if turns.contains(&&end.turn) && end.reply.is_some() => {
-                    Some(Entry::End(End {
-                        reply: Some(String::new()),
-                        ..end
-                    }))
-                }
-                _ => None,
-            };
-            if let Some(mut bytes) = entry.and_then(|entry| serde_json::to_vec(&entry).ok()) {
-                bytes.resize(line.len(), b' ');
-                emptied.push((offset, bytes));
+        empty_in_place(&path, turns).with_context(|| format!("cannot write {}", path.display()))?;
+        window::forget_commands(self, |turn, _| turns.contains(&turn))?;
+        Shelves::new(Some(self)).forget(session, turns)
+    }
+
+    /// Empties the commands under way whose text `is_secret`.
+    pub fn forget_commands(&self, is_secret: impl Fn(&str) -> bool) -> Result<()> {
+        window::forget_commands(self, |_, command| is_secret(command))
+    }
+
+    /// The snapshots whose text `is_secret`.
+    pub fn snapshots_holding(&self, is_secret: impl Fn(&str) -> bool) -> Result<Vec<Version>> {
+        let mut found = Vec::new();
+        for entry in files::list(&self.path("snapshots")) {
+            if let Some(bytes) = files::read(&entry.path())?
+                && is_secret(&String::from_utf8_lossy(&bytes))
+            {
+                found.push(Version::Snapshot(
+                    entry.file_name().to_string_lossy().into_owned(),
+                ));
             }
-            ControlFlow::Continue(())
-        })?;
-        let overwrite = || {
-            let mut file = std::fs::OpenOptions::new().write(true).open(&path)?;
-            emptied.iter().try_for_each(|(offset, bytes)| {
-                let _ = file.seek(SeekFrom::Start(*offset))?;
-                file.write_all(bytes)
-            })
-        };
-        overwrite().with_context(|| format!("cannot write {}", path.display()))?;
-        current::forget(self, session, turns)
+        }
+        Ok(found)
+    }
+
+    /// Removes the snapshots of `versions`.
+    pub fn remove_snapshots(&self, versions: &[Version]) -> Result<()> {
+        for name in versions.iter().filter_map(Version::snapshot_name) {
+            files::remove(&self.path("snapshots").join(name))?;
+        }
+        // The last scans may name them, and would not take them again.
+        for scan in files::list(&self.path("dirty")) {
+            files::remove(&scan.path())?;
+        }
+        Ok(())
     }
 }
 
-impl Prompt {
-    pub(super) fn emptied(self) -> Self {
-        Prompt {
-            text: String::new(),
-            transcript: None,
-            ..self
+/// Lines are overwritten where they are and padded with spaces: hooks may be appending, and offsets
+/// must hold.
+fn empty_in_place(journal: &Path, turns: &[&InteractionId]) -> Result<()> {
+    let mut found = Vec::new();
+    files::each_line(journal, 0, MAX_LINE, |offset, line| {
+        if let Ok(entry) = json::parse::<Entry>(line)
+            && turns.contains(&entry.turn())
+        {
+            found.push((offset, line.len(), entry));
         }
+        ControlFlow::Continue(())
+    })?;
+    let mut file = File::options().write(true).open(journal)?;
+    for (offset, length, mut entry) in found {
+        match &mut entry {
+            Entry::Prompt(prompt) => prompt.empty(),
+            Entry::End(end) => {
+                end.typed = None;
+                // `null` could be longer than the reply.
+                end.reply = end.reply.take().map(|_| String::new());
+            }
+            Entry::Command(run) => {
+                run.command.text.clear();
+                run.command.programs.clear();
+            }
+            Entry::Edit(_) | Entry::Elsewhere(_) | Entry::Reach(_) | Entry::Forget(_) => continue,
+        }
+        let mut bytes = serde_json::to_vec(&entry)?;
+        bytes.resize(length, b' ');
+        file.seek(SeekFrom::Start(offset))?;
+        file.write_all(&bytes)?;
     }
+    Ok(())
 }

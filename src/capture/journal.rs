@@ -3,84 +3,145 @@
 //! Journals are read by every later release. Fields and entries may be added; none may change its
 //! meaning.
 
-use std::ops::ControlFlow;
-use std::path::PathBuf;
+use std::io::{Seek, Write};
+use std::ops::{ControlFlow, Not, Range};
+use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Store, Version};
-use crate::agents::{Place, SessionId};
+use super::snapshot::Version;
+use super::store::Store;
+use crate::agents::{Place, SessionId, Tokens};
 use crate::base::{files, json};
-use crate::note::{InteractionId, Usage};
+use crate::note::{self, InteractionId, Usage};
 use crate::repo::{Oid, Repo, RepoPath};
 
 /// No entry is larger than the payload that it came from.
 pub(super) const MAX_LINE: usize = 128 << 20;
+/// The file whose length counts the times that any session has journaled edits.
+const SEQUENCE: &str = "sequence";
 
 /// A line of a journal.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum Entry {
+#[expect(
+    clippy::large_enum_variant,
+    reason = "entries are read and written one at a time"
+)]
+pub enum Entry {
+    /// A turn starts, or the person adds a message to it.
     Prompt(Prompt),
+    /// A file has changed.
     Edit(Edit),
+    /// The turn has run a command that an edit refers to.
+    Command(CommandRun),
+    /// A part of the turn has ended.
     End(End),
+    /// The turn has edited a file that no commit here can hold, so it is no mere talk.
+    Elsewhere(InteractionId),
+    /// Another clone has the turn's text too.
+    Reach(Reach),
     /// The text of this turn must not be used, whatever still has it.
     Forget(InteractionId),
 }
 
 impl Entry {
-    pub(super) fn turn(&self) -> &InteractionId {
+    /// The turn that it belongs to.
+    pub fn turn(&self) -> &InteractionId {
         match self {
             Entry::Prompt(Prompt { turn, .. })
             | Entry::Edit(Edit { turn, .. })
+            | Entry::Command(CommandRun { turn, .. })
             | Entry::End(End { turn, .. })
+            | Entry::Reach(Reach { turn, .. })
+            | Entry::Elsewhere(turn)
             | Entry::Forget(turn) => turn,
         }
+    }
+
+    /// Whether it says that the agent itself has stopped working on the turn.
+    pub fn ends_turn(&self) -> bool {
+        matches!(self, Entry::End(end) if !end.subagent)
     }
 }
 
 /// The start of a turn.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Prompt {
-    pub turn: InteractionId,
-    pub time: Timestamp,
-    pub agent: String,
-    pub model: Option<String>,
+pub struct Prompt {
+    pub(super) turn: InteractionId,
+    pub(super) time: Timestamp,
+    pub(super) agent: String,
+    pub(super) model: Option<String>,
     /// Empty if no hook saw it.
-    pub text: String,
+    pub(super) text: String,
     /// The commit that was checked out.
-    pub head: Option<Oid>,
+    pub(super) head: Option<Oid>,
     /// Whether the session works elsewhere, and this turn only reached into this repository.
-    pub guest: bool,
-    pub transcript: Option<Place>,
+    pub(super) guest: bool,
+    pub(super) transcript: Option<Place>,
     /// Whether the turn was read from the transcript, and not told by hooks.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub replayed: bool,
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub(super) replayed: bool,
+    /// Whether the person marked it as private. It then has no text.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub(super) private: bool,
+}
+
+impl Prompt {
+    /// Drops its text, and the way to it in the transcript.
+    pub(super) fn empty(&mut self) {
+        self.text.clear();
+        self.transcript = None;
+    }
 }
 
 /// A change to one file.
-#[derive(Debug, Serialize, Deserialize)]
-pub(super) struct Edit {
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Edit {
+    /// The turn during which it was made.
     pub turn: InteractionId,
+    /// When it was seen.
     pub time: Timestamp,
+    /// Its place among the edits of all sessions, which no clock can upset. Edits from transcripts
+    /// have none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sequence: Option<u64>,
+    /// The tool that was at work.
     pub tool: String,
+    /// The model that was.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub model: Option<String>,
+    /// The state of the work tree.
     pub at: Position,
+    /// The file.
     pub path: RepoPath,
+    /// Its path before, if the edit moved it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub moved_from: Option<RepoPath>,
     /// The file that a new one is a copy of. `before` is that one's version.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub copied_from: Option<RepoPath>,
+    /// The file before.
     pub before: Version,
+    /// The file after.
     pub after: Version,
+    /// Whether the turn wrote what the edit adds.
     pub evidence: Evidence,
+    /// Lines of `after` that a command spells out. If the edit adds them they are the turn's,
+    /// whatever `evidence` says of the rest.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub spelled: Vec<Range<usize>>,
+    /// The id of the command during which an unsure edit was made.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub command: Option<String>,
     /// For a command, when it started. Edits by others since then are not part of this one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub since: Option<Timestamp>,
+    /// The `sequence` of the last edit before `since`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub since_sequence: Option<u64>,
     /// Versions that git brought into the work tree meanwhile. Their lines are not part of it
     /// either.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -88,39 +149,104 @@ pub(super) struct Edit {
 }
 
 impl Edit {
+    /// A change from `before` to `after` for which there is no evidence yet.
+    pub fn new(
+        turn: &InteractionId,
+        time: Timestamp,
+        at: Position,
+        path: RepoPath,
+        before: Version,
+        after: Version,
+    ) -> Self {
+        Edit {
+            turn: turn.clone(),
+            time,
+            sequence: None,
+            tool: String::new(),
+            model: None,
+            at,
+            path,
+            moved_from: None,
+            copied_from: None,
+            before,
+            after,
+            evidence: Evidence::None,
+            spelled: Vec::new(),
+            command: None,
+            since: None,
+            since_sequence: None,
+            brought: Vec::new(),
+        }
+    }
+
     /// Whether its versions are whole files. A fragment says nothing of the lines that it lacks.
-    pub(super) fn is_whole(&self) -> bool {
+    pub fn is_whole(&self) -> bool {
         self.evidence != Evidence::Fragment
+    }
+
+    /// Whether the turn had a part in it, or may have had.
+    pub fn involves_turn(&self) -> bool {
+        self.evidence != Evidence::None || !self.spelled.is_empty()
     }
 }
 
-/// How sure it is that the agent wrote what an edit adds.
+/// Whether the turn wrote what an edit adds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum Evidence {
+pub enum Evidence {
+    /// It did.
     Line,
-    /// As sure, but the versions are only the parts of the file that a patch shows.
+    /// It did, and the versions are only the parts of the file that a patch shows.
     Fragment,
-    /// The file changed during a long command, and a person may have done it.
-    File,
-    /// It did not: git or a move did. The edit only says what became of the lines that were there.
+    /// The file changed while its command ran, and nothing shows who changed it.
+    #[serde(rename = "file")]
+    Unsure,
+    /// It did not: git, a move or a person did. The edit only says what became of the lines that
+    /// were there.
     None,
 }
 
 /// The state of a work tree when an edit was made.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Position {
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Position {
+    /// The name of the work tree.
     pub worktree: String,
+    /// The commit that was checked out.
     pub head: Option<Oid>,
+    /// The newest stash.
     pub stash: Option<Oid>,
 }
 
 impl Position {
-    pub(super) fn of(repo: &Repo) -> Self {
-        Position {
+    pub(super) fn of(repo: &Repo) -> Result<Self> {
+        Ok(Position {
             worktree: repo.worktree_name(),
-            head: repo.head().ok().flatten(),
+            head: repo.head()?,
             stash: repo.stash(),
+        })
+    }
+}
+
+/// A command of a turn, cut short and redacted.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct CommandRun {
+    pub(super) turn: InteractionId,
+    pub(super) command: note::Command,
+}
+
+/// A work tree of another clone that a turn has reached.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Reach {
+    pub(super) turn: InteractionId,
+    /// JSON cannot hold every path.
+    pub(super) root: String,
+}
+
+impl Reach {
+    pub(super) fn new(turn: &InteractionId, root: &Path) -> Self {
+        Reach {
+            turn: turn.clone(),
+            root: root.to_string_lossy().into_owned(),
         }
     }
 }
@@ -128,29 +254,41 @@ impl Position {
 /// The end of a part of a turn: the agent's own, a subagent's, or what the agent did once that had
 /// finished.
 #[derive(Debug, Serialize, Deserialize)]
-pub(super) struct End {
-    pub turn: InteractionId,
+pub struct End {
+    pub(super) turn: InteractionId,
     /// Tells the parts apart. A part can end twice, and the later entry counts.
-    pub part: String,
-    pub subagent: bool,
-    pub reply: Option<String>,
-    pub model: Option<String>,
-    pub usage: Option<Usage>,
+    pub(super) part: String,
+    pub(super) subagent: bool,
+    /// The prompt as the person typed it, from an agent whose hook gives it expanded.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) typed: Option<String>,
+    pub(super) reply: Option<String>,
+    pub(super) model: Option<String>,
+    pub(super) usage: Option<Usage>,
+}
+
+pub(super) fn usage([input, output, cache_read, cache_write]: Tokens) -> Usage {
+    Usage {
+        input,
+        output,
+        cache_read,
+        cache_write,
+    }
 }
 
 impl Store {
     /// Each session that has a journal, with the journal's length and when it was last written to.
     pub fn sessions(&self) -> impl Iterator<Item = (SessionId, u64, Timestamp)> + use<> {
+        // A file that is no journal, or has just expired, is passed over.
         files::list(&self.path("journals")).filter_map(|file| {
-            let session = file
+            let name = file
                 .file_name()
                 .to_str()?
                 .strip_suffix(".jsonl")?
-                .to_owned()
-                .try_into()
-                .ok()?;
+                .to_owned();
             let meta = file.metadata().ok()?;
-            Some((session, meta.len(), meta.modified().ok()?.try_into().ok()?))
+            let written = meta.modified().ok()?.try_into().ok()?;
+            Some((name.try_into().ok()?, meta.len(), written))
         })
     }
 
@@ -159,25 +297,8 @@ impl Store {
         self.journal_path(session).exists()
     }
 
-    pub(super) fn journal_path(&self, session: &SessionId) -> PathBuf {
-        self.path(format!("journals/{session}.jsonl"))
-    }
-
-    pub(super) fn append(&self, session: &SessionId, entries: &[Entry]) -> Result<()> {
-        let lines = entries
-            .iter()
-            .map(serde_json::to_vec)
-            .collect::<Result<Vec<_>, _>>()?;
-        if lines.is_empty() {
-            Ok(())
-        } else {
-            files::append_lines(&self.journal_path(session), &lines.join(&b'\n'))
-        }
-    }
-
-    /// Visits the entries from `offset` on, and returns the offset after the last. A torn or
-    /// unknown one is skipped.
-    pub(super) fn read(
+    /// Visits the entries from `offset` on, and returns the offset after the last.
+    pub fn read(
         &self,
         session: &SessionId,
         offset: u64,
@@ -188,11 +309,53 @@ impl Store {
             offset,
             MAX_LINE,
             |offset, line| {
-                if let Ok(entry) = json::parse(line) {
-                    visit(offset, entry);
+                match json::parse(line) {
+                    Ok(entry) => visit(offset, entry),
+                    // A crash tore it, or a later release wrote it.
+                    Err(error) => {
+                        log::warn!(
+                            "the entry at {offset} of session {session} is skipped: {error}"
+                        );
+                    }
                 }
                 ControlFlow::Continue(())
             },
         )
+    }
+
+    pub(super) fn journal_path(&self, session: &SessionId) -> PathBuf {
+        self.path(format!("journals/{session}.jsonl"))
+    }
+
+    pub(super) fn append(&self, session: &SessionId, entries: &[Entry]) -> Result<()> {
+        if entries.is_empty() {
+            return Ok(());
+        }
+        let lines = entries
+            .iter()
+            .map(serde_json::to_vec)
+            .collect::<Result<Vec<_>, _>>()?;
+        files::append_lines(&self.journal_path(session), &lines.join(&b'\n'))
+    }
+
+    /// Appends edits that have just been made, as the latest of all sessions'.
+    pub(super) fn append_edits(&self, session: &SessionId, edits: Vec<Edit>) -> Result<()> {
+        if edits.is_empty() {
+            return Ok(());
+        }
+        // The system gives each appending writer a place of its own.
+        let mut counter = files::open_private(&self.path(SEQUENCE))?;
+        counter.write_all(b".").context("cannot count an edit")?;
+        let sequence = Some(counter.stream_position()?);
+        let entries: Vec<Entry> = edits
+            .into_iter()
+            .map(|edit| Entry::Edit(Edit { sequence, ..edit }))
+            .collect();
+        self.append(session, &entries)
+    }
+
+    /// The `sequence` of the latest edit.
+    pub(super) fn latest_sequence(&self) -> u64 {
+        std::fs::metadata(self.path(SEQUENCE)).map_or(0, |meta| meta.len())
     }
 }

@@ -1,41 +1,43 @@
 //! Keeps what agents do until a commit uses it.
 //!
-//! Hooks only store. Each [`Event`](crate::agents::Event) becomes a line in its session's
-//! *journal*, and the files that it names become *snapshots*. Nothing is diffed then, so a hook
-//! costs the same at any point of any session.
+//! * The [`Store`] is a repository's folder of evidence.
+//! * A *journal* is a session's file there, with an [`Entry`] for each prompt, edit and reply.
+//! * A *snapshot* is a copy of a file that git does not have. A [`Version`] names one, or a blob.
+//! * A *window* is a command that is under way, with the state of the work tree before it.
+//! * A [`Turn`] is a prompt and all that it caused, read back from a journal.
 //!
-//! At the end of a turn, and at a commit, the journals are read back, from where the last reader
-//! stopped: as [`Turn`]s, which hold the conversation, and as edits, which are folded into the
-//! [`Ledger`] of [`Claim`]s that no commit has used yet.
+//! An [`Intake`] stores one [`Event`](crate::agents::Event), in each repository that it concerns.
+//! It diffs no edit, so a hook costs the same at any point of any session. `claims` does that
+//! later.
 
-mod claim;
-mod command;
 mod current;
 mod edit;
 mod errors;
 mod expire;
-mod fold;
 mod forget;
 mod intake;
 mod journal;
-mod ledger;
 mod moment;
+mod presence;
 mod replay;
+mod scene;
 mod snapshot;
-mod step;
 mod store;
+mod text;
 mod turn;
 mod window;
 
-pub use claim::{Author, Claim, Proof, Run, State, Touch};
-pub use command::examine_command;
-pub use current::Hooked;
 pub use errors::{LoggedError, log_error, recent_errors};
-pub use expire::EVIDENCE_KEPT;
-pub use intake::{Intake, Outcome, Workplace};
-pub use ledger::{Ledger, Progress, Sources};
+pub use expire::{EVIDENCE_KEPT, GRACE, Needed};
+pub use intake::{Intake, Outcome};
+#[cfg(test)]
+pub use journal::Position;
+pub use journal::{Edit, Entry, Evidence};
 pub use moment::{INDEX, MemoryRequest, Moment};
+pub use presence::Hooked;
+pub use scene::Workplace;
 pub use snapshot::Version;
-pub use store::{ENABLED_KEY, Store};
+pub use store::{ENABLED_KEY, Store, digest};
+pub use text::{config, is_private, redactor};
 pub use turn::{Turn, examine_journal};
-pub use window::{Ran, flush_window, running_command};
+pub use window::{ShellRun, flush_others, flush_window, running_command};

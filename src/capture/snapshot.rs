@@ -4,12 +4,12 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::Store;
 use crate::attribution::Text;
-use crate::base::files;
+use crate::base::{error, files};
 use crate::repo::{Entry, Oid, Repo};
 
 /// What a file held at some moment.
@@ -62,13 +62,8 @@ impl Version {
         Ok((Self::of_bytes(&bytes), bytes))
     }
 
-    /// Whether this is known to be `text`, which then need not be read again.
-    pub fn is_of(&self, text: &Text) -> bool {
-        self.snapshot_name()
-            .is_some_and(|known| known == name(text.bytes()))
-    }
-
-    fn of_bytes(bytes: &[u8]) -> Self {
+    /// The version that `bytes` are. Nothing is stored.
+    pub fn of_bytes(bytes: &[u8]) -> Self {
         if Text::accepts(bytes) {
             Version::Snapshot(name(bytes))
         } else {
@@ -76,7 +71,8 @@ impl Version {
         }
     }
 
-    pub(super) fn snapshot_name(&self) -> Option<&str> {
+    /// The name of its snapshot, if it has one.
+    pub fn snapshot_name(&self) -> Option<&str> {
         if let Version::Snapshot(name) = self {
             Some(name)
         } else {
@@ -86,18 +82,31 @@ impl Version {
 }
 
 impl Store {
-    /// The lines of a version, unless it has none or its snapshot has expired.
+    /// The lines of a version, unless it has none or they are lost. Attribution goes on without
+    /// those, and the log says why.
     pub fn text(&self, repo: &Repo, version: &Version) -> Option<Text> {
-        match version {
-            Version::Absent => Some(Text::default()),
-            Version::Snapshot(expected) => {
-                // After a power cut a file can have its name and not its contents.
-                let bytes = std::fs::read(self.snapshot_path(expected)).ok()?;
-                (name(&bytes) == *expected).then(|| Text::new(bytes))
-            }
-            Version::Blob(id) => Text::checked(repo.blob_within(*id, Text::MAX_BYTES).ok()??),
-            Version::Opaque(_) | Version::Unknown => None,
-        }
+        let read = match version {
+            Version::Absent => Ok(Some(Text::default())),
+            Version::Snapshot(name) => self.read_snapshot(name).map(Some),
+            Version::Blob(id) => repo
+                .blob_within(*id, Text::MAX_BYTES)
+                .map(|bytes| Text::checked(bytes?)),
+            Version::Opaque(_) | Version::Unknown => Ok(None),
+        };
+        read.unwrap_or_else(|error| {
+            log::warn!(
+                "the lines of {version:?} are lost: {}",
+                error::causes(&error)
+            );
+            None
+        })
+    }
+
+    fn read_snapshot(&self, expected: &str) -> Result<Text> {
+        let bytes = files::read(&self.snapshot_path(expected))?.context("it has expired")?;
+        // After a power cut a file can have its name and not its contents.
+        ensure!(name(&bytes) == expected, "it is damaged");
+        Ok(Text::new(bytes))
     }
 
     /// Takes a snapshot of a file on disk.
@@ -107,7 +116,7 @@ impl Store {
     }
 
     /// Takes a snapshot of `bytes`.
-    pub(super) fn snapshot(&self, bytes: &[u8]) -> Result<Version> {
+    pub fn snapshot(&self, bytes: &[u8]) -> Result<Version> {
         self.keep(Version::of_bytes(bytes), bytes)
     }
 

@@ -20,7 +20,7 @@ const PATIENCE: Duration = Duration::from_secs(10);
 
 /// `agentnote/` in the common git dir. It outlives any one work tree, and only its owner can read
 /// it.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Store {
     folder: PathBuf,
 }
@@ -55,13 +55,22 @@ impl Store {
     /// Keeps other recorders out until the file is dropped. The system frees it if we are killed,
     /// so it is never stale.
     pub fn lock(&self) -> Result<File> {
-        let file = files::open_private(&self.path("lock"))?;
+        self.lock_named("lock")
+    }
+
+    /// The same for other work, which has a lock of its own called `name`.
+    pub fn lock_named(&self, name: &str) -> Result<File> {
+        let file = files::open_private(&self.path(name))?;
         let started = Instant::now();
         loop {
             match file.try_lock() {
                 // Some network file systems have no locks. Recording without one beats not
                 // recording.
-                Ok(()) | Err(TryLockError::Error(_)) => return Ok(file),
+                Err(TryLockError::Error(error)) => {
+                    log::warn!("{name} cannot be locked: {error}");
+                    return Ok(file);
+                }
+                Ok(()) => return Ok(file),
                 Err(_) if started.elapsed() > PATIENCE => {
                     bail!("another git-agentnote is still recording here")
                 }
@@ -97,6 +106,6 @@ pub(super) fn save(path: &Path, value: &impl Serialize) -> Result<()> {
 }
 
 /// A short name, safe for a file, for any text.
-pub(super) fn digest(text: &str) -> String {
+pub fn digest(text: &str) -> String {
     blake3::hash(text.as_bytes()).to_hex()[..16].to_owned()
 }

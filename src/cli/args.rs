@@ -168,8 +168,8 @@ pub(super) fn agent(name: &str) -> Result<&'static dyn Agent, String> {
     agents::find(name).map_err(|usage| usage.0)
 }
 
-pub(super) fn pattern(text: &str) -> Result<regex_lite::Regex, String> {
-    regex_lite::Regex::new(text).map_err(|error| error.to_string())
+pub(super) fn pattern(text: &str) -> Result<regex::Regex, String> {
+    regex::Regex::new(text).map_err(|error| error.to_string())
 }
 
 pub(super) fn date(text: &str) -> Result<i64, String> {

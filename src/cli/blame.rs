@@ -123,7 +123,7 @@ fn print(ui: &mut Ui, repo: &Repo, answer: &Answer) -> Result<()> {
                 writer.agent.clone().unwrap_or_default(),
                 writer.shown_prompt(),
             ),
-            (Evidence::File, Some(related)) => (
+            (Evidence::Unsure | Evidence::File, Some(related)) => (
                 format!("{}?", related.agent.as_deref().unwrap_or("agent")),
                 "",
             ),

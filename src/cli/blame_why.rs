@@ -13,13 +13,14 @@ use super::ui::{self, Ui};
 use super::{progress, render};
 use crate::base::error::Usage;
 use crate::base::json::Value;
-use crate::explain::{self, Answer, Evidence, Question, Reader, Span, Subject, Target};
+use crate::explain::{self, Answer, Evidence, Origin, Question, Reader, Span, Subject, Target};
 use crate::logbook;
-use crate::note::Interaction;
+use crate::note::{Command, Interaction};
 use crate::repo::{Repo, RepoPath};
 
 /// How much of the code, and of each prompt and reply, an answer shows. `show` has the rest.
 const CODE_LINES: usize = 6;
+const CODE_WIDTH: usize = 200;
 const TEXT_LINES: usize = 16;
 const RELATED: usize = 3;
 
@@ -56,7 +57,9 @@ pub(super) fn run(args: Args) -> Result<()> {
         ui.json(&value)?;
     } else {
         for (index, spans) in answer.by_origin().iter().enumerate() {
-            (index > 0).then(|| say!(ui)).transpose()?;
+            if index > 0 {
+                say!(ui)?;
+            }
             print(&mut ui, &repo, &path, &answer, spans)?;
         }
         for entry in &entries {
@@ -106,7 +109,9 @@ pub(super) fn ask(
         lines,
         subject,
     };
-    let answer = progress::during("Blaming", || explain::why(&Reader::open(repo)?, question))?;
+    let answer = progress::during("Blaming", || {
+        explain::why(&Reader::open(repo)?.with_journals(), question)
+    })?;
     answer.warnings.iter().for_each(ui::warn);
     Ok((path, answer))
 }
@@ -147,31 +152,38 @@ fn read(file: &Path) -> std::io::Result<Vec<u8>> {
 }
 
 pub(super) fn to_json(path: &RepoPath, answer: &Answer) -> Value {
-    let interaction = |one: &Interaction| {
-        json!({
-            "id": Some(&one.id).filter(|id| !id.as_str().is_empty()),
-            "prompt": one.prompt,
-            "response": one.response,
-            "agent": one.agent,
-            "session_id": one.session_id,
-            "model": one.model,
-            "contexts": one.contexts,
-        })
-    };
-    let range = |span: &Span| {
-        json!({
-            "start": span.lines.start + 1,
-            "end": span.lines.end,
-            "commit": span.origin.commit,
-            "via": span.via,
-            "by_ai": span.origin.by_ai(),
-            "evidence": span.origin.evidence,
-            "interactions": span.origin.interactions.iter().map(interaction).collect::<Vec<_>>(),
-        })
-    };
-    json!({"path": path.to_text(), "ranges": answer.spans.iter().map(range).collect::<Vec<_>>()})
+    let ranges: Vec<Value> = answer.spans.iter().map(span_to_json).collect();
+    json!({"path": path.to_text(), "ranges": ranges})
 }
 
+fn span_to_json(span: &Span) -> Value {
+    let origin = &span.origin;
+    json!({
+        "start": span.lines.start + 1,
+        "end": span.lines.end,
+        "commit": origin.commit,
+        "via": span.via,
+        "moved_by": span.moved_by.as_deref().map(turn_to_json),
+        "by_ai": origin.by_ai(),
+        "evidence": origin.evidence,
+        "command": origin.command().map(Command::shown),
+        "interactions": origin.interactions.iter().map(turn_to_json).collect::<Vec<_>>(),
+    })
+}
+
+fn turn_to_json(turn: &Interaction) -> Value {
+    json!({
+        "id": Some(&turn.id).filter(|id| !id.as_str().is_empty()),
+        "prompt": turn.prompt,
+        "response": turn.response,
+        "agent": turn.agent,
+        "session_id": turn.session_id,
+        "model": turn.model,
+        "contexts": turn.contexts,
+    })
+}
+
+/// Prints `spans`, which have one origin.
 fn print(
     ui: &mut Ui,
     repo: &Repo,
@@ -179,46 +191,84 @@ fn print(
     answer: &Answer,
     spans: &[&Span],
 ) -> Result<()> {
-    let Some(Span { origin, via, .. }) = spans.first() else {
+    let Some(first) = spans.first() else {
         return Ok(());
     };
-    say!(ui, Strong: format!("{path}:{}", spans.iter().map(|span| span.place()).collect::<Vec<_>>().join(", ")))?;
-    let lines = || spans.iter().flat_map(|span| span.lines.clone());
-    for line in lines().take(CODE_LINES) {
-        let code = String::from_utf8_lossy(answer.text.line(line));
-        say!(ui, Dim: format!("{:5} │ ", line + 1), Plain: code.trim_end().chars().take(200).collect::<String>())?;
-    }
-    if lines().count() > CODE_LINES {
-        say!(ui, Dim: format!("{:5} │ … {} more", "", render::count(lines().count() - CODE_LINES, "line")))?;
-    }
+    print_code(ui, path, answer, spans)?;
     say!(ui)?;
-    match origin.commit {
+    match first.origin.commit {
         Some(commit) => render::commit_line(ui, "  ", &repo.commit(commit)?)?,
         None => say!(ui, Commit: "  Not committed yet")?,
     }
-    via.map(|via| render::commit_line(ui, "  Formatted or moved by ", &repo.commit(via)?))
-        .transpose()?;
+    print_author(ui, repo, &first.origin)?;
+    if first.origin.evidence == Evidence::Unsure {
+        say!(ui)?;
+        say!(ui, Dim: format!("  If you know: git agentnote correct {path}:{} --by agent (or person)", first.place()))?;
+    }
+    if first.via.is_some() || first.moved_by.is_some() {
+        say!(ui)?;
+    }
+    if let Some(via) = first.via {
+        render::commit_line(ui, "  Formatted or moved by ", &repo.commit(via)?)?;
+    }
+    if let Some(mover) = &first.moved_by {
+        say!(ui, Plain: "  Last formatted or moved by ", Agent: agent_of(mover), Dim: session_of(mover))?;
+        render::exchange(ui, "  ", mover, TEXT_LINES / 2)?;
+    }
+    Ok(())
+}
 
-    let Some(first) = origin.interactions.first() else {
-        let said = match (origin.evidence, origin.commit) {
-            (Evidence::Line, _) => "Written by a person.",
-            (Evidence::None, Some(commit)) if repo.is_shallow_edge(commit) => {
+fn print_code(ui: &mut Ui, path: &RepoPath, answer: &Answer, spans: &[&Span]) -> Result<()> {
+    let places: Vec<String> = spans.iter().map(|span| span.place()).collect();
+    say!(ui, Strong: format!("{path}:{}", places.join(", ")))?;
+    let mut lines = spans.iter().flat_map(|span| span.lines.clone());
+    for line in lines.by_ref().take(CODE_LINES) {
+        let code = String::from_utf8_lossy(answer.text.line(line));
+        let code: String = code.trim_end().chars().take(CODE_WIDTH).collect();
+        say!(ui, Dim: format!("{:5} │ ", line + 1), Plain: code)?;
+    }
+    match lines.count() {
+        0 => Ok(()),
+        more => say!(ui, Dim: format!("{:5} │ … {} more", "", render::count(more, "line"))),
+    }
+}
+
+fn print_author(ui: &mut Ui, repo: &Repo, origin: &Origin) -> Result<()> {
+    let Some((first, talk)) = origin.interactions.split_first() else {
+        let said = match origin.evidence {
+            Evidence::Line => "Written by a person.",
+            Evidence::Unsure => "Unsure: changed while an agent's command ran.",
+            Evidence::None
+                if origin
+                    .commit
+                    .is_some_and(|commit| repo.is_shallow_edge(commit)) =>
+            {
                 "History is cut off here: run `git fetch --unshallow`."
             }
-            (Evidence::None, _) => "No agent's work was recorded.",
-            _ => "An agent had a part in the commit, and no prompt was recorded.",
+            Evidence::None => "No agent's work was recorded.",
+            Evidence::File | Evidence::Commit => {
+                "An agent had a part in the commit, and no prompt was recorded."
+            }
         };
         return say!(ui, Plain: format!("  {said}"));
     };
-    let agent = render::agent(first.agent.as_deref(), first.model.as_deref());
-    let session = format!(
-        ", session {}",
-        first.session_id.as_deref().unwrap_or_default()
-    );
-    let (shown, rest) = match origin.evidence {
+    match origin.evidence {
         Evidence::Line => {
-            say!(ui, Plain: "  Written by ", Agent: agent, Dim: session)?;
-            origin.interactions.split_at(1)
+            say!(ui, Plain: "  Written by ", Agent: agent_of(first), Dim: session_of(first))?;
+            print_turns(ui, std::slice::from_ref(first), TEXT_LINES)?;
+            if !talk.is_empty() {
+                say!(ui)?;
+                say!(ui, Dim: "  The talk that led there:")?;
+            }
+            print_turns(ui, talk, TEXT_LINES / 2)
+        }
+        Evidence::Unsure => {
+            say!(ui, Warning: "  Unsure", Plain: ": changed while ", Agent: agent_of(first), Plain: " ran a command", Dim: session_of(first))?;
+            if let Some(command) = origin.command() {
+                say!(ui, Dim: "  $ ", Plain: command.shown())?;
+            }
+            say!(ui, Plain: "  Nothing shows whether the command or a person wrote the lines.")?;
+            print_turns(ui, &origin.interactions, TEXT_LINES / 2)
         }
         evidence => {
             let what = if evidence == Evidence::File {
@@ -226,25 +276,29 @@ fn print(
             } else {
                 "commit"
             };
-            say!(ui, Plain: "  ", Agent: agent, Plain: format!(" worked on this {what}"), Dim: session)?;
+            say!(ui, Plain: "  ", Agent: agent_of(first), Plain: format!(" worked on this {what}"), Dim: session_of(first))?;
             say!(ui, Warning: "  These prompts are related to the lines, not proven to have written them.")?;
-            (
-                &origin.interactions[origin.interactions.len().saturating_sub(RELATED)..],
-                &[][..],
-            )
+            print_turns(ui, &origin.interactions, TEXT_LINES)
         }
-    };
-    for interaction in shown {
-        say!(ui)?;
-        render::exchange(ui, "  ", interaction, TEXT_LINES)?;
     }
-    if !rest.is_empty() {
+}
+
+/// Prints the last few of `turns`, with each text cut to `limit` lines.
+fn print_turns(ui: &mut Ui, turns: &[Interaction], limit: usize) -> Result<()> {
+    for turn in &turns[turns.len().saturating_sub(RELATED)..] {
         say!(ui)?;
-        say!(ui, Dim: "  The talk that led there:")?;
-    }
-    for interaction in &rest[rest.len().saturating_sub(RELATED)..] {
-        say!(ui)?;
-        render::exchange(ui, "  ", interaction, TEXT_LINES / 2)?;
+        render::exchange(ui, "  ", turn, limit)?;
     }
     Ok(())
+}
+
+fn agent_of(turn: &Interaction) -> String {
+    render::agent(turn.agent.as_deref(), turn.model.as_deref())
+}
+
+fn session_of(turn: &Interaction) -> String {
+    format!(
+        ", session {}",
+        turn.session_id.as_deref().unwrap_or_default()
+    )
 }

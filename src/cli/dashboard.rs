@@ -36,13 +36,12 @@ pub(super) fn run(args: Args) -> Result<()> {
         say!(ui, Plain: format!("Wrote {}, with {}.", folder.join("index.html").display(), count(commits, "commit")))?;
         return ui.finish();
     }
-    let ready = |address| {
-        let url = format!("http://{address}/");
+    let ready = |url: &str| {
         say!(ui, Plain: "The dashboard is at ", Strong: url, Dim: "  (Ctrl-C ends it)")?;
         // With no browser, the address that was printed is all that is needed.
         std::io::stdout()
             .is_terminal()
-            .then(|| open::that_detached(&url));
+            .then(|| open::that_detached(url));
         ui.flush()
     };
     let mut board = Board::new(Some(&repo), false)?;

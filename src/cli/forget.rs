@@ -1,19 +1,28 @@
 //! `forget`
 
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
 use anyhow::{Result, bail, ensure};
 use argh::{ArgsInfo, FromArgs};
-use regex_lite::Regex;
+use regex::Regex;
+use shell_words::quote;
 
 use super::render::count;
 use super::ui::{self, Ui};
 use super::{args, progress};
 use crate::base::error::Usage;
+use crate::base::files;
 use crate::capture::{INDEX, MemoryRequest, Store};
 use crate::hook::ask_memory;
-use crate::note::{LOCAL_REF, remote_of};
-use crate::record::{self, Forget};
+use crate::logbook;
+use crate::note::{Interaction, LOCAL_REF, remote_of};
+use crate::record::{Forget, Removal};
 use crate::repo::{Oid, Repo};
-use crate::sync::{Remote, Sharing};
+use crate::sync::Knowledge;
+
+/// How many columns of a prompt are listed.
+const PROMPT_WIDTH: usize = 72;
 
 /// Remove the text of prompts and replies for good. Line attribution stays.
 #[derive(FromArgs, ArgsInfo)]
@@ -28,6 +37,9 @@ pub(super) struct Args {
     /// only turns whose text matches
     #[argh(option, long = "match", arg_name = "regex", from_str_fn(args::pattern))]
     pattern: Option<Regex>,
+    /// list what would be removed, and remove nothing
+    #[argh(switch)]
+    dry_run: bool,
 }
 
 pub(super) fn run(args: Args) -> Result<()> {
@@ -46,59 +58,140 @@ pub(super) fn run(args: Args) -> Result<()> {
         Usage("that pattern matches every text".into())
     );
     let repo = Repo::from_environment()?;
-    super::record::catch_up(&repo)?;
-    let commits = (!args.revs.is_empty())
-        .then(|| commits(&repo, &args.revs))
-        .transpose()?;
-    // Whatever is wrong with memory, the notes must still forget.
-    let has_memory = Store::of(&repo).path(INDEX).exists();
-    let summarised = has_memory.then(|| ask_memory(&repo, &MemoryRequest::ListSummarised, None));
-    let summarised = summarised
-        .and_then(|turns| turns.inspect_err(ui::warn).ok())
-        .unwrap_or_default();
     let which = Forget {
-        commits,
-        id: args.interaction,
+        commits: if args.revs.is_empty() {
+            None
+        } else {
+            Some(commits(&repo, &args.revs)?)
+        },
+        ids: args.interaction.map(|id| vec![id]),
         pattern: args.pattern,
-        summarised,
+        summarised: summarised(&repo),
     };
-    let done = progress::during("Forgetting", || record::forget(&repo, &which))?;
-    if done.turns == 0 {
+    let removal = forget_in(&repo, &which, args.dry_run)?;
+    if removal.turns.is_empty() {
+        ensure_all_were_read(&removal.unreadable)?;
         bail!("no such prompt or reply is recorded, so nothing was forgotten");
     }
 
-    if has_memory {
-        _ = ask_memory::<bool>(&repo, &MemoryRequest::DropForgotten, None).inspect_err(ui::warn);
-    }
     let mut ui = Ui::new(Some(&repo));
-    say!(ui, Strong: format!("Forgot {}, in {}.", count(done.turns, "turn"), count(done.commits.len(), "note")))?;
-    if done.pushed.is_empty() {
-        say!(ui, Plain: "No remote is known to have the text, and no push will send it.")?;
+    let verb = if args.dry_run {
+        "Would forget"
+    } else {
+        "Forgot"
+    };
+    say!(ui, Strong: format!("{verb} {}, in {}:", count(removal.turns.len(), "turn"), count(removal.commits.len(), "note")))?;
+    for turn in &removal.turns {
+        say!(ui, Commit: format!("  {}", turn.id), Plain: format!(" {}", ui::cut(turn.shown_prompt(), PROMPT_WIDTH)))?;
     }
-    // The tracking ref of a remote that is only a URL does not tell which.
-    let usual = Sharing::of(&repo)
-        .and_then(|sharing| Remote::of(&repo, &sharing.config, None))
-        .ok();
-    for tracking in &done.pushed {
-        let usual = usual.as_ref().filter(|remote| remote.tracking == *tracking);
-        let remote = usual.map_or(remote_of(tracking), |remote| &remote.address);
-        let remote = shell_words::quote(remote);
-        let tracking = shell_words::quote(tracking);
+    let mut is_pushed = !removal.pushed.is_empty();
+    print_copies(&mut ui, &repo, &removal, "git")?;
+
+    let by_id = Forget {
+        ids: Some(
+            removal
+                .turns
+                .iter()
+                .map(|turn| turn.id.to_string())
+                .collect(),
+        ),
+        ..Forget::default()
+    };
+    let mut unreadable = removal.unreadable;
+    for other in other_clones(&removal.other_clones)? {
+        let there = forget_in(&other, &by_id, args.dry_run)?;
+        let root = other.require_root()?.to_string_lossy();
+        say!(ui, Plain: format!("{verb} {} in {root} too.", count(there.turns.len(), "turn")))?;
+        print_copies(&mut ui, &other, &there, &format!("git -C {}", quote(&root)))?;
+        is_pushed |= !there.pushed.is_empty();
+        unreadable.extend(there.unreadable);
+    }
+    if !args.dry_run && unreadable.is_empty() {
         say!(ui)?;
-        say!(
-            ui,
-            Warning: format!("The text was already pushed to {remote}."),
-            Plain: " Revoke any secret in it: clones may have it."
-        )?;
-        say!(ui, Plain: "The first command removes it from the notes there, and the second from their history:")?;
-        say!(ui, Strong: format!("  git agentnote sync {remote}"))?;
-        let purged = format!("$(git commit-tree -m Purge {tracking}^{{tree}})");
-        say!(ui, Strong: format!("  git push --force {remote} \"{purged}\":{LOCAL_REF}"))?;
+        if !is_pushed {
+            say!(ui, Plain: "No remote is known to have the text, and no push will send it.")?;
+        }
+        say!(ui, Dim: "The agent's own transcript still has it, and so has this clone until `git gc --prune=now`.")?;
     }
-    say!(ui)?;
-    say!(ui, Dim: "The agent's own transcript still has it, and so has this clone until `git gc --prune=now`.")?;
-    say!(ui, Dim: "A copy in a file, such as a logbook entry, is not touched: `git grep` finds it.")?;
-    ui.finish()
+    ui.finish()?;
+    ensure_all_were_read(&unreadable)
+}
+
+fn forget_in(repo: &Repo, which: &Forget, is_dry_run: bool) -> Result<Removal> {
+    super::record::catch_up(repo)?;
+    let removal = progress::during("Forgetting", || which.run(repo, is_dry_run))?;
+    let index = Store::of(repo).path(INDEX);
+    if !is_dry_run
+        && !removal.turns.is_empty()
+        && index.exists()
+        && let Err(error) = ask_memory::<bool>(repo, &MemoryRequest::DropForgotten, None)
+    {
+        ui::warn(&error.context("summaries of sessions lose the text when memory is next used"));
+        // The index is built again when it is needed.
+        for ending in ["", "-wal", "-shm"] {
+            files::remove(&index.with_file_name(format!("{INDEX}{ending}")))?;
+        }
+    }
+    Ok(removal)
+}
+
+/// The turns that summaries of sessions quote. Whatever is wrong with memory, the notes must still
+/// forget.
+fn summarised(repo: &Repo) -> Vec<Interaction> {
+    if !Store::of(repo).path(INDEX).exists() {
+        return Vec::new();
+    }
+    ask_memory(repo, &MemoryRequest::ListSummarised, None).unwrap_or_else(|error| {
+        ui::warn(&error.context("summaries of sessions are not searched"));
+        Vec::new()
+    })
+}
+
+/// Opens the clones that `roots` are work trees of, once each, as far as they still exist.
+fn other_clones(roots: &BTreeSet<PathBuf>) -> Result<Vec<Repo>> {
+    let mut clones: Vec<Repo> = Vec::new();
+    for root in roots.iter().filter(|root| root.join(".git").exists()) {
+        let clone = Repo::open(root)?;
+        if clones
+            .iter()
+            .all(|known| known.common_dir() != clone.common_dir())
+        {
+            clones.push(clone);
+        }
+    }
+    Ok(clones)
+}
+
+/// Names the copies that we cannot remove, and says how the person can. `git` starts a command in
+/// `repo`.
+fn print_copies(ui: &mut Ui, repo: &Repo, removal: &Removal, git: &str) -> Result<()> {
+    let known = Knowledge::load(repo)?;
+    for tracking in &removal.pushed {
+        let remote = quote(known.target_of(tracking).unwrap_or(remote_of(tracking)));
+        let purged = format!("$({git} commit-tree -m Purge {}^{{tree}})", quote(tracking));
+        say!(ui)?;
+        say!(ui, Warning: format!("The text was already pushed to {remote}."), Plain: " Revoke any secret in it: clones may have it.")?;
+        say!(ui, Plain: "These remove it from the notes there, from their history, and from your copy of them:")?;
+        say!(ui, Strong: format!("  {git} agentnote sync {remote}"))?;
+        say!(ui, Strong: format!("  {git} push --force {remote} \"{purged}\":{LOCAL_REF}"))?;
+        say!(ui, Strong: format!("  {git} agentnote sync {remote}"))?;
+    }
+    for place in logbook::places_quoting(repo, |line| removal.is_quoted_in(line))? {
+        say!(ui, Warning: format!("The logbook quotes the text at {place}."), Plain: " That is yours to edit.")?;
+    }
+    Ok(())
+}
+
+fn ensure_all_were_read(unreadable: &[anyhow::Error]) -> Result<()> {
+    for error in unreadable {
+        ui::warn(error);
+    }
+    ensure!(
+        unreadable.is_empty(),
+        "{} could not be read, and may still hold the text",
+        count(unreadable.len(), "note")
+    );
+    Ok(())
 }
 
 fn commits(repo: &Repo, revs: &[String]) -> Result<Vec<Oid>> {

@@ -11,7 +11,7 @@ const GROUPS: [(&str, &str); 6] = [
     ("Remember", "recall memory logbook mcp"),
     (
         "Share and repair",
-        "sync forget status doctor import carry deinit",
+        "sync forget correct status doctor import carry deinit",
     ),
     (
         "For hooks and scripts",

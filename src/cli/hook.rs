@@ -45,10 +45,11 @@ pub(super) fn run(args: &[OsString]) -> Result<()> {
                 !name.starts_with("pre-") || passes_logbook(name, &input),
                 super::Reported(REFUSED)
             );
-            let warning = hook::on_git_hook(name, args.get(2..).unwrap_or_default(), &input);
-            if let Some(warning) = &warning {
-                ui::complain("git-agentnote", warning);
+            let response = hook::on_git_hook(name, args.get(2..).unwrap_or_default(), &input);
+            for line in &response.lines {
+                ui::complain("git-agentnote", line);
             }
+            ensure!(!response.stops_git, super::Reported(REFUSED));
         }
         _ => hook::contained("hook", |_| {
             Err(anyhow!("`hook` needs `--agent NAME` or `--git NAME`"))

@@ -1,8 +1,9 @@
 //! `log`
 
+use crate::note::Note;
 use anyhow::Result;
 use argh::{ArgsInfo, FromArgs};
-use regex_lite::Regex;
+use regex::Regex;
 use serde_json::json;
 
 use super::ui::{self, Ui};
@@ -84,10 +85,15 @@ fn to_json(noted: &Noted) -> Value {
         "date": commit.author.format(RFC_3339),
         "agent": note.and_then(|note| note.agent.as_ref()),
         "ai_ratio": note.and_then(|note| note.ratio()),
+        "unsure": note.map_or(0, unsure_lines),
         "method": note.map(|note| note.attribution.method),
         "prompts": note.map_or(0, |note| note.interactions.len()),
         "error": noted.note.as_ref().err().map(error::causes),
     })
+}
+
+fn unsure_lines(note: &Note) -> u64 {
+    note.attribution.lines.map_or(0, |lines| lines.unsure)
 }
 
 fn print(ui: &mut Ui, noted: &Noted) -> Result<()> {
@@ -119,7 +125,10 @@ fn print(ui: &mut Ui, noted: &Noted) -> Result<()> {
                     }
                 )
             );
-            let agent = format!(" {}", note.agent.as_deref().unwrap_or_default());
+            let mut agent = format!(" {}", note.agent.as_deref().unwrap_or_default());
+            if unsure_lines(note) > 0 {
+                agent += &format!(", {} unsure", render::count(unsure_lines(note), "line"));
+            }
             say!(ui, Commit: id, Plain: format!(" {fitted} "), Agent: share, Plain: prompts, Dim: agent.trim_end())
         }
     }

@@ -179,7 +179,7 @@ pub(super) fn run(args: Args) -> Result<()> {
 /// Each commit of `range`, and the prompts that wrote it, with no more of them than a push would
 /// share.
 fn material(repo: &Repo, range: &str) -> Result<Vec<String>> {
-    let publisher = crate::sync::Publisher::of(repo)?;
+    let publisher = crate::sync::Publisher::preview(repo)?;
     let mut lines = Vec::new();
     for noted in Reader::open(repo)?.read(&repo.named(&repo.parse_revisions(&[range])?)?)? {
         lines.push(format!(
@@ -189,7 +189,8 @@ fn material(repo: &Repo, range: &str) -> Result<Vec<String>> {
         ));
         let shared = noted
             .readable()
-            .map(|note| publisher.filter(repo, noted.commit.id, note.clone()));
+            .map(|note| publisher.filter(repo, noted.commit.id, note.clone()))
+            .transpose()?;
         let turns = shared.into_iter().flat_map(|note| note.interactions);
         let prompts = turns.filter(|turn| turn.is_primary() && !turn.prompt.is_empty());
         lines.extend(prompts.map(|turn| format!("    asked: {}", one_line(&turn.prompt, 300))));

@@ -10,6 +10,7 @@ mod blame;
 mod blame_why;
 mod carry;
 mod completions;
+mod correct;
 #[cfg(feature = "full")]
 mod dashboard;
 mod deinit;
@@ -104,6 +105,7 @@ enum Command {
     Action(action::Args),
     Sync(sync::Args),
     Carry(carry::Args),
+    Correct(correct::Args),
     Forget(forget::Args),
     Status(status::Args),
     Doctor(doctor::Args),
@@ -280,6 +282,7 @@ fn dispatch(
         Command::Export(args) => export::run(args),
         Command::Sync(args) => sync::run(args),
         Command::Carry(args) => carry::run(args),
+        Command::Correct(args) => correct::run(args),
         Command::Forget(args) => forget::run(args),
         Command::PushNotes(args) => push_notes::run(args),
         Command::Doctor(args) => doctor::run(args),

@@ -7,6 +7,7 @@ use super::progress;
 use super::ui::{self, Ui};
 use crate::base::error::{Usage, hint};
 use crate::report::{self, Detail, Forge, Output, Report, Span};
+use crate::sync::Publisher;
 
 /// Report on a branch as Markdown, or post that to its pull request.
 #[derive(FromArgs, ArgsInfo)]
@@ -40,7 +41,12 @@ pub(super) fn run(args: Args) -> Result<()> {
     }
     let repo = super::open_for_answering()?;
     let span = Span::resolve(&repo, args.base.as_deref(), args.head.as_deref())?;
-    let report = Report::new(&repo, span)?;
+    let publisher = if args.update.is_some() {
+        Publisher::pushed_only(&repo)?
+    } else {
+        Publisher::preview(&repo)?
+    };
+    let report = Report::new(&repo, span, &publisher)?;
     let mut ui = Ui::new(Some(&repo));
     report.warnings.iter().for_each(ui::warn);
     if repo.is_ancestor(span.head, span.base) {

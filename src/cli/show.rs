@@ -5,11 +5,11 @@ use argh::{ArgsInfo, FromArgs};
 use serde_json::json;
 use unicode_width::UnicodeWidthStr;
 
-use super::render::{self, count, grouped};
+use super::render::{self, count};
 use super::ui::{self, Ui};
 use crate::base::error::hint;
 use crate::explain::{self, Excerpt, Reader};
-use crate::note::{File, Method, Note, Usage};
+use crate::note::{File, LineCounts, Method, Note, Usage};
 
 /// Show a commit's note: who wrote it, and the conversation.
 #[derive(FromArgs, ArgsInfo)]
@@ -59,21 +59,13 @@ pub(super) fn run(args: Args) -> Result<()> {
 fn print_summary(ui: &mut Ui, note: &Note) -> Result<()> {
     say!(ui, Dim: "Agent    ", Agent: render::agent(note.agent.as_deref(), note.model.as_deref()))?;
     say!(ui, Dim: "Session  ", Plain: note.session_id)?;
-    let counted = || note.files.iter().filter(|file| file.counts());
-    let of = match (note.attribution.method, note.attribution.lines) {
-        (Method::Line, Some(lines)) => {
-            format!(
-                "{} of {}",
-                grouped(lines.ai_added),
-                count(lines.total_added, "added line")
-            )
-        }
+    let of = match note.attribution.lines {
+        Some(lines) if note.attribution.method != Method::File => lines.describe(),
+        _ if note.attribution.method == Method::None => LineCounts::default().describe(),
         _ => {
-            format!(
-                "{} of {}",
-                counted().filter(|file| file.by_ai).count(),
-                count(counted().count(), "file")
-            )
+            let counted: Vec<&File> = note.files.iter().filter(|file| file.counts()).collect();
+            let by_ai = counted.iter().filter(|file| file.by_ai).count();
+            format!("{by_ai} of {}", count(counted.len(), "file"))
         }
     };
     match note.ratio() {
@@ -84,7 +76,7 @@ fn print_summary(ui: &mut Ui, note: &Note) -> Result<()> {
             Strong: format!(" {ratio}%"),
             Plain: format!("  {of}")
         )?,
-        None => say!(ui, Dim: "Share    ", Plain: "no added lines to count")?,
+        None => say!(ui, Dim: "Share    ", Plain: of)?,
     }
     let usage = Usage::sum(
         note.interactions
@@ -106,11 +98,7 @@ fn print_files(ui: &mut Ui, files: &[File]) -> Result<()> {
         .max()
         .unwrap_or(0);
     for file in files {
-        let who = match (file.by_ai, file.ai_added()) {
-            (false, _) => String::new(),
-            (true, 0) => "  agent".to_owned(),
-            (true, lines) => format!("  agent: {}", count(lines, "line")),
-        };
+        let who = authors(file);
         let lines = |sign, number: Option<u64>| {
             number
                 .map(|number| format!(" {:>5}", format!("{sign}{number}")))
@@ -137,6 +125,24 @@ fn print_files(ui: &mut Ui, files: &[File]) -> Result<()> {
         )?;
     }
     Ok(())
+}
+
+/// What is not a person's in `file`.
+fn authors(file: &File) -> String {
+    let mut text = match file.ai_added() {
+        0 if file.by_ai => "  agent".to_owned(),
+        0 => String::new(),
+        lines => format!("  agent: {}", count(lines, "line")),
+    };
+    for (name, lines) in [
+        ("unsure", file.unsure_lines()),
+        ("formatted or moved", file.carried_lines()),
+    ] {
+        if lines > 0 {
+            text += &format!("  {name}: {}", count(lines, "line"));
+        }
+    }
+    text
 }
 
 fn print_conversation(ui: &mut Ui, note: &Note, excerpts: &[Excerpt]) -> Result<()> {
@@ -172,6 +178,9 @@ fn print_conversation(ui: &mut Ui, note: &Note, excerpts: &[Excerpt]) -> Result<
             Dim: about.iter().map(|part| format!("  {part}")).collect::<String>()
         )?;
         render::exchange(ui, "", interaction, usize::MAX)?;
+        for command in &interaction.commands {
+            say!(ui, Dim: "$ ", Plain: command.shown(), Dim: "  (unsure lines changed while this ran)")?;
+        }
         print_excerpts(
             ui,
             excerpts

@@ -55,19 +55,18 @@ fn print(ui: &mut Ui, stats: &Stats) -> Result<()> {
         Dim: "Commits    ",
         Plain: format!("{}, {} with a note", grouped(total.commits), grouped(stats.noted_commits))
     )?;
-    if let Some(ratio) = total.ai_ratio {
-        let of = format!(
-            "  {} of {}",
-            grouped(total.ai_added),
-            count(total.total_added, "added line")
-        );
-        say!(ui, Dim: "Share      ", Agent: render::bar(ratio, 20), Strong: format!(" {ratio}%"), Plain: of)?;
+    let of = total.lines().describe();
+    match total.ai_ratio {
+        Some(ratio) => {
+            say!(ui, Dim: "Share      ", Agent: render::bar(ratio, 20), Strong: format!(" {ratio}%  "), Plain: of)?;
+        }
+        None => say!(ui, Dim: "Share      ", Plain: of)?,
+    }
+    if stats.unnoted_commits > 0 {
+        say!(ui, Dim: format!("{:11}with {} that no note covers, as people's", "", count(stats.unnoted_commits, "commit")))?;
     }
     if stats.uncounted_commits > 0 {
-        say!(
-            ui,
-            Dim: format!("{:11}without {} whose notes count no lines", "", count(stats.uncounted_commits, "commit"))
-        )?;
+        say!(ui, Dim: format!("{:11}without {} whose notes count no lines", "", count(stats.uncounted_commits, "commit")))?;
     }
     let accepted = total.accepted_ratio.map(|ratio| {
         format!(

@@ -84,9 +84,16 @@ fn print(ui: &mut Ui, status: &Status) -> Result<()> {
             count(notes, "note")
         ),
     });
+    let failure = status.push_failure.iter().map(|failure| {
+        format!(
+            "the last try failed, at {}: {}",
+            local(failure.time),
+            failure.cause
+        )
+    });
     section(
         "Unpushed",
-        unpushed.into_iter().collect(),
+        unpushed.into_iter().chain(failure).collect(),
         "notes stay in this clone",
     )?;
     let errors = status

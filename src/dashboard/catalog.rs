@@ -9,8 +9,9 @@ use foldhash::{HashMap, HashSet};
 use serde::Serialize;
 
 use crate::base::words::{count, one_line};
+use crate::explain::Share;
 use crate::explain::{Filter, Noted, Reader};
-use crate::note::{Attribution, Interaction, Note, PullRequest};
+use crate::note::{Exclusions, Interaction, LineCounts, Note, PullRequest};
 use crate::repo::{Commit, Oid, RFC_3339, Repo, Revisions};
 use crate::report::Span;
 
@@ -48,8 +49,6 @@ pub(super) struct Row {
     /// What a pull request's diff is between.
     #[serde(skip)]
     pub span: Option<Span>,
-    #[serde(skip)]
-    lines: (u64, u64),
 }
 
 impl Row {
@@ -59,9 +58,6 @@ impl Row {
     }
 
     fn of(commit: &Commit, note: Option<&Note>) -> Self {
-        let lines = note
-            .and_then(|note| note.attribution.lines)
-            .unwrap_or_default();
         Row {
             key: commit.id.to_string(),
             label: commit.id.short(),
@@ -73,10 +69,6 @@ impl Row {
             agent: note.map(|note| note.agent.clone().unwrap_or_else(|| "agent".to_owned())),
             commits: vec![commit.id],
             span: None,
-            lines: (
-                lines.ai_added.min(u32::MAX.into()),
-                lines.total_added.min(u32::MAX.into()),
-            ),
         }
     }
 
@@ -176,10 +168,12 @@ impl Catalog {
                 )
             }));
         }
-        let pulls = pulls
-            .into_iter()
-            .rev()
-            .filter_map(|(number, pull)| catalog.pull_row(repo, number, pull).transpose());
+        let exclusions = Exclusions::of(repo)?;
+        let pulls = pulls.into_iter().rev().filter_map(|(number, pull)| {
+            catalog
+                .pull_row(repo, reader, &exclusions, number, pull)
+                .transpose()
+        });
         let pulls = pulls.collect::<Result<_>>()?;
         catalog.set(List::Pull, pulls);
 
@@ -244,7 +238,14 @@ impl Catalog {
     }
 
     /// None, if the pull request is from before the first note.
-    fn pull_row(&self, repo: &Repo, number: u64, pull: Pull) -> Result<Option<Row>> {
+    fn pull_row(
+        &self,
+        repo: &Repo,
+        reader: &Reader<'_>,
+        exclusions: &Exclusions,
+        number: u64,
+        pull: Pull,
+    ) -> Result<Option<Row>> {
         if self
             .find(List::Commit, &pull.span.head.to_string())
             .is_none()
@@ -259,9 +260,11 @@ impl Catalog {
         let Some(&last) = rows.last() else {
             return Ok(None);
         };
-        let lines = rows.iter().fold((0, 0), |sum, row| {
-            (sum.0 + row.lines.0, sum.1 + row.lines.1)
-        });
+        let mut lines = LineCounts::default();
+        for noted in reader.read(&commits)? {
+            lines += Share::of(repo, exclusions, &noted.commit, noted.readable())?.sum();
+        }
+        let has_notes = rows.iter().any(|row| row.agent.is_some());
         let state = if pull.is_merged { "" } else { " · not merged" };
         Ok(Some(Row {
             key: number.to_string(),
@@ -274,7 +277,9 @@ impl Catalog {
                 last.detail,
                 count(commits.len(), "commit")
             ),
-            ratio: Attribution::percent(lines.0, lines.1)
+            ratio: lines
+                .ratio()
+                .filter(|_| has_notes)
                 .or(rows.iter().rev().find_map(|row| row.ratio)),
             prompts: rows.iter().map(|row| row.prompts).sum(),
             agent: rows.iter().rev().find_map(|row| row.agent.clone()),

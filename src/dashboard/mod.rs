@@ -63,10 +63,10 @@ pub struct Site {
 }
 
 impl Site {
-    /// A site with no more in it than a push would share.
+    /// A site with no more in it than pushes have shared.
     pub fn public(repo: &Repo) -> Result<Self> {
         let mut site = Site {
-            publisher: Some(Publisher::of(repo)?),
+            publisher: Some(Publisher::pushed_only(repo)?),
             ..Self::private(repo)?
         };
         site.catalog.keep_files(PUBLISHED_FILES);
@@ -212,11 +212,13 @@ impl Source<'_> {
             .read(&[id])?
             .pop()
             .context("no commit was read")?;
-        let filtered = |note| match &self.site.publisher {
-            Some(publisher) => publisher.filter(self.repo, id, note),
-            None => note,
+        // The list of commits says that a note cannot be read.
+        let note = match (note, &self.site.publisher) {
+            (Ok(Some(note)), Some(publisher)) => Some(publisher.filter(self.repo, id, note)?),
+            (Ok(note), _) => note,
+            (Err(_), _) => None,
         };
-        Ok((commit, note.ok().flatten().map(filtered)))
+        Ok((commit, note))
     }
 
     fn searched_text(&self, list: List, row: &Row) -> Result<String> {

@@ -14,7 +14,7 @@ use super::{Source, reply};
 use crate::attribution::{Hunk, Text, hunks};
 use crate::base::json::Value;
 use crate::base::words::shortened;
-use crate::explain::{self, Evidence, Origin, Question, Subject};
+use crate::explain::{self, Evidence, FileOrigins, Origin, Question, Subject};
 use crate::note::{Interaction, InteractionId, Note, is_generated};
 use crate::repo::{Change, Oid, RepoPath};
 
@@ -179,20 +179,17 @@ impl Story<'_> {
             turns: Vec::new(),
             commit: origin.commit,
         };
-        if let Some((commit, note)) = origin
-            .commit
-            .map(|id| anyhow::Ok(Some(id).zip(self.note(id)?)))
-            .transpose()?
-            .flatten()
+        if let Some(commit) = origin.commit
+            && let Some(note) = self.note(commit)?
         {
-            let turns = match origin.evidence {
-                Evidence::Line => Vec::from_iter(
-                    origin
-                        .writer()
-                        .and_then(|writer| note.interaction(&writer.id))
-                        .cloned(),
-                ),
-                Evidence::File => explain::unclaimed(commit, Some(&note), path).interactions,
+            let turns = match (origin.evidence, origin.interactions.first()) {
+                (Evidence::Line | Evidence::Unsure, Some(turn)) => {
+                    Vec::from_iter(note.interaction(&turn.id).cloned())
+                }
+                (Evidence::File, _) => FileOrigins::new(commit, Some(&note), path)
+                    .at(0)
+                    .interactions
+                    .clone(),
                 _ => Vec::new(),
             };
             owner.turns = turns
@@ -200,45 +197,36 @@ impl Story<'_> {
                 .map(|turn| self.turn(commit, turn))
                 .collect();
         }
-        Ok(self
-            .owners
-            .iter()
-            .rposition(|known| *known == owner)
-            .unwrap_or_else(|| {
-                self.owners.push(owner);
-                self.owners.len() - 1
-            }))
+        if let Some(index) = self.owners.iter().rposition(|known| *known == owner) {
+            return Ok(index);
+        }
+        self.owners.push(owner);
+        Ok(self.owners.len() - 1)
     }
 
-    /// One commit's own note says who wrote what it adds, with no walk through history.
+    /// One commit's own note says who wrote what it adds, with no walk through history. Only the lines
+    /// that it carries need one.
     fn by_note(&mut self, commit: Oid, path: &RepoPath, runs: Vec<Range<usize>>) -> Result<Owned> {
         let note = self.note(commit)?;
-        let rest = self.owner(&explain::unclaimed(commit, note.as_deref(), path), path)?;
-        let mut owned: Owned = runs
-            .iter()
-            .cloned()
-            .flatten()
-            .map(|line| (line, rest))
-            .collect();
-        let (Some(note), Some(last)) = (note, runs.last()) else {
-            return Ok(owned);
-        };
-        for range in note
-            .file(&path.to_text())
-            .and_then(|file| file.ranges.as_ref())
-            .into_iter()
-            .flatten()
-        {
-            let Some(origin) = explain::written_by(Some(commit), &note, &range.interaction) else {
+        let mut origins = FileOrigins::new(commit, note.as_deref(), path);
+        let mut owners: HashMap<*const Origin, usize> = HashMap::default();
+        let mut owned = Owned::default();
+        let mut carried = Vec::new();
+        for line in runs.into_iter().flatten() {
+            if origins.carried(line).is_some() {
+                carried.push(line..line + 1);
                 continue;
+            }
+            let origin = origins.at(line);
+            let owner = match owners.get(&Rc::as_ptr(&origin)) {
+                Some(&owner) => owner,
+                None => self.owner(&origin, path)?,
             };
-            let owner = self.owner(&origin, path)?;
-            owned.extend(
-                range
-                    .lines()
-                    .take_while(|line| *line < last.end)
-                    .map(|line| (line, owner)),
-            );
+            owners.insert(Rc::as_ptr(&origin), owner);
+            owned.insert(line, owner);
+        }
+        if !carried.is_empty() {
+            owned.extend(self.by_blame(commit, path, carried)?);
         }
         Ok(owned)
     }

@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 
 use anyhow::{Context, Result};
-use regex_lite::Regex;
+use regex::Regex;
 
 use super::git_ai;
 use crate::note::{Note, Notes};
@@ -65,6 +65,8 @@ pub struct Reader<'a> {
     pub(super) notes: Notes<'a>,
     /// git-ai's notes, for the commits that have none of ours.
     foreign: Option<NotesTree>,
+    /// Whether text that a note withholds is taken from this clone's journals.
+    pub(super) reads_journals: bool,
 }
 
 impl<'a> Reader<'a> {
@@ -74,7 +76,17 @@ impl<'a> Reader<'a> {
             repo,
             notes: Notes::open(repo)?,
             foreign: NotesTree::open(repo, git_ai::REF)?,
+            reads_journals: false,
         })
+    }
+
+    /// Lets answers hold text that only this clone's journals have. They must then be shown to its
+    /// owner alone.
+    pub fn with_journals(self) -> Self {
+        Reader {
+            reads_journals: true,
+            ..self
+        }
     }
 
     /// The note of `commit`.

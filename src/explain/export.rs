@@ -4,7 +4,7 @@ use serde_json::json;
 
 use crate::agents;
 use crate::base::json::Value;
-use crate::note::{Interaction, Note};
+use crate::note::{Interaction, Note, Spanned};
 use crate::repo::{Commit, RFC_3339};
 
 /// The names of the cells of [`csv_rows`].

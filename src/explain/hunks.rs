@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use crate::attribution::{Owners, hunks};
-use crate::note::{InteractionId, Note};
+use crate::note::{InteractionId, Note, Spanned};
 use crate::repo::{Commit, Repo};
 
 /// Lines in a row of one file's diff, with one author.

@@ -8,13 +8,17 @@ use anyhow::Result;
 use foldhash::HashMap;
 use serde::Serialize;
 
+use super::commits::{Filter, Noted, Reader};
+use super::share::Share;
 use super::why::{Question, Subject, why};
-use super::{Filter, Noted, Reader};
-use crate::attribution::hunks;
 use crate::note::{
-    Attribution, Exclusions, Interaction, InteractionId, Method, Note, Usage, is_generated,
+    Attribution, Exclusions, Interaction, InteractionId, LineCounts, Method, Note, Spanned, Usage,
+    is_generated,
 };
-use crate::repo::{Commit, Oid, Repo, Revisions};
+use crate::repo::{Change, Commit, Oid, Repo, Revisions};
+
+/// How many commits without a note are diffed at a time, which bounds the memory.
+const BATCH: usize = 256;
 
 /// What the rows are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -37,17 +41,14 @@ impl FromStr for By {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let all = [
-            ("agent", By::Agent),
-            ("model", By::Model),
-            ("author", By::Author),
-            ("path", By::Path),
-            ("month", By::Month),
-        ];
-        all.into_iter()
-            .find(|(name, _)| *name == text)
-            .map(|(_, by)| by)
-            .ok_or("it must be agent, model, author, path or month")
+        match text {
+            "agent" => Ok(By::Agent),
+            "model" => Ok(By::Model),
+            "author" => Ok(By::Author),
+            "path" => Ok(By::Path),
+            "month" => Ok(By::Month),
+            _ => Err("it must be agent, model, author, path or month"),
+        }
     }
 }
 
@@ -62,10 +63,15 @@ pub struct Row {
     pub key: String,
     /// The commits that count towards it.
     pub commits: u64,
-    /// Lines added by anyone. In a row of an agent or a model, that is the total's figure.
+    /// Lines written by agents or by people. In a row of an agent or a model, that is the total's
+    /// figure.
     pub total_added: u64,
     /// Lines added by agents.
     pub ai_added: u64,
+    /// Lines that may be agents' or people's. They are not in `total_added`.
+    pub unsure: u64,
+    /// Lines that were only formatted or moved. They are not in it either.
+    pub carried: u64,
     /// `ai_added` of `total_added`, in percent.
     pub ai_ratio: Option<u32>,
     /// Lines that agents wrote, kept or not, where notes say so. Rows of paths have none.
@@ -82,6 +88,19 @@ pub struct Row {
     last_commit: Option<Oid>,
 }
 
+impl Row {
+    /// Its added lines.
+    pub fn lines(&self) -> LineCounts {
+        LineCounts {
+            ai_added: self.ai_added,
+            total_added: self.total_added,
+            deleted: 0,
+            unsure: self.unsure,
+            carried: self.carried,
+        }
+    }
+}
+
 /// The sums of a range, from its first commit with a note on. Before that, nothing could have been
 /// recorded.
 #[derive(Debug, Default, Serialize)]
@@ -90,13 +109,16 @@ pub struct Stats {
     pub total: Row,
     /// The commits that have a note.
     pub noted_commits: u64,
-    /// Those among them whose note counts no lines. Their lines are in no sum.
+    /// Those among them whose note counts no lines. Their lines are unsure.
     pub uncounted_commits: u64,
+    /// The commits that have none, and count as people's.
+    pub unnoted_commits: u64,
     /// The parts.
     pub rows: Vec<Row>,
 }
 
-/// Adds up `revisions`. A commit with no note is a person's.
+/// Adds up `revisions`. A commit with no note is a person's. Also returns why some notes could not
+/// be used.
 pub fn stats(
     reader: &Reader<'_>,
     revisions: &Revisions,
@@ -104,65 +126,60 @@ pub fn stats(
     surviving: bool,
 ) -> Result<(Stats, Vec<anyhow::Error>)> {
     let repo = reader.repo;
+    let exclusions = Exclusions::of(repo)?;
     let mut tally = Tally {
         by: by.to_vec(),
         stats: Stats::default(),
         rows: BTreeMap::new(),
         turns: HashMap::default(),
     };
-    let mut bare = Vec::new();
-    let mut waiting = Vec::new();
+    let mut unnoted = Vec::new();
+    // Commits come newest first, and those without a note count only once an older one has one.
+    let mut unnoted_if_older_is_noted = Vec::new();
     let mut noted = HashMap::default();
     let mut warnings = Vec::new();
-    let mut oldest = None;
+    let mut before_oldest = None;
     reader.each(
         &reader.since_first_note(revisions)?,
         &Filter::default(),
         |Noted { commit, note }| {
             match note {
                 Ok(Some(note)) => {
-                    bare.append(&mut waiting);
-                    tally.add_noted(&commit, &note);
-                    oldest = Some(commit.parents.first().copied());
-                    noted.extend(surviving.then_some((commit.id, commit)));
+                    unnoted.append(&mut unnoted_if_older_is_noted);
+                    tally.add_noted(
+                        &commit,
+                        &note,
+                        &Share::of(repo, &exclusions, &commit, Some(&note))?,
+                    );
+                    before_oldest = Some(commit.parents.first().copied());
+                    if surviving {
+                        noted.insert(commit.id, commit);
+                    }
                 }
-                Ok(None) => waiting.extend((commit.parents.len() < 2).then_some(commit.id)),
+                Ok(None) if commit.parents.len() < 2 => unnoted_if_older_is_noted.push(commit.id),
+                Ok(None) => {}
                 Err(error) => warnings.push(error),
             }
             Ok(())
         },
     )?;
 
-    let exclusions = Exclusions::of(repo)?;
-    for batch in bare.chunks(256) {
-        for counted in repo.map(batch, |repo, &id| added_lines(repo, &exclusions, id)) {
-            let (commit, files) = counted?;
-            tally.add(
-                Part {
-                    commit: &commit,
-                    path: None,
-                    turn: None,
-                },
-                |_| {},
-            );
-            for (path, lines) in files {
-                tally.add(
-                    Part {
-                        commit: &commit,
-                        path: Some(&path),
-                        turn: None,
-                    },
-                    |row| row.total_added += lines,
-                );
-            }
+    for batch in unnoted.chunks(BATCH) {
+        let shares = repo.map(batch, |repo, &id| {
+            let commit = repo.commit(id)?;
+            anyhow::Ok((Share::of(repo, &exclusions, &commit, None)?, commit))
+        });
+        for counted in shares {
+            let (share, commit) = counted?;
+            tally.add_share(&commit, &share);
+            tally.stats.unnoted_commits += 1;
         }
     }
     if surviving {
-        tally.stats.total.surviving = Some(0);
-        for row in tally.rows.values_mut() {
+        for row in tally.rows.values_mut().chain([&mut tally.stats.total]) {
             row.surviving = Some(0);
         }
-        if let Some((&tip, base)) = revisions.tips.first().zip(oldest) {
+        if let (Some(&tip), Some(base)) = (revisions.tips.first(), before_oldest) {
             tally.add_surviving(repo, &exclusions, base, tip, &noted)?;
         }
     }
@@ -177,16 +194,16 @@ struct Part<'a> {
     turn: Option<&'a Interaction>,
 }
 
-struct Tally {
-    by: Vec<By>,
-    stats: Stats,
-    rows: BTreeMap<(By, String), Row>,
-    /// The turns that have been counted, each with its lines written so far. A turn may be in
-    /// several notes.
-    turns: HashMap<InteractionId, (u64, bool)>,
-}
+impl<'a> Part<'a> {
+    fn whole(commit: &'a Commit) -> Self {
+        Part {
+            commit,
+            path: None,
+            turn: None,
+        }
+    }
 
-impl Part<'_> {
+    /// The key of its row, if it belongs in a row of that kind.
     fn key(self, by: By) -> Option<String> {
         let named = |name: &Option<String>| name.clone().unwrap_or_else(|| "unknown".to_owned());
         Some(match by {
@@ -200,82 +217,133 @@ impl Part<'_> {
     }
 }
 
+struct Tally {
+    by: Vec<By>,
+    stats: Stats,
+    rows: BTreeMap<(By, String), Row>,
+    /// What has been counted of each turn. A turn may be in several notes.
+    turns: HashMap<InteractionId, Counted>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Counted {
+    written: u64,
+    has_usage: bool,
+}
+
+/// A note can say anything, and sums must not overflow.
+fn bounded(count: u64) -> u64 {
+    count.min(u64::from(u32::MAX))
+}
+
 impl Tally {
     /// Changes the total, and each row that `part` belongs in.
     fn each_row(&mut self, part: Part<'_>, change: impl Fn(&mut Row)) {
-        for key in self.by.iter().filter_map(|&by| Some((by, part.key(by)?))) {
-            change(self.rows.entry(key).or_default());
+        for &by in &self.by {
+            if let Some(key) = part.key(by) {
+                change(self.rows.entry((by, key)).or_default());
+            }
         }
         change(&mut self.stats.total);
     }
 
+    /// The same, and counts the part's commit in those rows.
     fn add(&mut self, part: Part<'_>, change: impl Fn(&mut Row)) {
         self.each_row(part, |row| {
-            row.commits +=
-                u64::from(row.last_commit.replace(part.commit.id) != Some(part.commit.id));
+            if row.last_commit.replace(part.commit.id) != Some(part.commit.id) {
+                row.commits += 1;
+            }
             change(row);
         });
     }
 
-    fn add_noted(&mut self, commit: &Commit, note: &Note) {
-        // A note can say anything, and sums must not overflow.
-        let sane = |count: u64| count.min(u64::from(u32::MAX));
-        let whole = Part {
-            commit,
-            path: None,
-            turn: None,
-        };
-        let interactions = note.whole_interactions();
-        self.add(whole, |_| {});
-        self.stats.noted_commits += 1;
-        self.stats.uncounted_commits += u64::from(note.attribution.method == Method::File);
-        let mut accepted: HashMap<&InteractionId, u64> = HashMap::default();
-        for file in note.files.iter().filter(|file| file.ranges.is_some()) {
-            let part = Part {
-                path: Some(&file.path),
-                ..whole
-            };
-            for range in file.ranges.iter().flatten() {
-                let lines = range.lines().len() as u64;
-                let turn = interactions.iter().find(|one| one.id == range.interaction);
-                *accepted.entry(&range.interaction).or_default() += lines;
-                file.counts()
-                    .then(|| self.add(Part { turn, ..part }, |row| row.ai_added += lines));
-            }
-            file.counts()
-                .then(|| self.add(part, |row| row.total_added += sane(file.added.unwrap_or(0))));
-        }
-        // Agent Note has counts for a whole commit, at best.
-        if let Some(lines) = note.attribution.lines.filter(|_| !note.has_line_evidence()) {
-            self.add(whole, |row| row.total_added += sane(lines.total_added));
+    /// Adds all of `share` but the agents' lines, which go by turn.
+    fn add_share(&mut self, commit: &Commit, share: &Share) {
+        let files = share
+            .files
+            .iter()
+            .map(|(path, lines)| (Some(path.as_str()), *lines));
+        for (path, lines) in files.chain([(None, share.whole)]) {
             self.add(
                 Part {
-                    turn: Some(&note.spelled_out(&Interaction::default())),
-                    ..whole
-                },
-                |row| row.ai_added += sane(lines.ai_added),
-            );
-        }
-
-        for turn in &interactions {
-            let (known, has_usage) = self.turns.get(&turn.id).copied().unwrap_or_default();
-            let written = sane(turn.written.unwrap_or(0)).max(known);
-            self.turns.insert(
-                turn.id.clone(),
-                (written, has_usage || turn.usage.is_some()),
-            );
-            self.add(
-                Part {
-                    turn: Some(turn),
-                    ..whole
+                    path,
+                    ..Part::whole(commit)
                 },
                 |row| {
-                    row.written += written - known;
-                    row.accepted += accepted.get(&turn.id).filter(|_| written > 0).unwrap_or(&0);
-                    row.usage = Usage::sum([row.usage, turn.usage.filter(|_| !has_usage)]);
+                    row.total_added += bounded(lines.total_added);
+                    row.unsure += bounded(lines.unsure);
+                    row.carried += bounded(lines.carried);
                 },
             );
         }
+    }
+
+    fn add_noted(&mut self, commit: &Commit, note: &Note, share: &Share) {
+        self.add_share(commit, share);
+        self.stats.noted_commits += 1;
+        if note.attribution.method == Method::File {
+            self.stats.uncounted_commits += 1;
+        }
+        if !note.has_line_evidence() && note.attribution.lines.is_some() {
+            let turn = note.spelled_out(&Interaction::default());
+            self.add(
+                Part {
+                    turn: Some(&turn),
+                    ..Part::whole(commit)
+                },
+                |row| row.ai_added += bounded(share.whole.ai_added),
+            );
+        }
+        let turns = note.whole_interactions();
+        let mut accepted: HashMap<&InteractionId, u64> = HashMap::default();
+        for file in &note.files {
+            for range in file.agent_ranges() {
+                let lines = range.lines().len() as u64;
+                *accepted.entry(&range.interaction).or_default() += lines;
+                if file.counts() {
+                    let turn = turns.iter().find(|turn| turn.id == range.interaction);
+                    self.add(
+                        Part {
+                            commit,
+                            path: Some(&file.path),
+                            turn,
+                        },
+                        |row| row.ai_added += lines,
+                    );
+                }
+            }
+        }
+        for turn in &turns {
+            self.add_turn(commit, turn, accepted.get(&turn.id).copied().unwrap_or(0));
+        }
+    }
+
+    /// Adds what is new of `turn`, of whose lines `commit` has `accepted`.
+    fn add_turn(&mut self, commit: &Commit, turn: &Interaction, accepted: u64) {
+        let known = self.turns.get(&turn.id).copied().unwrap_or_default();
+        let written = bounded(turn.written.unwrap_or(0)).max(known.written);
+        self.turns.insert(
+            turn.id.clone(),
+            Counted {
+                written,
+                has_usage: known.has_usage || turn.usage.is_some(),
+            },
+        );
+        self.add(
+            Part {
+                turn: Some(turn),
+                ..Part::whole(commit)
+            },
+            |row| {
+                row.written += written - known.written;
+                if written > 0 {
+                    row.accepted += accepted;
+                }
+                if !known.has_usage {
+                    row.usage = Usage::sum([row.usage, turn.usage]);
+                }
+            },
+        );
     }
 
     /// Only files that differ from `base` can hold lines of the commits after it, so only those are
@@ -288,118 +356,88 @@ impl Tally {
         tip: Oid,
         noted: &HashMap<Oid, Commit>,
     ) -> Result<()> {
-        let base = base.map(|base| repo.commit(base)).transpose()?;
-        let mut files =
-            repo.tree_changes(base.map(|base| base.tree), Some(repo.commit(tip)?.tree))?;
+        let mut files = repo.tree_changes(repo.tree_of(base)?, repo.tree_of(Some(tip))?)?;
         files.retain(|change| change.new.is_some() && !exclusions.ignores(&change.path));
-        let survivors = repo.map(&files, |repo, change| {
-            if repo
-                .text(change.new)?
-                .is_none_or(|text| is_generated(&change.path, Some(&text)))
-            {
-                return Ok(Vec::new());
-            }
-            let question = Question {
-                path: change.path.clone(),
-                lines: None,
-                subject: Subject::Commit(tip),
-            };
-            let spans = why(&Reader::open(repo)?, question)?.spans;
-            anyhow::Ok(
-                spans
-                    .iter()
-                    .filter_map(|span| {
-                        Some((
-                            span.origin.commit?,
-                            span.origin.writer()?.clone(),
-                            span.lines.len() as u64,
-                        ))
-                    })
-                    .collect(),
-            )
-        });
+        let survivors = repo.map(&files, |repo, change| survivors(repo, change, tip));
         for (change, survivors) in files.iter().zip(survivors) {
-            for (commit, turn, lines) in survivors? {
-                let Some(commit) = noted.get(&commit) else {
-                    continue;
-                };
-                let part = Part {
-                    commit,
-                    path: Some(&change.path.to_text()),
-                    turn: Some(&turn),
-                };
-                self.each_row(part, |row| *row.surviving.get_or_insert(0) += lines);
+            for Survivors {
+                commit,
+                turn,
+                lines,
+            } in survivors?
+            {
+                if let Some(commit) = noted.get(&commit) {
+                    let part = Part {
+                        commit,
+                        path: Some(&change.path.to_text()),
+                        turn: Some(&turn),
+                    };
+                    self.each_row(part, |row| *row.surviving.get_or_insert(0) += lines);
+                }
             }
         }
         Ok(())
     }
 
     fn finish(mut self) -> Stats {
-        let all_added = self.stats.total.total_added;
-        let finished = |((by, key), row): ((By, String), Row)| {
-            let total_added = if matches!(by, By::Agent | By::Model) {
-                all_added
-            } else {
-                row.total_added
-            };
-            Row {
+        for ((by, key), mut row) in self.rows {
+            if matches!(by, By::Agent | By::Model) {
+                row.total_added = self.stats.total.total_added;
+            }
+            self.stats.rows.push(Row {
                 by: Some(by),
                 key,
-                total_added,
                 ..row
-            }
-        };
-        self.stats.rows = self.rows.into_iter().map(finished).collect();
+            });
+        }
         for row in self.stats.rows.iter_mut().chain([&mut self.stats.total]) {
-            row.ai_ratio = Attribution::percent(row.ai_added, row.total_added);
+            row.ai_ratio = row.lines().ratio();
             row.accepted_ratio = Attribution::percent(row.accepted, row.written);
         }
-        let weight =
-            |row: &Row| (!matches!(row.by, Some(By::Month | By::Day))).then_some(row.ai_added);
+        // Dates keep their order, and other rows go by size.
+        let size = |row: &Row| {
+            if matches!(row.by, Some(By::Month | By::Day)) {
+                0
+            } else {
+                row.ai_added
+            }
+        };
         self.stats
             .rows
-            .sort_by_key(|row| (row.by, std::cmp::Reverse(weight(row))));
+            .sort_by_key(|row| (row.by, std::cmp::Reverse(size(row))));
         self.stats
     }
 }
 
-/// The lines that a commit adds to each file that counts.
-pub fn added_lines(
-    repo: &Repo,
-    exclusions: &Exclusions,
-    id: Oid,
-) -> Result<(Commit, Vec<(String, u64)>)> {
-    let commit = repo.commit(id)?;
-    let changes = if repo.is_shallow_edge(id) {
-        Vec::new()
-    } else {
-        repo.commit_changes(&commit)?
-    };
-    let mut files = Vec::new();
-    for (change, attributes) in changes
-        .iter()
-        .zip(repo.attributes(changes.iter().map(|change| &change.path))?)
+/// Lines of one turn that are still there.
+struct Survivors {
+    commit: Oid,
+    turn: Interaction,
+    lines: u64,
+}
+
+/// The agents' lines in the file of `change`, as `tip` has it.
+fn survivors(repo: &Repo, change: &Change, tip: Oid) -> Result<Vec<Survivors>> {
+    let mut survivors = Vec::new();
+    if repo
+        .text(change.new)?
+        .is_none_or(|text| is_generated(&change.path, Some(&text)))
     {
-        let Some((old, new)) = repo
-            .text(change.old)?
-            .zip(repo.text(change.new)?)
-            .filter(|_| !attributes.opaque)
-        else {
-            continue;
-        };
-        if !attributes
-            .generated
-            .unwrap_or_else(|| is_generated(&change.path, Some(&new)))
-            && !exclusions.ignores(&change.path)
-        {
-            files.push((
-                change.path.to_string(),
-                hunks(&old, &new)
-                    .iter()
-                    .map(|hunk| hunk.new.len() as u64)
-                    .sum(),
-            ));
+        return Ok(survivors);
+    }
+    let question = Question {
+        path: change.path.clone(),
+        lines: None,
+        subject: Subject::Commit(tip),
+    };
+    for span in why(&Reader::open(repo)?, question)?.spans {
+        if let (Some(commit), Some(turn)) = (span.origin.commit, span.origin.writer()) {
+            survivors.push(Survivors {
+                commit,
+                turn: turn.clone(),
+                lines: span.lines.len() as u64,
+            });
         }
     }
-    Ok((commit, files))
+    Ok(survivors)
 }

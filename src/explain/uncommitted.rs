@@ -6,95 +6,129 @@ use std::rc::Rc;
 use anyhow::Result;
 use serde::Serialize;
 
-use super::Reader;
-use super::why::{self, Evidence, Origin};
-use crate::attribution::{self, Text};
-use crate::base::platform;
-use crate::capture::{Author, Ledger, State, Store};
+use super::answer::Found;
+use super::commits::Reader;
+use super::origin::{self, Origin};
+use crate::agents::SessionId;
+use crate::attribution::Text;
+use crate::base::{error, platform};
+use crate::capture::Store;
+use crate::claims::{self, Author, Claim, Ledger, Role, State, Stored};
+use crate::note::{Interaction, InteractionId};
 use crate::redact::Redactor;
 use crate::repo::{Repo, RepoPath};
 
-/// The origin of each line of `text` that an agent added to `base`, the file as it is committed.
-pub(super) fn origins(
+/// Puts into `found` who wrote or moved the lines that `text` adds to `parents`. The file has or
+/// had one of `paths`.
+pub(super) fn answer(
     reader: &Reader<'_>,
-    path: &RepoPath,
-    base: Option<(&RepoPath, &Text)>,
+    paths: &[&RepoPath],
+    parents: &[Text],
     text: &Text,
-) -> Result<Vec<Option<Rc<Origin>>>> {
-    let (repo, store) = (reader.repo, Store::of(reader.repo));
-    let ledger = Ledger::current(repo, &store)?;
-    let worktree = repo.worktree_name();
-    let is_on_file = |claim: &&crate::capture::Claim| {
-        (claim.state != State::Discarded
-            || (claim.is_part_of(ledger.claims.iter()) && claim.version.is_of(text)))
-            && [Some(path), base.map(|base| base.0)]
-                .into_iter()
-                .flatten()
-                .any(|path| claim.is_on(&worktree, path))
+    found: &mut [Found],
+) -> Result<()> {
+    let store = Store::of(reader.repo);
+    let stored = Stored {
+        repo: reader.repo,
+        store: &store,
     };
-    let loaded: Vec<_> = ledger
-        .claims
+    let ledger = Ledger::current(stored)?;
+    let claims: Vec<&Claim> = ledger
+        .claims()
         .iter()
-        .filter(is_on_file)
-        .filter_map(|claim| Some((claim, store.text(repo, &claim.version)?)))
+        .filter(|claim| paths.contains(&&claim.path) && claim.reaches(stored))
         .collect();
-    let claims: Vec<_> = loaded
-        .iter()
-        .map(|(claim, text)| attribution::Claim {
-            text,
-            owners: claim.owners(text.len()),
-        })
-        .collect();
-    let parent = base.map(|base| base.1.clone()).unwrap_or_default();
-
-    let mut origins = vec![None; text.len()];
-    let mut known: Vec<(&Author, Option<Rc<Origin>>)> = Vec::new();
-    for (lines, author) in attribution::attribute(&[parent], text, &claims)
-        .owners
-        .runs()
-    {
-        if !known.iter().any(|(other, _)| *other == author) {
-            known.push((author, origin(reader, &store, author)?));
-        }
-        origins[lines].fill(
-            known
-                .iter()
-                .find(|(other, _)| *other == author)
-                .and_then(|(_, origin)| origin.clone()),
-        );
+    if claims.is_empty() {
+        return Ok(());
     }
-    Ok(origins)
+    let new_file = [Text::default()];
+    let parents = if parents.is_empty() {
+        &new_file
+    } else {
+        parents
+    };
+    let placement = claims::place(&claims, parents, text, || None, &stored);
+
+    let mut known = Known {
+        reader,
+        store: &store,
+        origins: Vec::new(),
+    };
+    for (lines, author) in placement.outcome.owners.runs() {
+        let origin = known.origin(author)?;
+        for line in lines {
+            found[line].origin = Some(Rc::clone(&origin));
+        }
+    }
+    for (lines, author) in placement.movers.runs() {
+        let mover = known.origin(author)?.writer().cloned().map(Rc::new);
+        for line in lines {
+            found[line].moved_by = mover.clone();
+        }
+    }
+    Ok(())
 }
 
-fn origin(reader: &Reader<'_>, store: &Store, author: &Author) -> Result<Option<Rc<Origin>>> {
-    if let Some(commit) = author.note {
-        return Ok(reader
-            .note(commit)?
-            .and_then(|note| why::written_by(None, &note, &author.id)));
+/// The authors that have been looked up so far.
+struct Known<'a> {
+    reader: &'a Reader<'a>,
+    store: &'a Store,
+    origins: Vec<(&'a Author, Rc<Origin>)>,
+}
+
+impl<'a> Known<'a> {
+    fn origin(&mut self, author: &'a Author) -> Result<Rc<Origin>> {
+        if let Some((_, origin)) = self.origins.iter().find(|(other, _)| *other == author) {
+            return Ok(Rc::clone(origin));
+        }
+        let turns = self.turns(author)?;
+        let origin = Rc::new(match &author.role {
+            Role::Person => Origin::person(None),
+            Role::Unsure { command } => {
+                Origin::unsure(None, turns.into_iter().next(), command.clone())
+            }
+            _ if turns.is_empty() => Origin::unknown(None),
+            _ => Origin::agent(None, turns),
+        });
+        self.origins.push((author, Rc::clone(&origin)));
+        Ok(origin)
     }
-    let Some(session) = &author.session else {
-        return Ok(None);
-    };
-    let turn = store
-        .turns(session, 0)?
-        .into_iter()
-        .find(|turn| *turn.id() == author.id);
-    let interactions: Vec<_> = turn
-        .map(|turn| turn.to_interaction(&Redactor::new(platform::home().as_deref())))
-        .into_iter()
-        .collect();
-    let evidence = if author.sure {
-        Evidence::Line
-    } else {
-        Evidence::File
-    };
-    Ok((!interactions.is_empty()).then(|| {
-        Rc::new(Origin {
-            commit: None,
-            evidence,
-            interactions,
-        })
-    }))
+
+    /// The turn of `author`, and then the talk that a note gives for it.
+    fn turns(&self, author: &Author) -> Result<Vec<Interaction>> {
+        if let Some(commit) = author.note {
+            let note = self.reader.note(commit)?;
+            return Ok(note
+                .and_then(|note| origin::writer_and_talk(&note, &author.id))
+                .unwrap_or_default());
+        }
+        match &author.session {
+            Some(session) => Ok(Vec::from_iter(journal_turn(
+                self.store, session, &author.id,
+            )?)),
+            None => Ok(Vec::new()),
+        }
+    }
+}
+
+/// `turn` of a note with all its text, if this clone's journal has that.
+pub(super) fn whole_turn(repo: &Repo, turn: &Interaction) -> Option<Interaction> {
+    // Another tool's session need not have an id that is valid here.
+    let session = SessionId::try_from(turn.session_id.clone()?).ok()?;
+    journal_turn(&Store::of(repo), &session, &turn.id).unwrap_or_else(|error| {
+        log::warn!("the journal is not used: {}", error::causes(&error));
+        None
+    })
+}
+
+fn journal_turn(
+    store: &Store,
+    session: &SessionId,
+    id: &InteractionId,
+) -> Result<Option<Interaction>> {
+    let turns = store.turns(session, 0)?;
+    let turn = turns.iter().find(|turn| turn.id() == id);
+    Ok(turn.map(|turn| turn.to_interaction(&Redactor::new(platform::home().as_deref()))))
 }
 
 /// Agents' lines in one working file that no commit has yet.
@@ -109,24 +143,28 @@ pub struct Waiting {
 /// The agents' lines in this work tree that wait for a commit.
 pub fn waiting(repo: &Repo) -> Result<Vec<Waiting>> {
     let store = Store::of(repo);
-    let mut ledger = Ledger::current(repo, &store)?;
-    ledger.settle(repo, &store)?;
+    let stored = Stored {
+        repo,
+        store: &store,
+    };
+    let mut ledger = Ledger::current(stored)?;
+    ledger.settle_claims(stored, |_| true);
+    let worktree = repo.worktree_name();
     let mut files: BTreeMap<String, usize> = BTreeMap::new();
-    for claim in ledger
-        .claims
-        .iter()
-        .filter(|claim| claim.state == State::Live && claim.worktree == repo.worktree_name())
-    {
-        let lines = claim
+    for claim in ledger.claims() {
+        if claim.state != State::Live || claim.worktree != worktree {
+            continue;
+        }
+        for run in claim
             .runs
             .iter()
-            .filter(|run| run.author.sure)
-            .map(|run| run.lines.len());
-        *files.entry(claim.path.to_string()).or_default() += lines.sum::<usize>();
+            .filter(|run| run.author.role == Role::Wrote)
+        {
+            *files.entry(claim.path.to_string()).or_default() += run.lines.len();
+        }
     }
     Ok(files
         .into_iter()
-        .filter(|(_, lines)| *lines > 0)
         .map(|(path, lines)| Waiting { path, lines })
         .collect())
 }

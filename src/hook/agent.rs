@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 
 use crate::agents::{self, Event};
 use crate::base::json::{self, Value};
-use crate::capture::{Intake, Outcome, Ran, Workplace};
+use crate::capture::{Intake, Outcome, ShellRun, Workplace};
 use crate::record::{self, Occasion};
 use crate::repo::Repo;
 
@@ -62,34 +62,39 @@ pub fn on_agent_event(name: &str, mut input: impl Read) -> String {
 
 fn finish(event: &Event, outcome: Outcome) -> Result<()> {
     match outcome {
-        Outcome::Stored => Ok(()),
-        Outcome::CommandEnded(ended) => ended
-            .iter()
-            .try_for_each(|(place, ran)| after_command(place, ran)),
-        Outcome::TurnEnded(places) => places.iter().try_for_each(|place| {
-            // Nobody waits for the agent now, and somebody will wait for the commit: so the edits
-            // are diffed here.
-            super::catch_up(&place.repo, &place.store, Occasion::default(), |recorder| {
-                recorder.fold_all()
-            })?;
-            record::complete_replies(&place.repo, &place.store, &event.session)
-        }),
+        Outcome::Stored => {}
+        Outcome::CommandEnded(ended) => {
+            for (place, run) in ended {
+                after_command(&place, &run)?;
+            }
+        }
+        Outcome::TurnEnded(places) => {
+            for place in places {
+                // Nobody waits for the agent now, and somebody will wait for the commit: so the
+                // edits are diffed here.
+                super::catch_up(&place.repo, &place.store, Occasion::default(), |recorder| {
+                    recorder.fold_all()
+                })?;
+                record::complete_replies(&place.repo, &place.store, &event.session)?;
+            }
+        }
     }
+    Ok(())
 }
 
 /// Does what git's hooks would have done, had they run.
-fn after_command(Workplace { repo, store, .. }: &Workplace, ran: &Ran) -> Result<()> {
-    if ran.moved_head {
-        let ran = Some(ran).filter(|ran| ran.git("commit").next().is_some());
+fn after_command(Workplace { repo, store, .. }: &Workplace, run: &ShellRun) -> Result<()> {
+    if run.moved_head {
+        let committer = run.commits().then_some(run);
         super::catch_up(
             repo,
             store,
             Occasion {
-                ran,
+                run: committer,
                 rebase_done: false,
             },
             |_| Ok(()),
         )?;
     }
-    super::push::after_command(repo, ran)
+    super::push::after_command(repo, run)
 }

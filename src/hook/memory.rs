@@ -25,8 +25,11 @@ pub(super) fn on_event(
     event: &Event,
     offer: impl Fn(&str, &str) -> Option<Value>,
 ) -> Result<Option<Value>> {
-    let is_real =
-        |prompt: &str| prompt.chars().count() >= SHORTEST_PROMPT && !prompt.starts_with(['/', '!']);
+    let is_real = |prompt: &str| {
+        prompt.chars().count() >= SHORTEST_PROMPT
+            && !crate::capture::is_private(prompt)
+            && !prompt.starts_with(['/', '!'])
+    };
     let (moment, switch) = match &event.kind {
         Kind::SessionStart {
             is_compacted: false,

@@ -18,7 +18,7 @@ pub use self::agent::on_agent_event;
 pub use self::gate::check_logbook;
 pub use self::git::on_git_hook;
 pub use self::memory::ask_memory;
-pub use self::push::push_notes;
+
 use crate::capture::{Store, log_error};
 use crate::record::{Occasion, Recorder};
 use crate::repo::Repo;

@@ -68,3 +68,37 @@ pub fn corrected(journals: &[Journal]) -> foldhash::HashSet<String> {
         .flat_map(|entry| entry.items(Field::Corrects));
     targets.filter_map(|item| item.target()).collect()
 }
+
+/// The lines of the logbook of `repo` that are quotes by `is_quote`, each as `path:line`.
+pub fn places_quoting(
+    repo: &crate::repo::Repo,
+    is_quote: impl Fn(&str) -> bool,
+) -> Result<Vec<String>> {
+    let mut places = Vec::new();
+    let Some(root) = repo.root() else {
+        return Ok(places);
+    };
+    let folder = repo
+        .config(crate::config::LOGBOOK_KEY)
+        .map_or(root.to_owned(), |folder| root.join(folder));
+    let here = std::env::current_dir()?;
+    let source = Source::above(Some(repo), &folder).or_else(|| Source::above(Some(repo), &here));
+    let Some(source) = source.filter(|source| source.repo.is_some()) else {
+        return Ok(places);
+    };
+    for path in source
+        .journal_paths()
+        .into_iter()
+        .chain([SUMMARY.to_owned()])
+    {
+        let Some(text) = source.text(&path)? else {
+            continue;
+        };
+        for (number, line) in (1..).zip(text.lines()) {
+            if is_quote(line) {
+                places.push(format!("{path}:{number}"));
+            }
+        }
+    }
+    Ok(places)
+}

@@ -86,8 +86,8 @@ impl Briefing {
 /// Does what `moment` calls for. What would take long is left to another process.
 pub fn brief(repo: &Repo, moment: &Moment) -> Result<Briefing> {
     let later = || {
-        process::full_program()
-            .map(|mut program| platform::start_detached(program.args(["memory", "index"])))
+        let mut program = process::full_program()?;
+        anyhow::Ok(platform::start_detached(program.args(["memory", "index"]))?)
     };
     match moment {
         Moment::Start => {

@@ -5,7 +5,7 @@ use foldhash::HashSet;
 
 use super::index::Piece;
 use crate::attribution::{Key, Text};
-use crate::note::{Note, Notes};
+use crate::note::{Note, Notes, Spanned};
 use crate::repo::{Change, Oid, Repo};
 
 /// For each of `pieces`, whether it is a turn of which `HEAD` has nothing left. What cannot be told

@@ -12,9 +12,9 @@ use super::tier::{Kind, Tier, USE};
 use crate::base::clock;
 use crate::base::error::hint;
 use crate::base::{files, platform};
+use crate::capture;
 use crate::capture::Store;
 use crate::note::{self, TeamMemory};
-use crate::record;
 use crate::redact::Redactor;
 use crate::repo::{Oid, Repo};
 
@@ -111,7 +111,7 @@ impl<'a> Memories<'a> {
         database::migrate(&db, &MIGRATIONS)?;
         let redactor = repo.map_or_else(
             || Ok(Redactor::new(platform::home().as_deref())),
-            record::redactor,
+            capture::redactor,
         )?;
         let project = repo.map(project_id).transpose()?.unwrap_or_default();
         let memories = Memories {

@@ -3,15 +3,14 @@
 //! The format is Agent Note's, with fields added. Each object keeps the fields that it does not
 //! know in `extra`, so that they survive a rewrite.
 
-use std::collections::BTreeMap;
-use std::fmt;
+use std::ops::Not;
 
 use serde::{Deserialize, Deserializer, Serialize};
 
-use crate::base::json::Value;
-
-/// Fields that this release does not know.
-pub type Extra = BTreeMap<String, Value>;
+use super::file::File;
+use super::id::{Extra, InteractionId};
+use super::share::{Attribution, Method};
+use crate::config::Share;
 
 /// What one commit's agents were asked, and what they wrote.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -35,8 +34,12 @@ pub struct Note {
     /// The agents' share.
     pub attribution: Attribution,
     /// Whether `import` made the note. Such a note is pushed only on request.
-    #[serde(skip_serializing_if = "is_false")]
+    #[serde(skip_serializing_if = "Not::not")]
     pub imported: bool,
+    /// Whether all of its talk was found to be about the commit. Any other note's is sifted before
+    /// it leaves.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub talk_is_related: bool,
     /// The pull request that the commit was merged by, if `carry` was told.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pull_request: Option<PullRequest>,
@@ -53,43 +56,6 @@ pub struct PullRequest {
     /// Its title.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub title: Option<String>,
-}
-
-/// Names a turn, in every note and on every machine.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub struct InteractionId(String);
-
-impl InteractionId {
-    /// The id of the turn that `session` calls `turn`.
-    pub fn derive(session: &str, turn: &str) -> Self {
-        let hash = blake3::Hasher::new()
-            .update(session.as_bytes())
-            .update(b"\0")
-            .update(turn.as_bytes())
-            .finalize();
-        InteractionId(hash.to_hex()[..16].to_owned())
-    }
-
-    /// The digits. An interaction that Agent Note wrote has none.
-    pub fn as_str(&self) -> &str {
-        &self.0
-    }
-
-    pub(super) fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-}
-
-impl From<String> for InteractionId {
-    fn from(digits: String) -> Self {
-        InteractionId(digits)
-    }
-}
-
-impl fmt::Display for InteractionId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
-    }
 }
 
 /// A prompt and what came of it.
@@ -126,6 +92,10 @@ pub struct Interaction {
         deserialize_with = "null_as_default"
     )]
     pub contexts: Vec<Context>,
+    /// The commands during which lines of the commit changed, with nothing to show who changed
+    /// them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub commands: Vec<Command>,
     /// The commit's files that the turn edited.
     #[serde(
         skip_serializing_if = "Vec::is_empty",
@@ -144,15 +114,53 @@ pub struct Interaction {
     /// Its tokens.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub usage: Option<Usage>,
-    /// Whether `forget` has emptied its text.
-    #[serde(skip_serializing_if = "is_false")]
+    /// Whether its text is kept out of this note: it was rewound, or all that ties it to the commit
+    /// is that lines changed while it ran.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub withheld: bool,
+    /// Whether the person marked the prompt as private. It is then `forgotten` too.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub private: bool,
+    /// Whether its text has been emptied for good.
+    #[serde(skip_serializing_if = "Not::not")]
     pub forgotten: bool,
     /// Whether `forget` has removed its contexts, which quoted another turn's reply.
-    #[serde(skip_serializing_if = "is_false")]
+    #[serde(skip_serializing_if = "Not::not")]
     pub contexts_forgotten: bool,
     /// See [`Extra`].
     #[serde(flatten)]
     pub extra: Extra,
+}
+
+/// A command that a turn ran.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Command {
+    /// What ranges refer to.
+    pub id: String,
+    /// Its text, on one line, cut short and redacted. Empty where the turn is not about the commit.
+    pub text: String,
+    /// The names of the programs in it.
+    pub programs: String,
+}
+
+impl Command {
+    /// A command with an id of its own.
+    pub fn new(text: String, programs: String) -> Self {
+        // The id outlives the text, so it must not be a digest by which a guess could be checked.
+        let unique = format!("{} {}", crate::base::clock::now(), std::process::id());
+        let id = blake3::hash(unique.as_bytes()).to_hex()[..8].to_owned();
+        Command { id, text, programs }
+    }
+
+    /// As much of it as the note has.
+    pub fn shown(&self) -> &str {
+        if self.text.is_empty() {
+            &self.programs
+        } else {
+            &self.text
+        }
+    }
 }
 
 /// A piece of a reply that explains a prompt.
@@ -246,112 +254,6 @@ impl Usage {
     }
 }
 
-/// One path that a commit changes.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct File {
-    /// The path from the root.
-    pub path: String,
-    /// Whether an agent wrote or deleted part of the change.
-    pub by_ai: bool,
-    /// Whether a program made the file, which leaves it out of the ratio.
-    #[serde(skip_serializing_if = "is_false")]
-    pub generated: bool,
-    /// Whether `.agentnoteignore` leaves it out of the ratio.
-    #[serde(skip_serializing_if = "is_false")]
-    pub ai_ratio_excluded: bool,
-    /// Lines added.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub added: Option<u64>,
-    /// Lines removed.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub deleted: Option<u64>,
-    /// The lines that agents wrote. Absent where there is no line evidence.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub ranges: Option<Vec<Range>>,
-    /// In another tool's note, the only lines that are known to be people's. In ours, all the
-    /// others are.
-    #[serde(skip)]
-    pub people: Option<Vec<std::ops::Range<usize>>>,
-    /// See [`Extra`].
-    #[serde(flatten)]
-    pub extra: Extra,
-}
-
-/// Lines of a committed blob that one interaction wrote.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Range {
-    /// The first line, from 1.
-    pub start: u32,
-    /// The last line.
-    pub end: u32,
-    /// Who wrote them.
-    pub interaction: InteractionId,
-    /// See [`Extra`].
-    #[serde(flatten)]
-    pub extra: Extra,
-}
-
-impl Range {
-    /// The range of `lines`, which count from 0.
-    pub fn new(lines: std::ops::Range<usize>, interaction: InteractionId) -> Self {
-        Range {
-            start: lines.start as u32 + 1,
-            end: lines.end as u32,
-            interaction,
-            extra: Extra::new(),
-        }
-    }
-
-    /// The lines, counted from 0.
-    pub fn lines(&self) -> std::ops::Range<usize> {
-        let start = self.start.saturating_sub(1) as usize;
-        start..start.max(self.end as usize)
-    }
-}
-
-/// The agents' share of a commit.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Attribution {
-    /// From 0 to 100.
-    pub ai_ratio: u32,
-    /// What was counted.
-    pub method: Method,
-    /// The counts, for [`Method::Line`].
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub lines: Option<LineCounts>,
-    /// See [`Extra`].
-    #[serde(flatten)]
-    pub extra: Extra,
-}
-
-/// What a ratio counts.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Method {
-    /// Added lines.
-    Line,
-    /// Files, where there is no line evidence.
-    File,
-    /// Nothing was added, so there is no ratio.
-    #[default]
-    #[serde(other)]
-    None,
-}
-
-/// The lines of the files that count.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct LineCounts {
-    /// Added by agents.
-    pub ai_added: u64,
-    /// Added by anyone.
-    pub total_added: u64,
-    /// Removed by anyone.
-    pub deleted: u64,
-}
-
 impl Note {
     /// The version that this release reads and writes.
     pub const VERSION: u32 = 1;
@@ -417,16 +319,39 @@ impl Interaction {
     /// The prompt, or why there is none.
     pub fn shown_prompt(&self) -> &str {
         match self.prompt.trim() {
+            _ if self.private => "(private)",
             _ if self.forgotten => "(forgotten)",
+            "" if self.withheld => "(the prompt is kept out of this note)",
             "" => "(no prompt was recorded or shared)",
             _ => &self.prompt,
         }
     }
 
-    /// Removes what the agent said.
+    /// Every text in it that a person or an agent wrote.
+    pub fn texts_mut(&mut self) -> Vec<&mut String> {
+        let mut texts = vec![&mut self.prompt];
+        texts.extend(&mut self.response);
+        texts.extend(self.contexts.iter_mut().map(|context| &mut context.text));
+        for command in &mut self.commands {
+            texts.extend([&mut command.text, &mut command.programs]);
+        }
+        texts
+    }
+
+    /// Removes the text that `share` does not let leave.
+    pub fn limit_to(&mut self, share: Share) {
+        match share {
+            Share::Attribution => self.drop_text(),
+            Share::Prompts => self.drop_replies(),
+            Share::Full => {}
+        }
+    }
+
+    /// Removes what the agent said and ran.
     pub fn drop_replies(&mut self) {
         self.response = None;
         self.contexts.clear();
+        self.commands.clear();
     }
 
     /// Removes all text, and the unknown fields, which may hold more.
@@ -435,67 +360,6 @@ impl Interaction {
         self.prompt.clear();
         self.extra.clear();
     }
-}
-
-impl File {
-    /// Whether the file counts towards the ratio.
-    pub fn counts(&self) -> bool {
-        !self.generated && !self.ai_ratio_excluded
-    }
-
-    /// The number of lines that agents wrote.
-    pub fn ai_added(&self) -> u64 {
-        self.ranges
-            .iter()
-            .flatten()
-            .map(|range| range.lines().len() as u64)
-            .sum()
-    }
-}
-
-impl Attribution {
-    /// Counts the files: by their lines, unless all that the agents did has file evidence only.
-    pub fn of(files: &[File]) -> Self {
-        let counted = || files.iter().filter(|file| file.counts());
-        let mut lines = LineCounts::default();
-        for file in counted().filter(|file| file.ranges.is_some()) {
-            lines.ai_added += file.ai_added();
-            lines.total_added += file.added.unwrap_or(0);
-            lines.deleted += file.deleted.unwrap_or(0);
-        }
-        let (method, part, whole) =
-            if lines.ai_added == 0 && counted().any(|file| file.by_ai && file.ranges.is_none()) {
-                (
-                    Method::File,
-                    counted().filter(|file| file.by_ai).count() as u64,
-                    counted().count() as u64,
-                )
-            } else if lines.total_added > 0 {
-                (Method::Line, lines.ai_added, lines.total_added)
-            } else {
-                (Method::None, 0, 0)
-            };
-        let lines = (method != Method::File).then_some(lines);
-        Attribution {
-            ai_ratio: Self::percent(part, whole).unwrap_or(0),
-            method,
-            lines,
-            extra: Extra::new(),
-        }
-    }
-
-    /// `part` of `whole` in percent, rounded, unless `whole` is nothing.
-    pub fn percent(part: u64, whole: u64) -> Option<u32> {
-        let part = u128::from(part.min(whole));
-        let whole = u128::from(whole);
-        (part * 100 + whole / 2)
-            .checked_div(whole)
-            .map(|percent| percent as u32)
-    }
-}
-
-fn is_false(flag: &bool) -> bool {
-    !flag
 }
 
 fn null_as_default<'de, D: Deserializer<'de>, T: Default + Deserialize<'de>>(

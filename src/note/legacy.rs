@@ -93,6 +93,7 @@ impl Note {
                 ai_added,
                 total_added,
                 deleted: deleted.unwrap_or(0),
+                ..LineCounts::default()
             }),
             ..Attribution::default()
         };

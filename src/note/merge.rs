@@ -10,11 +10,11 @@ use foldhash::HashMap;
 use jiff::{SignedDuration, Timestamp};
 use serde::Serialize;
 
-use super::format::Extra;
-use super::{Interaction, InteractionId, Note};
+use super::id::Extra;
+use super::{Attribution, Interaction, InteractionId, Note, Spanned};
 
 impl Note {
-    /// Merges two notes of one commit.
+    /// Merges two notes of one commit. The corrections of both hold.
     ///
     /// Interactions merge by id. Of the two attributions, one with line evidence wins, and then the
     /// later.
@@ -25,6 +25,11 @@ impl Note {
             std::mem::take(&mut other.extra),
         );
         let pull_request = self.pull_request.take().max(other.pull_request.take());
+        let talk_is_related = self.talk_is_related && other.talk_is_related;
+        self.talk_is_related = talk_is_related;
+        other.talk_is_related = talk_is_related;
+        self.take_corrections(&other);
+        other.take_corrections(&self);
         let mut merged = greater(self, other, |note| {
             (
                 note.has_line_evidence(),
@@ -116,6 +121,34 @@ impl Note {
         whole
     }
 
+    /// Applies the corrections that `other` has and this note lacks.
+    fn take_corrections(&mut self, other: &Note) {
+        let mut has_changed = false;
+        for theirs in other
+            .files
+            .iter()
+            .filter(|file| !file.corrections.is_empty())
+        {
+            for ours in self
+                .files
+                .iter_mut()
+                .filter(|file| file.path == theirs.path)
+            {
+                if ours.corrections != theirs.corrections {
+                    ours.correct(&theirs.corrections);
+                    has_changed = true;
+                }
+            }
+        }
+        if has_changed && self.has_line_evidence() {
+            let extra = std::mem::take(&mut self.attribution.extra);
+            self.attribution = Attribution {
+                extra,
+                ..Attribution::of(&self.files)
+            };
+        }
+    }
+
     fn take_interactions(&mut self) -> Vec<Interaction> {
         let whole = self.whole_interactions();
         self.interactions.clear();
@@ -160,6 +193,15 @@ impl Interaction {
             prompt: greater(self.prompt, other.prompt, String::len),
             response: greater(self.response, other.response, length),
             contexts: greater(self.contexts, other.contexts, Vec::len),
+            commands: greater(self.commands, other.commands, |commands| {
+                (
+                    commands.len(),
+                    commands
+                        .iter()
+                        .map(|command| command.text.len())
+                        .sum::<usize>(),
+                )
+            }),
             files_touched: greater(self.files_touched, other.files_touched, Vec::len),
             tools: greater(self.tools, other.tools, |tools| {
                 tools.as_ref().map(Vec::len)
@@ -173,6 +215,8 @@ impl Interaction {
             usage: greater(self.usage, other.usage, |usage| {
                 usage.map(super::Usage::total)
             }),
+            withheld: self.withheld && other.withheld,
+            private: self.private || other.private,
             forgotten: self.forgotten || other.forgotten,
             contexts_forgotten: self.contexts_forgotten || other.contexts_forgotten,
             extra: merge_extra(self.extra, other.extra),

@@ -1,26 +1,31 @@
 //! The note: its format, how two copies merge, and the refs that hold them. `docs/notes.md`
 //! describes the format.
 
+mod file;
 mod format;
 mod generated;
+mod id;
 mod legacy;
 mod merge;
 mod read;
+mod share;
 mod store;
-
+mod talk;
 mod team;
+
 #[cfg(test)]
 mod tests;
 
-pub use format::{
-    Attribution, Context, File, Interaction, InteractionId, LineCounts, Method, Note, PullRequest,
-    Range, Selection, Source, Usage,
-};
+pub use file::{Carried, Correction, File, Range, Spanned, Spot, span_at};
+pub use format::{Command, Context, Interaction, Note, PullRequest, Selection, Source, Usage};
 pub use generated::{Exclusions, is_generated};
+pub use id::InteractionId;
+pub use share::{Attribution, LineCounts, Method};
 pub use store::{
-    Blobs, LOCAL_REF, Notes, Overwrite, fetch_refspec, remote_of, tracking_ref, write,
+    Blobs, LOCAL_REF, Notes, Overwrite, fetch_refspec, is_notes_ref, remote_of, tracking_ref, write,
 };
-
+pub use talk::{TOPIC_FILES, drop_unshared_talk, is_related, sample};
 pub use team::{
-    TEAM_REF, TeamMemory, read_team, team_refs, team_refspec, team_tracking_ref, write_team,
+    TEAM_REF, TeamMemory, is_team_ref, read_team, team_refs, team_refspec, team_tracking_ref,
+    write_team,
 };

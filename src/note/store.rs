@@ -18,6 +18,11 @@ const TRACKING_PREFIX: &str = "refs/notes/remotes/";
 /// out to be stale.
 const PATIENCE: Duration = Duration::from_secs(4);
 
+/// Whether `name` is our own notes ref, or one that tracks a remote's.
+pub fn is_notes_ref(name: &str) -> bool {
+    name == LOCAL_REF || (name.starts_with(TRACKING_PREFIX) && name.ends_with("/agentnote"))
+}
+
 /// The ref that tracks the notes of `remote`.
 pub fn tracking_ref(remote: &str) -> String {
     format!("{TRACKING_PREFIX}{remote}/agentnote")
@@ -48,10 +53,10 @@ pub struct Notes<'a> {
 impl<'a> Notes<'a> {
     /// Opens the refs as they are now.
     pub fn open(repo: &'a Repo) -> Result<Self> {
-        let ours = |(name, _): &(String, Oid)| {
-            name == LOCAL_REF || (name.starts_with(TRACKING_PREFIX) && name.ends_with("/agentnote"))
-        };
-        let refs = repo.refs("refs/notes/")?.into_iter().filter(ours);
+        let refs = repo
+            .refs("refs/notes/")?
+            .into_iter()
+            .filter(|(name, _)| is_notes_ref(name));
         let open = |(name, tip)| {
             let tree = NotesTree::at(repo, tip).with_context(|| format!("cannot read {name}"))?;
             Ok((name, tree))
@@ -109,12 +114,13 @@ impl<'a> Notes<'a> {
         Ok(commits)
     }
 
-    /// Whether a remote is known to have a note of `commit`.
-    pub fn is_fetched(&self, commit: Oid) -> bool {
-        self.tracked().any(|(_, tree)| {
-            tree.get(self.repo, commit)
-                .is_ok_and(|blobs| !blobs.is_empty())
-        })
+    /// The note of `commit` as the remotes have it.
+    pub fn fetched(&self, commit: Oid) -> Result<Option<Note>> {
+        let mut blobs = Vec::new();
+        for (_, tree) in self.tracked() {
+            blobs.extend(tree.get(self.repo, commit)?);
+        }
+        Note::load(self.repo, commit, &blobs)
     }
 
     /// The tracking refs in whose history a note of one of `commits` has an interaction that
@@ -250,11 +256,13 @@ pub fn write(
                 Err(error) => refused.push(error),
             }
         }
-        if blobs.is_empty() {
+        // Even with no note to change, the history may hold an earlier form of one.
+        let drops_history = overwrite == Overwrite::WithHistory && base.is_some();
+        if blobs.is_empty() && !drops_history {
             return Ok(refused);
         }
         let tip = base.as_ref().map(|base| base.tip);
-        let parent = tip.filter(|_| overwrite != Overwrite::WithHistory);
+        let parent = if drops_history { None } else { tip };
         let blobs = repo.map(&blobs, |repo, (commit, bytes)| {
             Ok((*commit, repo.write_blob(bytes)?))
         });

@@ -8,7 +8,7 @@ use anyhow::Result;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::format::Extra;
+use super::id::Extra;
 use crate::base::json;
 use crate::repo::{NotesTree, Oid, Repo};
 
@@ -25,7 +25,12 @@ pub fn team_tracking_ref(tracking: &str) -> String {
     )
 }
 
-/// The refspec that fetches them.
+/// Whether `name` is our own ref of memories, or one that tracks a remote's.
+pub fn is_team_ref(name: &str) -> bool {
+    name.starts_with("refs/agentnote/") && name.ends_with("/memory")
+}
+
+/// The refspec that fetches a remote's memories.
 pub fn team_refspec(tracking: &str) -> String {
     format!("+{TEAM_REF}*:{}*", team_tracking_ref(tracking))
 }
@@ -65,7 +70,7 @@ pub fn team_refs(repo: &Repo) -> Result<Vec<(String, Oid)>> {
     Ok(repo
         .refs("refs/agentnote/")?
         .into_iter()
-        .filter(|(name, _)| name.ends_with("/memory"))
+        .filter(|(name, _)| is_team_ref(name))
         .collect())
 }
 

@@ -1,170 +1,253 @@
-//! Removes the text of some turns from the notes and the journals, and keeps what is known about
+//! Removes the text of some turns from all that one clone keeps, and keeps what is known about
 //! their lines.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
 
 use anyhow::Result;
 use foldhash::HashSet;
-use regex_lite::Regex;
+use regex::Regex;
 
+use crate::agents::SessionId;
+use crate::base::files;
 use crate::capture::Store;
-use crate::note::{self, Interaction, InteractionId, Notes, Overwrite};
+use crate::claims::{Ledger, Stored};
+use crate::note::{self, Interaction, InteractionId, Note, Notes, Overwrite};
 use crate::redact::Redactor;
 use crate::repo::{Oid, Repo};
 
 /// The file in the store that lists the turns that memory has yet to forget.
 pub const FORGOTTEN: &str = "forgotten";
 
+/// How many notes are in memory at a time.
+const BATCH: usize = 1024;
+/// A shorter line of a prompt, such as "yes, do it", may stand in any file by chance.
+const MIN_QUOTE: usize = 20;
+
 /// Which turns to forget. All that is given must hold.
+#[derive(Default)]
 pub struct Forget {
     /// Those in the notes of these commits. With none, any, committed or not.
     pub commits: Option<Vec<Oid>>,
-    /// The one whose id starts like this.
-    pub id: Option<String>,
+    /// Those whose id starts like one of these.
+    pub ids: Option<Vec<String>>,
     /// Those with text that matches.
     pub pattern: Option<Regex>,
     /// Turns that only the summaries of sessions may still have, with what they have of them.
     pub summarised: Vec<Interaction>,
 }
 
-/// What was forgotten.
-#[derive(Debug, Default)]
-pub struct Forgotten {
-    /// How many turns.
-    pub turns: usize,
-    /// The commits whose notes held them.
+/// What there is to remove in one clone.
+#[derive(Default)]
+pub struct Removal {
+    /// The turns, each once, with their text.
+    pub turns: Vec<Interaction>,
+    /// The commits whose notes hold them.
     pub commits: Vec<Oid>,
     /// The tracking refs in which the text was found: it has been pushed to their remotes.
     pub pushed: Vec<String>,
+    /// The roots of work trees of other clones that the turns reached, and that have their text
+    /// too.
+    pub other_clones: BTreeSet<PathBuf>,
+    /// Why some notes could not be searched.
+    pub unreadable: Vec<anyhow::Error>,
+    pattern: Option<Regex>,
+    journals: Vec<(SessionId, Vec<InteractionId>)>,
+    rewritten: Vec<(Oid, Note)>,
 }
 
 impl Forget {
-    fn matches(&self, interaction: &Interaction) -> bool {
-        let contexts = interaction.contexts.iter().map(|context| &context.text);
-        let mut texts = contexts
-            .chain(&interaction.response)
-            .chain([&interaction.prompt]);
-        self.id
+    /// Finds what there is to remove in `repo`, and removes it unless this `is_dry_run`.
+    pub fn run(&self, repo: &Repo, is_dry_run: bool) -> Result<Removal> {
+        let store = Store::of(repo);
+        let _lock = store.lock()?;
+        let notes = Notes::open(repo)?;
+        let noted = notes.commits()?;
+        let mut removal = Removal {
+            pattern: self.pattern.clone(),
+            ..Removal::default()
+        };
+        for batch in self.commits.as_ref().unwrap_or(&noted).chunks(BATCH) {
+            // Those that cannot be read are reported below, where all are read.
+            for note in notes.get_all(batch)?.into_iter().flatten().flatten() {
+                removal.turns.extend(
+                    note.whole_interactions()
+                        .into_iter()
+                        .filter(|turn| self.matches(turn)),
+                );
+            }
+        }
+        if self.commits.is_none() {
+            removal.turns.extend(
+                self.summarised
+                    .iter()
+                    .filter(|turn| self.matches(turn))
+                    .cloned(),
+            );
+        }
+        self.search_journals(&store, &mut removal)?;
+        removal.turns = Interaction::merge_all(std::mem::take(&mut removal.turns));
+        removal.search_notes(&notes, &noted)?;
+        if !is_dry_run && !removal.turns.is_empty() {
+            removal.carry_out(
+                Stored {
+                    repo,
+                    store: &store,
+                },
+                &notes,
+            )?;
+        }
+        Ok(removal)
+    }
+
+    fn matches(&self, turn: &Interaction) -> bool {
+        let has_id = self
+            .ids
             .as_ref()
-            .is_none_or(|id| interaction.id.as_str().starts_with(id))
-            && self
+            .is_none_or(|ids| ids.iter().any(|start| turn.id.as_str().starts_with(start)));
+        has_id
+            && self.pattern.as_ref().is_none_or(|pattern| {
+                turn.clone()
+                    .texts_mut()
+                    .iter()
+                    .any(|text| pattern.is_match(text))
+            })
+    }
+
+    fn search_journals(&self, store: &Store, removal: &mut Removal) -> Result<()> {
+        let chosen: HashSet<InteractionId> =
+            removal.turns.iter().map(|turn| turn.id.clone()).collect();
+        // A reply that a forgotten context quotes would be quoted again.
+        let mut quotes = Vec::new();
+        for context in removal.turns.iter().flat_map(|turn| &turn.contexts) {
+            if self
                 .pattern
                 .as_ref()
-                .is_none_or(|pattern| texts.any(|text| pattern.is_match(text)))
+                .is_some_and(|pattern| pattern.is_match(&context.text))
+            {
+                quotes.push(context.text.clone());
+            }
+        }
+        for (session, ..) in store.sessions() {
+            let mut ids = Vec::new();
+            for turn in store.turns(&session, 0)? {
+                let told = turn.to_interaction(&Redactor::default());
+                let is_quoted = told
+                    .response
+                    .as_ref()
+                    .is_some_and(|reply| quotes.iter().any(|quote| reply.contains(quote)));
+                let is_chosen = chosen.contains(&told.id)
+                    || is_quoted
+                    || (self.commits.is_none() && self.matches(&told));
+                if is_chosen && !told.forgotten {
+                    removal.other_clones.extend(turn.reached.iter().cloned());
+                    ids.push(told.id.clone());
+                    removal.turns.push(told);
+                }
+            }
+            removal.journals.push((session, ids));
+        }
+        Ok(())
     }
 }
 
-/// Forgets the turns in every note that holds them, and drops the history of the local notes ref.
-pub fn forget(repo: &Repo, which: &Forget) -> Result<Forgotten> {
-    let store = Store::of(repo);
-    let _lock = store.lock()?;
-    let notes = Notes::open(repo)?;
-    let all = notes.commits()?;
-    let mut chosen: Vec<Interaction> = Vec::new();
-    for batch in which.commits.as_ref().unwrap_or(&all).chunks(1024) {
-        let interactions = notes
-            .get_all(batch)?
-            .into_iter()
-            .flatten()
-            .flatten()
-            .flat_map(|note| note.whole_interactions());
-        chosen.extend(interactions.filter(|one| which.matches(one)));
-    }
-    chosen.extend(
-        which
-            .summarised
+impl Removal {
+    /// Whether `text` matches the pattern, or has a line of one of the prompts.
+    pub fn is_quoted_in(&self, text: &str) -> bool {
+        let mut lines = self
+            .turns
             .iter()
-            .filter(|one| which.commits.is_none() && which.matches(one))
-            .cloned(),
-    );
-    let mut ids: HashSet<InteractionId> = chosen.iter().map(|one| one.id.clone()).collect();
-    for (session, ..) in store.sessions() {
-        let turns = store
-            .turns(&session, 0)?
-            .into_iter()
-            .map(|turn| turn.to_interaction(&Redactor::default()));
-        // A reply that a forgotten context quotes would be quoted again.
-        let is_quoted = |one: &Interaction| {
-            let mut quotes = chosen
-                .iter()
-                .flat_map(|other| &other.contexts)
-                .map(|context| &context.text);
-            let is_secret = |quote: &String| {
-                which
-                    .pattern
-                    .as_ref()
-                    .is_some_and(|pattern| pattern.is_match(quote))
-            };
-            one.response
-                .as_ref()
-                .is_some_and(|reply| quotes.any(|quote| is_secret(quote) && reply.contains(quote)))
-        };
-        let is_chosen = |one: &Interaction| {
-            ids.contains(&one.id)
-                || (which.commits.is_none() && which.matches(one))
-                || is_quoted(one)
-        };
-        let found: Vec<Interaction> = turns
-            .filter(|one| !one.forgotten && is_chosen(one))
-            .collect();
-        store.forget(
-            &session,
-            &found.iter().map(|one| &one.id).collect::<Vec<_>>(),
-        )?;
-        ids.extend(found.iter().map(|one| one.id.clone()));
-        chosen.extend(found);
-    }
-    if ids.is_empty() {
-        return Ok(Forgotten::default());
+            .flat_map(|turn| turn.prompt.lines())
+            .map(str::trim);
+        self.pattern
+            .as_ref()
+            .is_some_and(|pattern| pattern.is_match(text))
+            || lines.any(|line| line.len() >= MIN_QUOTE && text.contains(line))
     }
 
-    // Memory has copies of the text. It removes them before it does anything else.
-    let listed: Vec<&str> = ids.iter().map(InteractionId::as_str).collect();
-    crate::base::files::append_lines(&store.path(FORGOTTEN), listed.join("\n").as_bytes())?;
-    let is_from_reply = |text: &str| {
-        chosen.iter().any(|one| {
-            one.response
-                .as_ref()
-                .is_some_and(|reply| reply.contains(text))
-        })
-    };
-    let mut changed = Vec::new();
-    let mut commits = Vec::new();
-    let mut quoting = HashSet::default();
-    for batch in all.chunks(1024) {
-        for (&commit, note) in batch.iter().zip(notes.get_all(batch)?) {
-            let Ok(Some(mut note)) = note else { continue };
-            let before = note.whole_interactions();
-            let mut after = before.clone();
-            for interaction in &mut after {
-                interaction.forgotten |= ids.contains(&interaction.id);
-                if interaction
-                    .contexts
-                    .iter()
-                    .any(|context| is_from_reply(&context.text))
-                {
-                    interaction.contexts_forgotten = true;
-                    quoting.insert(interaction.id.clone());
+    /// Works out the new form of each of the `noted` commits' notes that holds or quotes the turns.
+    fn search_notes(&mut self, notes: &Notes<'_>, noted: &[Oid]) -> Result<()> {
+        let ids: HashSet<&InteractionId> = self.turns.iter().map(|turn| &turn.id).collect();
+        let replies: Vec<&String> = self
+            .turns
+            .iter()
+            .filter_map(|turn| turn.response.as_ref())
+            .collect();
+        let mut quoting = HashSet::default();
+        for batch in noted.chunks(BATCH) {
+            for (&commit, note) in batch.iter().zip(notes.get_all(batch)?) {
+                let mut note = match note {
+                    Ok(Some(note)) => note,
+                    Ok(None) => continue,
+                    Err(error) => {
+                        self.unreadable.push(error);
+                        continue;
+                    }
+                };
+                let mut turns = note.whole_interactions();
+                // A note that is empty already may still have the text in the local ref, or in a
+                // remote's history.
+                let mut holds_text = false;
+                for turn in &mut turns {
+                    if ids.contains(&turn.id) {
+                        turn.forgotten = true;
+                        holds_text = true;
+                    }
+                    if turn
+                        .contexts
+                        .iter()
+                        .any(|context| replies.iter().any(|reply| reply.contains(&context.text)))
+                    {
+                        turn.contexts_forgotten = true;
+                        quoting.insert(turn.id.clone());
+                        holds_text = true;
+                    }
+                }
+                if holds_text {
+                    note.set_interactions(turns);
+                    self.commits.push(commit);
+                    self.rewritten.push((commit, note));
                 }
             }
-            // A note that an earlier run emptied may still have its text in a remote's history.
-            if after != before || after.iter().any(|one| ids.contains(&one.id)) {
-                commits.push(commit);
-            }
-            if after != before {
-                note.set_interactions(after);
-                changed.push((commit, note));
-            }
         }
+        self.pushed = notes.remotes_holding(&self.commits, |turn| {
+            let has_text = !turn.prompt.is_empty() || turn.response.is_some();
+            (ids.contains(&turn.id) && has_text)
+                || (quoting.contains(&turn.id) && !turn.contexts.is_empty())
+        })?;
+        Ok(())
     }
-    let pushed = notes.remotes_holding(&commits, |one| {
-        (ids.contains(&one.id) && (!one.prompt.is_empty() || one.response.is_some()))
-            || (quoting.contains(&one.id) && !one.contexts.is_empty())
-    })?;
-    note::write(repo, &changed, Overwrite::WithHistory)?
-        .into_iter()
-        .try_for_each(Err)?;
-    Ok(Forgotten {
-        turns: ids.len(),
-        commits,
-        pushed,
-    })
+
+    fn carry_out(&mut self, stored: Stored<'_>, notes: &Notes<'_>) -> Result<()> {
+        let Stored { repo, store } = stored;
+        for (session, ids) in &self.journals {
+            store.forget(session, &ids.iter().collect::<Vec<_>>())?;
+        }
+        // Memory has copies of the text. It removes them before it does anything else.
+        let listed: Vec<&str> = self.turns.iter().map(|turn| turn.id.as_str()).collect();
+        files::append_lines(&store.path(FORGOTTEN), listed.join("\n").as_bytes())?;
+        store.forget_commands(|command| self.is_quoted_in(command))?;
+        self.remove_snapshots(stored)?;
+        self.unreadable
+            .extend(note::write(repo, &self.rewritten, Overwrite::WithHistory)?);
+        for (name, _) in notes.trees() {
+            repo.drop_reflog(name)?;
+        }
+        Ok(())
+    }
+
+    /// The agent may have written the text into a file.
+    fn remove_snapshots(&self, stored: Stored<'_>) -> Result<()> {
+        let versions = stored
+            .store
+            .snapshots_holding(|text| self.is_quoted_in(text))?;
+        if versions.is_empty() {
+            return Ok(());
+        }
+        // The edits that are not folded yet need them.
+        let mut ledger = Ledger::current(stored)?;
+        ledger.lose_versions(&versions);
+        ledger.save(stored.store)?;
+        stored.store.remove_snapshots(&versions)
+    }
 }

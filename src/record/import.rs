@@ -6,11 +6,16 @@
 use anyhow::Result;
 use jiff::Timestamp;
 
-use super::history::{Made, Making};
-use super::{Outcome, Recorder};
-use crate::agents;
-use crate::capture::{EVIDENCE_KEPT, State, Store};
+use super::commit::{Making, NewCommit, Predecessors};
+use super::recorder::{Outcome, Recorder};
+use crate::agents::{self, Agent, Files, Transcripts};
+use crate::capture::{EVIDENCE_KEPT, Store};
+use crate::claims::Stored;
+use crate::note::Note;
 use crate::repo::{Commit, Repo, Revisions};
+
+/// How many transcripts are read at a time, which bounds the memory.
+const BATCH: usize = 32;
 
 /// What an import found.
 pub struct Imported {
@@ -22,115 +27,145 @@ pub struct Imported {
 
 /// Imports notes for the user's own commits, made `since` that second, that have none.
 pub fn import(repo: &Repo, since: Option<i64>, dry_run: bool) -> Result<Imported> {
-    let root = repo.require_root()?;
     let scratch = Store::of(repo).scratch()?;
     let store = scratch.store();
-    let mut failures = Vec::new();
-    let mut first_turn = Timestamp::MAX;
-    let mut sessions = 0;
-    for (agent, transcripts) in agents::ALL
-        .iter()
-        .filter_map(|&agent| Some((agent, agent.transcripts()?)))
-    {
-        let read = |_: &Repo, files: &agents::Files| {
-            let written = files
-                .paths
-                .iter()
-                .filter_map(|path| std::fs::metadata(path).ok()?.modified().ok())
-                .max();
-            let last = written
-                .and_then(|time| Timestamp::try_from(time).ok())
-                .map_or(0, Timestamp::as_second);
-            let is_recent =
-                since.is_none_or(|since| last >= since.saturating_sub(EVIDENCE_KEPT.as_secs()));
-            if is_recent && files.may_concern(root) {
-                transcripts.read(files)
-            } else {
-                Ok(None)
-            }
-        };
-        for batch in transcripts.sessions().chunks(32) {
-            for session in repo.map(batch, read) {
-                let Some(session) = session.map_err(|error| failures.push(error)).ok().flatten()
-                else {
-                    continue;
-                };
-                store.replay(repo, agent, &session, true)?;
-                if store.has_session(&session.id) {
-                    sessions += 1;
-                    first_turn = session
-                        .turns
-                        .iter()
-                        .map(|turn| turn.time)
-                        .fold(first_turn, Timestamp::min);
-                }
-            }
+    let stored = Stored {
+        repo,
+        store: &store,
+    };
+    let mut replayed = Replayed {
+        sessions: 0,
+        first_turn: Timestamp::MAX,
+        failures: Vec::new(),
+    };
+    for &agent in agents::ALL {
+        if let Some(transcripts) = agent.transcripts() {
+            replayed.add(stored, agent, &transcripts, since)?;
         }
     }
 
     let mut recorder = Recorder::open(repo, &store)?;
-    let mut unread = recorder.ledger.unread(&store)?;
-    for commit in own_commits(repo, first_turn.as_second())? {
+    let mut queue = recorder.ledger.unread(&store)?;
+    for commit in own_commits(repo, replayed.first_turn.as_second())? {
         // A commit's time is in whole seconds.
         let made_at = Timestamp::from_second(commit.committer.seconds.saturating_add(1))
             .unwrap_or(Timestamp::MAX);
-        let ledger = &mut recorder.ledger;
-        ledger.fold(repo, &store, &mut unread, |time, _| time >= made_at);
-        ledger
-            .claims
-            .retain(|claim| made_at.duration_since(claim.time) < EVIDENCE_KEPT);
-        ledger.touches.clear();
+        recorder
+            .ledger
+            .fold(stored, &mut queue, |edit| edit.time >= made_at);
+        recorder.ledger.drop_old(made_at);
+        // A transcript does not show that a deletion was ever kept.
+        recorder.ledger.drop_touches();
 
         let changes = repo.commit_changes(&commit)?;
         let written_at = commit.author.seconds;
         let is_asked = since.is_none_or(|since| commit.committer.seconds >= since);
-        let done = recorder.import_commit(Made::new(commit, Making::Past(made_at)), is_asked);
-        failures.extend(done.err());
-        // Lines that their file was committed without were most likely thrown away.
-        for claim in recorder
-            .ledger
-            .claims
-            .iter_mut()
-            .filter(|claim| claim.time.as_second() < written_at)
-        {
-            if changes.iter().any(|change| change.path == claim.path) {
-                claim.state = State::Discarded;
-            }
+        if let Err(error) = import_commit(
+            &mut recorder,
+            &NewCommit::new(commit, Making::Past(made_at)),
+            is_asked,
+        ) {
+            replayed.failures.push(error);
         }
-        recorder.ledger.prune();
+        // Lines that their file was committed without were most likely thrown away.
+        recorder.ledger.discard(|claim| {
+            claim.time.as_second() < written_at
+                && changes.iter().any(|change| change.path == claim.path)
+        });
     }
     let mut outcome = if dry_run {
         recorder.abandon()
     } else {
         recorder.finish()?
     };
-    outcome.failures.extend(failures);
-    Ok(Imported { sessions, outcome })
+    outcome.failures.extend(replayed.failures);
+    Ok(Imported {
+        sessions: replayed.sessions,
+        outcome,
+    })
 }
 
-impl Recorder<'_> {
-    /// A commit that gets no note still spends the lines that it holds.
-    fn import_commit(&mut self, made: Made, is_asked: bool) -> Result<()> {
-        let note = self
-            .note_for(&made, &[], &[], None)?
-            .filter(|note| note.files.iter().any(|file| file.ai_added() > 0));
-        if let Some(note) = note.filter(|_| is_asked)
-            && !self.book.has(made.commit.id)?
-        {
-            self.book.draft(
-                made.commit.id,
-                crate::note::Note {
-                    imported: true,
-                    ..note
-                },
-            );
+/// What the transcripts have given so far.
+struct Replayed {
+    sessions: usize,
+    first_turn: Timestamp,
+    failures: Vec<anyhow::Error>,
+}
+
+impl Replayed {
+    /// Journals the sessions of `agent` that may have work in a commit made `since` that second.
+    fn add(
+        &mut self,
+        stored: Stored<'_>,
+        agent: &dyn Agent,
+        transcripts: &Transcripts,
+        since: Option<i64>,
+    ) -> Result<()> {
+        let Stored { repo, store } = stored;
+        let root = repo.require_root()?;
+        for batch in transcripts.sessions().chunks(BATCH) {
+            let sessions = repo.map(batch, |_, files| {
+                if is_recent(files, since) && files.may_concern(root) {
+                    transcripts.read(files)
+                } else {
+                    Ok(None)
+                }
+            });
+            for session in sessions {
+                match session {
+                    Ok(Some(session)) => {
+                        store.replay(repo, agent, &session, true)?;
+                        if store.has_session(&session.id) {
+                            self.sessions += 1;
+                            self.first_turn = session
+                                .turns
+                                .iter()
+                                .map(|turn| turn.time)
+                                .fold(self.first_turn, Timestamp::min);
+                        }
+                    }
+                    Ok(None) => {}
+                    Err(error) => self.failures.push(error),
+                }
+            }
         }
         Ok(())
     }
 }
 
-/// The user's commits on any local branch from `start` on, oldest first. A teammate's cannot hold
-/// their agents' work.
+/// Whether a session's lines may still have waited for a commit at the second `since`.
+fn is_recent(files: &Files, since: Option<i64>) -> bool {
+    let Some(since) = since else { return true };
+    files.paths.iter().any(|path| {
+        let Ok(written) = std::fs::metadata(path).and_then(|meta| meta.modified()) else {
+            return false;
+        };
+        Timestamp::try_from(written)
+            .is_ok_and(|time| time.as_second() >= since.saturating_sub(EVIDENCE_KEPT.as_secs()))
+    })
+}
+
+/// A commit that gets no note, since it is not `is_asked` for or has one, still spends the lines
+/// that it holds.
+fn import_commit(recorder: &mut Recorder<'_>, new: &NewCommit, is_asked: bool) -> Result<()> {
+    let Some(note) = recorder.note_for(new, &Predecessors::default(), None, None)? else {
+        return Ok(());
+    };
+    let has_lines = note.files.iter().any(|file| file.ai_added() > 0);
+    if has_lines && is_asked && !recorder.notes.has(new.commit.id)? {
+        recorder.notes.draft(
+            new.commit.id,
+            Note {
+                imported: true,
+                ..note
+            },
+        );
+    }
+    Ok(())
+}
+
+/// The user's commits on any local branch from the second `start` on, oldest first. A teammate's
+/// cannot hold their agents' work.
 fn own_commits(repo: &Repo, start: i64) -> Result<Vec<Commit>> {
     let tips = repo
         .refs("refs/heads/")?
@@ -148,9 +183,8 @@ fn own_commits(repo: &Repo, start: i64) -> Result<Vec<Commit>> {
         if commit.committer.seconds < start {
             break;
         }
-        if !repo.is_shallow_edge(commit.id)
-            && (user.is_empty() || commit.author.email.eq_ignore_ascii_case(&user))
-        {
+        let is_own = user.is_empty() || commit.author.email.eq_ignore_ascii_case(&user);
+        if is_own && !repo.is_shallow_edge(commit.id) {
             commits.push(commit);
         }
     }

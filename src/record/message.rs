@@ -1,11 +1,13 @@
-//! Adds trailers to a commit message, where `git interpret-trailers` would.
+//! Adds trailers to a commit message, where `git interpret-trailers` would. Pure.
 
 use bstr::ByteSlice;
 
+/// Git drops this line of an edited message, and all below it.
 const SCISSORS: &str = " ------------------------ >8 ------------------------";
 const SIGN_OFF: &[u8] = b"Signed-off-by: ";
 
 /// Returns `message` with those of `trailers` that it lacks, or `None` to leave it as it is.
+/// `comment` starts the lines that git will strip.
 ///
 /// A message that git would abort on stays as it is: one that is empty, only signed off, or still
 /// the `template`.
@@ -16,76 +18,101 @@ pub(super) fn with_trailers(
     trailers: &[String],
 ) -> Option<Vec<u8>> {
     let lines: Vec<&[u8]> = message.lines_with_terminator().collect();
-    let cut = lines
+    let scissors = lines
         .iter()
-        .position(|line| comment.is_some() && line.trim_end().ends_with_str(SCISSORS))
-        .unwrap_or(lines.len());
-    let comment = match comment {
-        // Git has picked a character that the message does not use, and its own comments come last.
-        Some("auto") => lines
-            .get(cut)
-            .or(lines.last())
-            .and_then(|line| line.get(..1))
-            .filter(|mark| b"#;@!$%^&|:".contains_str(mark)),
-        comment => comment.map(str::as_bytes),
+        .position(|line| comment.is_some() && line.trim_end().ends_with_str(SCISSORS));
+    let kept = &lines[..scissors.unwrap_or(lines.len())];
+    let syntax = match comment {
+        Some("auto") => Syntax::guess(lines.get(kept.len()).or(lines.last()).copied()),
+        comment => Syntax {
+            comment: comment.map(str::as_bytes),
+        },
     };
-    let is_comment = |line: &[u8]| comment.is_some_and(|mark| line.starts_with(mark));
-    let is_text = |line: &[u8]| !is_comment(line) && !line.trim().is_empty();
-    let said = |text: &[&[u8]]| -> Vec<Vec<u8>> {
-        text.iter()
-            .filter(|line| is_text(line) && !line.starts_with(SIGN_OFF))
-            .map(|line| line.trim().to_vec())
-            .collect()
-    };
-    let own = said(&lines[..cut]);
-    if own.is_empty()
-        || template.is_some_and(|template| said(&template.lines().collect::<Vec<_>>()) == own)
+    let own = syntax.own_words(kept.iter().copied());
+    if own.is_empty() || template.is_some_and(|template| syntax.own_words(template.lines()) == own)
     {
         return None;
     }
     let missing: Vec<&String> = trailers
         .iter()
-        .filter(|trailer| !own.iter().any(|line| line == trailer.as_bytes()))
+        .filter(|trailer| !own.contains(&trailer.as_bytes()))
         .collect();
     if missing.is_empty() {
         return None;
     }
 
-    let end = lines[..cut].iter().rposition(|line| is_text(line))? + 1;
-    let start = lines[..end]
-        .iter()
-        .rposition(|line| line.trim().is_empty())
-        .map_or(0, |blank| blank + 1);
-    let paragraph = || lines[start..end].iter().filter(|line| is_text(line));
-    let has_subject_above = lines[..start].iter().any(|line| is_text(line));
-    let is_block = has_subject_above
-        && (paragraph().all(|line| is_trailer(line))
-            || paragraph().any(|line| line.starts_with(SIGN_OFF)));
-
+    let end = kept.iter().rposition(|line| syntax.is_text(line))? + 1;
     let mut text = lines[..end].concat();
-    text.extend(if text.ends_with(b"\n") {
-        &b""[..]
-    } else {
-        b"\n"
-    });
-    text.extend(if is_block { &b""[..] } else { b"\n" });
-    for trailer in &missing {
-        text.extend([trailer.as_bytes(), b"\n"].concat());
+    if !text.ends_with(b"\n") {
+        text.push(b'\n');
+    }
+    if !syntax.ends_with_trailers(&lines[..end]) {
+        text.push(b'\n');
+    }
+    for trailer in missing {
+        text.extend(trailer.as_bytes());
+        text.push(b'\n');
     }
     text.extend(lines[end..].concat());
     Some(text)
 }
 
+/// How a message tells its text from git's comments.
+#[derive(Clone, Copy)]
+struct Syntax<'a> {
+    comment: Option<&'a [u8]>,
+}
+
+impl<'a> Syntax<'a> {
+    /// Git has picked a character that the message does not use, and `line` is one of its own
+    /// comments if there is any.
+    fn guess(line: Option<&'a [u8]>) -> Self {
+        let first = line.and_then(|line| line.get(..1));
+        Syntax {
+            comment: first.filter(|mark| b"#;@!$%^&|:".contains_str(mark)),
+        }
+    }
+
+    fn is_text(self, line: &[u8]) -> bool {
+        !line.trim().is_empty() && self.comment.is_none_or(|mark| !line.starts_with(mark))
+    }
+
+    /// The lines that make git take a message for written.
+    fn own_words<'t>(self, lines: impl Iterator<Item = &'t [u8]>) -> Vec<&'t [u8]> {
+        lines
+            .filter(|line| self.is_text(line) && !line.starts_with(SIGN_OFF))
+            .map(ByteSlice::trim)
+            .collect()
+    }
+
+    /// Whether the last paragraph of `lines` is a block of trailers. A subject never is.
+    fn ends_with_trailers(self, lines: &[&[u8]]) -> bool {
+        let start = lines
+            .iter()
+            .rposition(|line| line.trim().is_empty())
+            .map_or(0, |blank| blank + 1);
+        let has_subject_above = lines[..start].iter().any(|line| self.is_text(line));
+        let paragraph: Vec<&[u8]> = lines[start..]
+            .iter()
+            .copied()
+            .filter(|line| self.is_text(line))
+            .collect();
+        let is_signed_off = paragraph.iter().any(|line| line.starts_with(SIGN_OFF));
+        has_subject_above && (is_signed_off || paragraph.iter().all(|line| is_trailer(line)))
+    }
+}
+
 fn is_trailer(line: &[u8]) -> bool {
-    let is_key = |key: &[u8]| {
-        !key.is_empty()
-            && key
-                .iter()
-                .all(|&byte| byte.is_ascii_alphanumeric() || byte == b'-')
+    if line.starts_with(b" ") || line.starts_with(b"(cherry picked from commit ") {
+        return true;
+    }
+    let Some((key, _)) = line.split_once_str(":") else {
+        return false;
     };
-    line.starts_with(b" ")
-        || line.starts_with(b"(cherry picked from commit ")
-        || line.split_once_str(":").is_some_and(|(key, _)| is_key(key))
+    !key.is_empty()
+        && key
+            .iter()
+            .all(|&byte| byte.is_ascii_alphanumeric() || byte == b'-')
 }
 
 #[cfg(test)]

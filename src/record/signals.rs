@@ -1,78 +1,55 @@
-//! What ties a piece of text to a commit.
+//! The signals of Agent Note's format: what a turn has in common with its commit.
 //!
-//! Every signal is structural: a path, an identifier, a shape. There are no word lists, so that one
-//! language works as well as another.
-
-use bstr::ByteSlice;
+//! They describe a turn that is in the note already, and pick the paragraph that a context quotes.
+//! Whether talk is in the note at all is for `talk` to say.
 
 use super::lines::FileLines;
-use crate::note::Interaction;
+use crate::note::{Interaction, TOPIC_FILES};
 
-/// Texts are compared with so many of a commit's paths, and so many of their own identifiers.
-const MAX_COMPARED: usize = 256;
+/// How many identifiers of a text are sought in the commit.
+const MAX_IDENTIFIERS: usize = 256;
+/// A shorter name or word is too common to tell anything.
+const MIN_NAME: usize = 4;
+/// From this character on, scripts are written without spaces.
+const FIRST_UNSPACED: char = '\u{2e80}';
 
-/// What a commit is about.
-pub(super) struct Topic {
+/// The names in a commit.
+pub(super) struct Signals {
     paths: Vec<String>,
+    /// In lower case.
     subject: String,
-    added: Vec<u8>,
+    added: String,
 }
 
-impl Topic {
+impl Signals {
     pub(super) fn new(subject: &str, files: &[FileLines]) -> Self {
-        let files = || {
-            files
-                .iter()
-                .filter(|file| !file.generated)
-                .take(MAX_COMPARED)
-        };
-        Topic {
-            paths: files().map(|file| file.path.to_string()).collect(),
+        let mut signals = Signals {
+            paths: Vec::new(),
             subject: subject.to_lowercase(),
-            added: bstr::concat(files().map(|file| &file.sample)),
+            added: String::new(),
+        };
+        for file in files
+            .iter()
+            .filter(|file| !file.is_generated)
+            .take(TOPIC_FILES)
+        {
+            signals.paths.push(file.path.to_string());
+            signals.added.push_str(&file.sample);
         }
-    }
-
-    /// Whether `text` names one of the commit's files, or an identifier that it adds.
-    pub(super) fn is_named_in(&self, text: &str) -> bool {
-        self.has_path(text) || self.has_basename(text) || self.has_identifier(text)
-    }
-
-    /// Whether `text` shares two words with the commit's subject.
-    pub(super) fn overlaps(&self, text: &str) -> bool {
-        let text = text.to_lowercase();
-        // A script without spaces has no words to split, so pairs of characters stand in for them.
-        let words =
-            self.subject
-                .split(|c: char| !c.is_alphanumeric())
-                .flat_map(|word| -> Vec<String> {
-                    let characters: Vec<char> = word.chars().collect();
-                    if characters.iter().any(|&c| c >= '\u{2e80}') {
-                        characters.windows(2).map(String::from_iter).collect()
-                    } else {
-                        (characters.len() >= 4)
-                            .then(|| word.to_owned())
-                            .into_iter()
-                            .collect()
-                    }
-                });
-        words.filter(|word| text.contains(word)).count() >= 2
+        signals
     }
 
     /// The names of the signals that hold for a prompt and its reply.
-    pub(super) fn signals(&self, interaction: &Interaction) -> Vec<String> {
-        let prompt = interaction.prompt.as_str();
-        let reply = interaction.response.as_deref().unwrap_or_default();
-        let lines = || {
-            prompt
-                .lines()
-                .map(str::trim)
-                .filter(|line| !line.is_empty())
-        };
-        let is_item = |line: &&str| {
-            line.trim_start_matches(|c: char| c.is_ascii_digit())
-                .starts_with(['-', '*', '.', ')', '・'])
-        };
+    pub(super) fn of(&self, turn: &Interaction) -> Vec<String> {
+        let prompt = turn.prompt.as_str();
+        let reply = turn.response.as_deref().unwrap_or_default();
+        let lines: Vec<&str> = prompt
+            .lines()
+            .map(str::trim)
+            .filter(|line| !line.is_empty())
+            .collect();
+        let is_substantive = prompt.split_whitespace().count() >= 6
+            || prompt.chars().filter(|c| !c.is_ascii()).count() >= 12;
         let signals = [
             ("exact_commit_path", self.has_path(prompt)),
             ("commit_file_basename", self.has_basename(prompt)),
@@ -82,18 +59,14 @@ impl Topic {
                 "response_basename_or_identifier",
                 self.has_basename(reply) || self.has_identifier(reply),
             ),
-            ("commit_subject_overlap", self.overlaps(prompt)),
+            ("commit_subject_overlap", self.overlaps_subject(prompt)),
             (
                 "list_or_checklist_shape",
-                lines().filter(is_item).count() >= 2,
+                lines.iter().filter(|line| is_list_item(line)).count() >= 2,
             ),
-            ("multi_line_instruction", lines().count() >= 2),
+            ("multi_line_instruction", lines.len() >= 2),
             ("inline_code_or_path_shape", has_code_shape(prompt)),
-            (
-                "substantive_prompt_shape",
-                prompt.split_whitespace().count() >= 6
-                    || prompt.chars().filter(|c| !c.is_ascii()).count() >= 12,
-            ),
+            ("substantive_prompt_shape", is_substantive),
         ];
         signals
             .into_iter()
@@ -102,54 +75,82 @@ impl Topic {
             .collect()
     }
 
+    /// Whether `text` names one of the commit's files, or an identifier that it adds.
+    pub(super) fn is_named_in(&self, text: &str) -> bool {
+        self.has_path(text) || self.has_basename(text) || self.has_identifier(text)
+    }
+
+    /// Whether `text` shares two words with the commit's subject.
+    pub(super) fn overlaps_subject(&self, text: &str) -> bool {
+        let text = text.to_lowercase();
+        let mut shared = 0;
+        for word in self.subject.split(|c: char| !c.is_alphanumeric()) {
+            let characters: Vec<char> = word.chars().collect();
+            if characters.iter().any(|&c| c >= FIRST_UNSPACED) {
+                // There are no words to split, so pairs of characters stand in for them.
+                shared += characters
+                    .windows(2)
+                    .filter(|pair| text.contains(&String::from_iter(*pair)))
+                    .count();
+            } else if characters.len() >= MIN_NAME && text.contains(word) {
+                shared += 1;
+            }
+        }
+        shared >= 2
+    }
+
     fn has_path(&self, text: &str) -> bool {
         self.paths.iter().any(|path| has_word(text, path))
     }
 
     fn has_basename(&self, text: &str) -> bool {
-        self.paths
-            .iter()
-            .filter_map(|path| path.rsplit_once('/'))
-            .any(|(_, name)| name.len() >= 4 && has_word(text, name))
+        let mut names = self.paths.iter().filter_map(|path| path.rsplit_once('/'));
+        names.any(|(_, name)| name.len() >= MIN_NAME && has_word(text, name))
     }
 
     fn has_identifier(&self, text: &str) -> bool {
         identifiers(text)
-            .take(MAX_COMPARED)
-            .any(|name| self.added.contains_str(name))
+            .take(MAX_IDENTIFIERS)
+            .any(|name| memchr::memmem::find(self.added.as_bytes(), name.as_bytes()).is_some())
     }
 }
 
 /// Whether `text` has code in backticks, a path or an identifier.
 pub(super) fn has_code_shape(text: &str) -> bool {
-    let is_path = |word: &str| {
-        let parts = word.trim_matches(['.', '/']).rsplit_once(['.', '/']);
-        parts.is_some_and(|(stem, ending)| {
-            stem.len() >= 2 && ending.starts_with(|c: char| c.is_ascii_lowercase())
-        })
+    let mut words = text.split(|c: char| !c.is_ascii_alphanumeric() && !"./_-".contains(c));
+    text.matches('`').count() >= 2 || identifiers(text).next().is_some() || words.any(is_path)
+}
+
+fn is_path(word: &str) -> bool {
+    let Some((stem, ending)) = word.trim_matches(['.', '/']).rsplit_once(['.', '/']) else {
+        return false;
     };
-    text.matches('`').count() >= 2
-        || identifiers(text).next().is_some()
-        || text
-            .split(|c: char| !c.is_ascii_alphanumeric() && !"./_-".contains(c))
-            .any(is_path)
+    stem.len() >= 2 && ending.starts_with(|c: char| c.is_ascii_lowercase())
+}
+
+fn is_list_item(line: &str) -> bool {
+    line.trim_start_matches(|c: char| c.is_ascii_digit())
+        .starts_with(['-', '*', '.', ')', '・'])
 }
 
 /// The words that no language's prose has: `snake_case`, `camelCase`, `CONSTANT_NAME`.
 fn identifiers(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_')
-        .filter(|word| {
-            let has_hump = word
-                .as_bytes()
-                .windows(2)
-                .any(|pair| pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase());
-            word.len() >= 4 && (has_hump || word.trim_matches('_').contains('_'))
-        })
+    text.split(|c: char| !is_name_character(c)).filter(|word| {
+        let has_hump = word
+            .as_bytes()
+            .windows(2)
+            .any(|pair| pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase());
+        word.len() >= MIN_NAME && (has_hump || word.trim_matches('_').contains('_'))
+    })
 }
 
 fn has_word(text: &str, word: &str) -> bool {
-    let is_letter = |c: char| c.is_ascii_alphanumeric() || c == '_';
     text.match_indices(word).any(|(at, _)| {
-        !text[..at].ends_with(is_letter) && !text[at + word.len()..].starts_with(is_letter)
+        !text[..at].ends_with(is_name_character)
+            && !text[at + word.len()..].starts_with(is_name_character)
     })
+}
+
+fn is_name_character(character: char) -> bool {
+    character.is_ascii_alphanumeric() || character == '_'
 }

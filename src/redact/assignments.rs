@@ -1,280 +1,265 @@
-//! Secrets that can be told by the name that they are given: `DB_PASSWORD=…`, `"apiKey": "…"`,
-//! `Authorization: …`.
+//! Finds values by the name that they are given: `DB_PASSWORD=…`, `"apiKey": "…"`, `--token …`.
+//!
+//! Three facts decide: what the name says ([`Secrecy`]), how the value is tied to it ([`Tie`]),
+//! and what the value looks like. The less the first two show, the more the third must.
 
-use super::{Finding, run_end};
+use std::ops::Range;
 
-/// The last word of a secret's name, or its last two run together.
-const NAMES: &[&str] = &[
-    "secret",
-    "token",
-    "password",
-    "passwd",
-    "passphrase",
-    "pass",
-    "credential",
-    "credentials",
-    "apikey",
-    "accesskey",
-    "secretkey",
-    "privatekey",
-    "signingkey",
-    "encryptionkey",
-    "masterkey",
-    "accountkey",
-    "keybase",
-];
-const SCHEMES: &[&str] = &["bearer", "basic", "token", "digest", "negotiate", "apikey"];
-/// Longer values are not looked at whole, which keeps the search linear.
-const MAX_VALUE: usize = 8 << 10;
-const MAX_WEAK_VALUE: usize = 512;
-/// The longest type that a declaration is taken to have.
-const MAX_TYPE: usize = 40;
+use super::marks::Finding;
+use super::names::{self, Secrecy};
+use super::values::{self, Value};
+use super::{markup, scan};
 
-pub(super) fn find(text: &str, findings: &mut Vec<Finding>) {
-    let mut at = 0;
-    let mut last = 0..0;
-    while at < text.len() {
-        let end = run_end(text, at, |byte| {
-            byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-')
-        });
-        if end == at {
-            at += 1;
+/// What stands between a name and its value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Tie {
+    /// `name=value`, as in a shell, a URL or a connection string.
+    Tight,
+    /// `name: value` or `name = value`, which may be a setting, code or a sentence.
+    Spaced,
+    /// `--name value`, or markup that has room for nothing but a value.
+    Explicit,
+    /// `NAME value` or `"name", "value"`, which may be no more than neighbours.
+    Loose,
+}
+
+/// Adds the values that follow the names of secrets among `words`.
+pub fn find(text: &str, words: &[Range<usize>], findings: &mut Vec<Finding>) {
+    let mut searched = 0;
+    for word in words {
+        if word.start < searched || word.len() < 2 {
             continue;
         }
-        // `API key` is one name.
-        let is_second_word =
-            text[at..end].eq_ignore_ascii_case("key") && text[last.end..at] == *" ";
-        let found = value_after(
-            text,
-            &text[if is_second_word { last.start } else { at }..end],
-            end,
-        );
-        let next = found.as_ref().map_or(end, |(span, _)| span.end);
-        (at, last) = (next, if found.is_some() { next..next } else { at..end });
-        findings.extend(found);
+        if let Some(span) = secret_after(text, word.clone()) {
+            searched = span.end;
+            findings.push(Finding::new(span, "secret"));
+        }
     }
 }
 
-/// Whether `value` only stands for a secret: `$TOKEN`, `<your key>`, `{password}`, `****`.
-pub(super) fn is_placeholder(value: &str) -> bool {
-    let variable = value.strip_prefix('$').is_some_and(|name| {
-        name.starts_with(['{', '('])
-            || name
-                .bytes()
-                .all(|byte| byte.is_ascii_alphabetic() || byte == b'_')
-    });
-    variable || value.starts_with(['<', '{']) || value.bytes().all(|byte| b"*xX.".contains(&byte))
+fn secret_after(text: &str, word: Range<usize>) -> Option<Range<usize>> {
+    let name = &text[word.clone()];
+    let before = &text[..word.start];
+    let is_tag = before.ends_with(['<', ':']);
+    if !is_tag && is_plain_word_in_sentence(name, &text[word.end..]) {
+        return None;
+    }
+    if let Some(span) = password_after_user(text, word.clone()) {
+        return Some(span);
+    }
+    let secrecy = secrecy_in_place(text, word.clone())?;
+    if let Some(span) = markup::element_text(text, word.clone()) {
+        let content = &text[span.clone()];
+        return is_secret_literal(secrecy, content).then_some(span);
+    }
+    let (tie, start) = tie_after(scan::within_reach(text, word.end), word.clone())?;
+    let value = Value::read(text, start, stops(name, before, tie));
+    if !is_secret(name, secrecy, tie, &value) {
+        return None;
+    }
+    let mut span = value.span();
+    // A connection string needs no quotes around a space: `Uid=sa;Password=open sesame;`.
+    if tie == Tie::Tight && before.ends_with(';') && value.quote.is_none() {
+        let near = scan::within_reach(text, span.end);
+        let end = scan::skip(near, span.end, |byte| !scan::is_in(byte, ";=\n\"'"));
+        if text[end..].starts_with(';') {
+            span.end = end;
+        }
+    }
+    Some(span)
 }
 
-/// How surely a name, and what joins it to a value, say that the value is a secret.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Hint {
-    /// The value must look like one too: `TOKEN_URL=…`, `["DB_PASSWORD", "…"]`.
-    Weak,
-    Strong,
+/// Returns the second string of `login("ada", "…")` or `auth=("ada", "…")`.
+fn password_after_user(text: &str, word: Range<usize>) -> Option<Range<usize>> {
+    let name = &text[word.clone()];
+    if name != "login" && !scan::ends_with_any_case(name, "auth") {
+        return None;
+    }
+    let bracket = scan::skip_any(text, word.end, " =");
+    if !text[bracket..].starts_with('(') {
+        return None;
+    }
+    let user = Value::read(text, bracket + 1, "");
+    let rest = user.after.strip_prefix(user.quote?)?.strip_prefix(',')?;
+    let password = Value::read(text, text.len() - rest.trim_start().len(), "");
+    let is_secret = password.quote.is_some() && is_secret_literal(Secrecy::Password, password.text);
+    is_secret.then(|| password.span())
 }
 
-fn skip(text: &str, at: usize, bytes: &[u8]) -> usize {
-    run_end(text, at, |byte| bytes.contains(&byte))
-}
-
-/// Returns the secret that follows `name`, which ends at `end`.
-fn value_after(text: &str, name: &str, end: usize) -> Option<Finding> {
-    let credential = |at| {
-        at..run_end(text, at, |byte| {
-            byte.is_ascii_alphanumeric() || b"+/=._~-".contains(&byte)
-        })
+/// Returns whether `word` is a word of prose with another after it, which `prose` looks at.
+///
+/// Most words are, and this spares them the search of every list of names.
+fn is_plain_word_in_sentence(word: &str, after: &str) -> bool {
+    let is_plain = word.bytes().skip(1).all(|byte| byte.is_ascii_lowercase());
+    let has_no_sign = match after.as_bytes() {
+        [b' ', next, ..] => !scan::is_in(*next, " =:?|{"),
+        [next, ..] => !scan::is_in(*next, "=:\"'`\\*]>(<\t"),
+        [] => true,
     };
-    if name == "Bearer" {
-        let span = credential(skip(text, end, b" "));
-        return (span.len() >= 16 && looks_random(&text[span.clone()]))
-            .then_some((span, "authorization"));
-    }
-    if matches!(name, "-u" | "--user") {
-        return login_password(text, skip(text, end, b" =\"'"));
-    }
+    is_plain && has_no_sign && !word.starts_with('-') && !word.ends_with("token")
+}
 
-    let is_variable = !name.bytes().any(|byte| byte.is_ascii_lowercase());
-    let (opening, joint) = joint_after(text, name, end, is_variable)?;
-    let start = skip(text, opening, b"\\\"'`");
-    if name.to_ascii_lowercase().ends_with("authorization") && joint == Hint::Strong {
-        let first = credential(start);
-        let has_scheme = SCHEMES
-            .iter()
-            .any(|scheme| scheme.eq_ignore_ascii_case(&text[first.clone()]));
-        let span = if has_scheme {
-            credential(skip(text, first.end, b" "))
-        } else {
-            first
-        };
-        let value = &text[span.clone()];
-        return (value.len() >= 8 && (has_scheme || looks_random(value)))
-            .then_some((span, "authorization"));
+/// Returns what the name at `word` says of its value, given what stands before it.
+fn secrecy_in_place(text: &str, word: Range<usize>) -> Option<Secrecy> {
+    let name = &text[word.clone()];
+    let before = &text[..word.start];
+    // In a query, `code` is what an OAuth server sends back.
+    if name == "code" && before.ends_with(['?', '&']) {
+        return Some(Secrecy::Possible);
     }
+    // The first word counts too in "API key" and "cache key".
+    if name.eq_ignore_ascii_case("key") && before.ends_with([' ', '.']) {
+        let start = scan::skip_back(text, word.start - 1, scan::is_word_byte);
+        return names::secrecy(&text[start..word.end]);
+    }
+    names::secrecy(name)
+}
 
-    let hint = name_hint(name, is_variable)?.min(joint);
-    let is_tight = text[end..start] == *"=";
-    let is_exported = is_tight && is_variable;
-    let limit = if hint == Hint::Weak {
-        MAX_WEAK_VALUE
+/// Returns the characters that end a value with no quotes.
+fn stops(name: &str, before: &str, tie: Tie) -> &'static str {
+    if before.ends_with(['?', '&', '#']) {
+        "&"
+    } else if tie == Tie::Tight && !names::is_variable(name) {
+        ";&,"
     } else {
-        MAX_VALUE
-    };
-    let rest = &text[start..text.floor_char_boundary(start + limit)];
-    let quote = text[opening..start].chars().rfind(|&c| c != '\\');
-    let length = match quote {
-        Some(quote) => rest.find([quote, '\n']),
-        None => rest.find(|c: char| match c {
-            ',' | ';' => !is_exported,
-            '&' => !is_variable,
-            '<' => joint == Hint::Weak,
-            _ => !c.is_ascii_graphic() || "\"'`".contains(c),
-        }),
-    };
-    let (value, after) = rest.split_at(length.unwrap_or(rest.len()));
-    let value = value.trim_end_matches('\\');
-    let value = if quote.is_some() {
-        value
-    } else {
-        value.trim_end_matches(['.', ',', ';', ')', '}'])
-    };
-    // A line of a settings file holds no code, so a word is a password there. In code, it is a
-    // variable.
-    let is_setting = || {
-        (is_tight || is_variable)
-            && (after.is_empty() || after.starts_with(['\r', '\n', ';']))
-            && value.len() >= 8
-            && !value.contains('_')
-            && !value.eq_ignore_ascii_case(name)
-    };
-    let is_random_alone = || looks_random(value) && !value.contains('_');
-    let is_secret = value.len() >= 4
-        && !is_placeholder(value)
-        && match quote {
-            _ if hint == Hint::Weak => {
-                value.len() >= 12
-                    && is_random_alone()
-                    && !value.contains(' ')
-                    && !value.contains("://")
-                    && !value.starts_with(['/', '.', '~'])
-                    && !is_code(value)
-            }
-            Some(_) => opening + 1 != start || !value.starts_with(' '),
-            None if is_code(value) => {
-                is_exported && is_random_alone() && after.trim_start_matches(['\"', '\'']) == after
-            }
-            None => looks_random(value) || is_exported || is_setting(),
-        };
-    is_secret.then_some((start..start + value.len(), "secret"))
+        // A variable or a setting has its line to itself, and a password may hold any of these.
+        ""
+    }
 }
 
-/// Passes over what joins `name` to its value: the quotes or Markdown around it, a type, and a
-/// sign.
-fn joint_after(text: &str, name: &str, end: usize, is_variable: bool) -> Option<(usize, Hint)> {
-    let closed = skip(text, end, b"\\\"'`]*");
-    let sign = skip(text, closed, b" \t");
-    let after_sign = skip(text, sign, b":=>,");
-    let opening = skip(
-        text,
-        after_sign
-            + if text[after_sign..].starts_with("** ") {
-                2
-            } else {
-                0
-            },
-        b" \t",
-    );
-    let after_type = || {
-        let rest = text[opening..].bytes().take(MAX_TYPE);
-        let length = rest
-            .take_while(|byte| byte.is_ascii_alphanumeric() || b" &'_.<>[]|?".contains(byte))
-            .count();
-        let value = skip(
-            text,
-            opening + length + usize::from(text[opening + length..].starts_with('=')),
-            b" ",
-        );
-        let is_typed =
-            text[opening..value].contains(" = ") && text[value..].starts_with(['"', '\'', '`']);
-        is_typed.then_some(value)
-    };
-    match &text[sign..after_sign] {
-        ":" => Some((after_type().unwrap_or(opening), Hint::Strong)),
-        "=" | ":=" | "=>" => Some((opening, Hint::Strong)),
-        "" if sign > end && name.starts_with("--") => Some((opening, Hint::Strong)),
-        // `ENV NAME value`, `<name>value</name>` and `define('NAME', 'value')`.
-        "" if sign > closed && is_variable => Some((opening, Hint::Weak)),
-        ">" if sign == end => Some((opening, Hint::Weak)),
-        "," if closed > end => Some((opening, Hint::Weak)),
+/// Returns how a value is tied to the name at `word`, and where the value or its quote starts.
+fn tie_after(text: &str, word: Range<usize>) -> Option<(Tie, usize)> {
+    let name = &text[word.clone()];
+    if let Some(start) = markup::paired_value(text, word.end) {
+        return Some((Tie::Explicit, start));
+    }
+    // The name may be in quotes, brackets or Markdown's stars.
+    let closed = scan::skip_any(text, word.end, "\\\"'`]*");
+    let sign_start = scan::skip_any(text, closed, " \t");
+    let mut sign_end = scan::skip_any(text, sign_start, ":=>,|?(");
+    let sign = &text[sign_start..sign_end];
+    if text[sign_end..].starts_with("** ") {
+        sign_end += 2;
+    }
+    let start = scan::skip_any(text, sign_end, " \t");
+    let is_quoted = text[start..].starts_with(['"', '\'']);
+    match sign {
+        "=" if start == word.end + 1 => Some((Tie::Tight, start)),
+        // In `NAME= command`, the variable is empty.
+        "=" if sign_start == word.end && names::is_variable(name) => None,
+        ":" => Some((Tie::Spaced, after_colon(text, start))),
+        "=" | ":=" | "=>" | "?=" => Some((Tie::Spaced, start)),
+        // A default in code: `env.SECRET || "…"`.
+        "||" | "??" if is_quoted => Some((Tie::Spaced, start)),
+        "(" if is_quoted && name.starts_with("set") => Some((Tie::Spaced, start)),
+        "," if closed > word.end && is_quoted => Some((Tie::Loose, start)),
+        "" if closed > word.end || start == closed => None,
+        "" if name.starts_with('-') => Some((Tie::Explicit, start)),
+        // SQL: `CREATE ROLE app PASSWORD '…'`.
+        "" if name == "PASSWORD" && is_quoted => Some((Tie::Explicit, start)),
+        "" => Some((Tie::Loose, start)),
         _ => None,
     }
 }
 
-/// The password in a `user:password` at `start`.
-fn login_password(text: &str, start: usize) -> Option<Finding> {
-    let rest = &text[start..text.floor_char_boundary(start + MAX_WEAK_VALUE)];
-    let (user, password) = rest
-        .split(|c: char| !c.is_ascii_graphic() || "\"'`".contains(c))
-        .next()?
-        .split_once(':')?;
-    let start = start + user.len() + 1;
-    (looks_random(password) && !is_placeholder(password) && !password.starts_with("//"))
-        .then_some((start..start + password.len(), "password"))
+/// Passes over what may come between a colon and the value: a type, or YAML's `>-` and a new line.
+fn after_colon(text: &str, start: usize) -> usize {
+    let indicator_end = scan::skip_any(text, start, "|>-+");
+    if indicator_end > start && text[indicator_end..].starts_with(['\r', '\n']) {
+        return scan::skip_any(text, indicator_end, "\r\n ");
+    }
+    let type_end = scan::skip(text, start, |byte| {
+        byte.is_ascii_alphanumeric() || scan::is_in(byte, " &'_.<>[]|?")
+    });
+    let has_literal = ["= \"", "= '", "= `"]
+        .iter()
+        .any(|sign| text[type_end..].starts_with(sign));
+    if has_literal { type_end + 2 } else { start }
 }
 
-fn name_hint(name: &str, is_variable: bool) -> Option<Hint> {
-    let joined: String = name
-        .chars()
-        .filter(char::is_ascii_alphanumeric)
-        .collect::<String>()
-        .to_ascii_lowercase();
-    let is_word = |word: &str| {
-        let start = name.len().saturating_sub(word.len());
-        start == 0
-            || name[..start].ends_with(['_', '-'])
-            || name[start..].starts_with(char::is_uppercase)
-    };
-    let is_last =
-        |&word: &&str| joined.ends_with(word) && (word != "pass" || (is_variable && is_word(word)));
-    let is_part =
-        |part: &str| part == "KEY" || NAMES.iter().any(|word| word.eq_ignore_ascii_case(part));
-    if NAMES.iter().any(is_last)
-        || (is_variable && (name.ends_with("_PWD") || name.contains("SECRET_")))
-    {
-        Some(Hint::Strong)
-    } else {
-        (is_variable && name.contains('_') && name.split('_').any(is_part)).then_some(Hint::Weak)
+fn is_secret(name: &str, secrecy: Secrecy, tie: Tie, value: &Value) -> bool {
+    if tie == Tie::Loose {
+        // A UUID beside a name is most often an id, unless the name is sure.
+        let is_sure_uuid = secrecy != Secrecy::Possible && values::is_uuid(value.text);
+        return is_sure_uuid || is_secret_literal(Secrecy::Possible, value.text);
+    }
+    if value.quote.is_some() {
+        // In `"token: " + token + "…"`, the quote closes a string.
+        let closes_string = value.text.starts_with([' ', ',', ')', ';', '.', '+']);
+        // Markdown puts code in backticks.
+        let is_inline_code = value.quote == Some('`') && values::is_code(value.text);
+        return !closes_string && !is_inline_code && is_secret_literal(secrecy, value.text);
+    }
+    is_secret_literal(secrecy, value.text) && !may_be_code_or_prose(name, secrecy, tie, value)
+}
+
+/// Returns whether `value` is a secret, given that it is meant as it stands and is not code.
+fn is_secret_literal(secrecy: Secrecy, value: &str) -> bool {
+    if value.len() < 4 || values::is_placeholder(value) || values::is_ordinary_word(value) {
+        return false;
+    }
+    if values::is_location(value) || is_message(value) || is_version(value) {
+        return false;
+    }
+    match secrecy {
+        Secrecy::Password => true,
+        // A leading `#` is a colour: design systems have tokens too.
+        Secrecy::Token => value.len() >= 8 && !value.starts_with('#'),
+        Secrecy::Possible => {
+            value.len() >= 10
+                && values::looks_generated(value)
+                && !value.contains(' ')
+                && !values::is_uuid(value)
+                && !values::is_code(value)
+        }
     }
 }
 
-/// Whether `value` is a call, an index, a path of names or a literal of some language.
-fn is_code(value: &str) -> bool {
-    let is_name = |part: &str| {
-        part.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
-            && part
-                .bytes()
-                .all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
-            && part.bytes().filter(u8::is_ascii_digit).count() <= 2
-    };
-    let head = value
-        .split(['(', '[', '<'])
-        .next()
-        .unwrap_or(value)
-        .trim_start_matches(['&', '*']);
-    let mut names = head.split(['.', ':']).filter(|part| !part.is_empty());
-    let is_compound = head.len() < value.len() || head.contains(['.', ':']);
-    (is_compound && names.all(is_name))
-        || ["true", "false", "null", "none"].contains(&&*value.to_ascii_lowercase())
+/// Returns whether `value` is the version of a package, which may be named for passwords.
+fn is_version(value: &str) -> bool {
+    value.contains('.')
+        && value
+            .bytes()
+            .all(|byte| byte.is_ascii_digit() || scan::is_in(byte, ".^~"))
 }
 
-/// Whether `value` mixes letters and digits, unlike a word or a number.
-pub(super) fn looks_random(value: &str) -> bool {
-    let is_snake_case = value.contains('_')
-        && value.split('_').all(|part| {
-            part.bytes().all(|b| b.is_ascii_digit()) || part.bytes().all(|b| b.is_ascii_lowercase())
-        });
-    value.len() >= 7
-        && value.bytes().any(|byte| byte.is_ascii_digit())
-        && value.bytes().any(|byte| byte.is_ascii_alphabetic())
-        && !is_snake_case
+/// Returns whether `value` is a label or an error that is filed under the name of its field.
+fn is_message(value: &str) -> bool {
+    const SUBJECTS: &str = "enter invalid key must password required token";
+    let has_subject = scan::parts(value).any(|part| scan::is_one_of(part, SUBJECTS));
+    let is_translated = !value.bytes().any(|byte| byte.is_ascii_alphanumeric());
+    is_translated || (value.contains(' ') && has_subject)
+}
+
+/// Returns whether a value with no quotes may be a variable, a type or the start of a sentence.
+fn may_be_code_or_prose(name: &str, secrecy: Secrecy, tie: Tie, value: &Value) -> bool {
+    let text = value.text;
+    let is_exported = tie == Tie::Tight && names::is_variable(name);
+    if values::is_code(text) {
+        // A password may have a dot or a bracket. Code that sets a variable seldom has a digit.
+        let has_digit = text.bytes().any(|byte| byte.is_ascii_digit());
+        return !(is_exported && has_digit && !value.after.starts_with(['"', '\'']));
+    }
+    if is_exported || values::looks_generated(text) {
+        return false;
+    }
+    if secrecy == Secrecy::Password && values::looks_like_password(text) {
+        return false;
+    }
+    // What is left is a word. In code it has more after it, or is written like a name.
+    let is_name = text.contains('_') || text.starts_with(['-', '&', '*', '(', '!', '=']);
+    if is_name || value.after.starts_with([',', ')']) {
+        return true;
+    }
+    match tie {
+        Tie::Tight => false,
+        Tie::Explicit => text.len() < 6,
+        Tie::Spaced | Tie::Loose => {
+            let is_setting = secrecy == Secrecy::Password || names::is_variable(name);
+            // Types and variables have capitals: `SecretString`, `newPassword`, `String!`.
+            let has_capital = text.bytes().any(|byte| byte.is_ascii_uppercase());
+            let is_type = has_capital && (!text.ends_with('!') || text.len() < 10);
+            !is_setting || !value.ends_line() || text.len() < 8 || is_type
+        }
+    }
 }

@@ -1,107 +1,109 @@
 //! Removes secrets from text. Pure.
 //!
-//! The built-in rules are plain scanners, not regular expressions: they run in every prompt hook,
-//! and compiling a few dozen expressions would take longer than the rest of the hook. Each goes by
-//! a secret's *shape* or by the name that it is given, never by entropy alone, so commit ids, UUIDs
-//! and paths stay as they are.
+//! Each rule adds [`Finding`]s, the spans that it takes for secrets, and [`Redactor`] puts a mark
+//! in their place. A secret gives itself away in one of three ways:
+//!
+//! - by its shape: `providers`, `key_blocks` and `random`;
+//! - by its name: `assignments`, `markup` and `prose`, which ask `names` and `values`;
+//! - by its place: `urls`, `headers` and `commands`.
+//!
+//! The built-in rules run in every prompt hook, a process that lives for about 3 ms. So they are
+//! plain scanners, since compiling expressions would take longer than the rest of the hook. Their
+//! tables are single strings, since the loader must fix up every pointer in a static table.
 
 mod assignments;
-mod shapes;
-
+mod commands;
+mod headers;
+mod home;
+mod key_blocks;
+mod marks;
+mod markup;
+mod names;
+mod patterns;
+mod prose;
+mod providers;
+mod random;
+mod scan;
 #[cfg(test)]
 mod tests;
+mod urls;
+mod values;
 
-use std::ops::Range;
+use std::path::Path;
 
-use anyhow::{Context, Result};
-use regex_lite::Regex;
+use anyhow::Result;
 
-/// A secret's place in the text, and its kind.
-type Finding = (Range<usize>, &'static str);
+use home::Home;
+use marks::{Finding, Marks};
+use patterns::Patterns;
 
-const MARK: &str = "[redacted:";
+/// How often the rules may change a text before it is given up. Real text needs one or two passes.
+const MAX_PASSES: usize = 8;
 
 /// Replaces secrets by `[redacted:<kind>]`, and the home folder by `~`.
 #[derive(Debug, Default)]
 pub struct Redactor {
-    home: Option<String>,
-    patterns: Vec<Regex>,
+    home: Option<Home>,
+    patterns: Patterns,
 }
 
 impl Redactor {
-    /// The built-in rules.
-    pub fn new(home: Option<&std::path::Path>) -> Self {
-        let home = home
-            .and_then(|home| home.to_str())
-            .map(|home| home.trim_end_matches(['/', '\\']).to_owned());
+    /// Returns a redactor with the built-in rules, for the person whose home folder is `home`.
+    pub fn new(home: Option<&Path>) -> Self {
         Redactor {
-            home: home.filter(|home| home.len() > 3),
-            patterns: Vec::new(),
+            home: home.and_then(Home::new),
+            patterns: Patterns::default(),
         }
     }
 
     /// Adds the user's own regular expressions.
     pub fn with_patterns(mut self, patterns: &[String]) -> Result<Self> {
-        for (number, pattern) in (1..).zip(patterns) {
-            // The pattern is not quoted: it may be the secret itself.
-            let compiled = Regex::new(pattern)
-                .with_context(|| format!("`redact` pattern {number} is invalid"))?;
-            self.patterns.push(compiled);
-        }
+        self.patterns.add(patterns)?;
         Ok(self)
     }
 
-    /// Returns `text` without its secrets.
+    /// Returns `text` without its secrets. Redacting the result again changes nothing.
     pub fn redact(&self, text: &str) -> String {
-        let mut findings = Vec::new();
-        shapes::find(text, &mut findings);
-        assignments::find(text, &mut findings);
-        for pattern in &self.patterns {
-            findings.extend(
-                pattern
-                    .find_iter(text)
-                    .map(|found| (found.range(), "custom")),
-            );
-        }
-        findings.retain(|(span, _)| !span.is_empty() && !text[span.clone()].starts_with(MARK));
-        findings.sort_by_key(|(span, _)| span.start);
-
-        let mut redacted = String::with_capacity(text.len());
-        let mut at = 0;
-        for (span, kind) in findings {
-            if span.start >= at {
-                redacted.extend([&text[at..span.start], MARK, kind, "]"]);
+        // A replacement changes what its neighbours are next to, and so can uncover a match. Text
+        // is redacted again on its way out, and would then differ from what its owner was shown.
+        let mut text = text.to_owned();
+        for _ in 0..MAX_PASSES {
+            let redacted = self.pass(&text);
+            if redacted == text {
+                return text;
             }
-            at = at.max(span.end);
+            text = redacted;
         }
-        redacted.push_str(&text[at..]);
+        // Something like `\b\d` is eating a long number one digit a pass. Following it to the end
+        // would take quadratic time, and stopping here would leave some of what it matches.
+        marks::mark("secret")
+    }
+
+    /// Applies every rule once.
+    fn pass(&self, text: &str) -> String {
+        let marks = Marks::find(text);
+        let mut findings = built_in_findings(&marks.mask(text));
+        self.patterns.find(text, self.home.as_ref(), &mut findings);
+        let redacted = marks.replace(text, findings);
         match &self.home {
-            Some(home) => shorten_home(&redacted, home),
+            Some(home) => home.shorten(&redacted),
             None => redacted,
         }
     }
 }
 
-fn shorten_home(text: &str, home: &str) -> String {
-    let is_name = |c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '-');
-    let mut shortened = String::with_capacity(text.len());
-    let mut at = 0;
-    for (start, _) in text.match_indices(home) {
-        let end = start + home.len();
-        if !text[..start].ends_with(|c| is_name(c) || c == '.') && !text[end..].starts_with(is_name)
-        {
-            shortened.extend([&text[at..start], "~"]);
-            at = end;
-        }
-    }
-    shortened + &text[at..]
-}
-
-/// The end of the run of bytes from `start` on for which `belongs` holds.
-fn run_end(text: &str, start: usize, belongs: impl Fn(u8) -> bool) -> usize {
-    start
-        + text.as_bytes()[start..]
-            .iter()
-            .take_while(|&&byte| belongs(byte))
-            .count()
+/// Returns what the built-in rules find. Where two start at one place, the earlier names the kind.
+fn built_in_findings(text: &str) -> Vec<Finding> {
+    let words = scan::words(text);
+    let mut findings = Vec::new();
+    key_blocks::find(text, &mut findings);
+    providers::find(text, &mut findings);
+    urls::find(text, &mut findings);
+    headers::find(text, &words, &mut findings);
+    assignments::find(text, &words, &mut findings);
+    markup::find_kubernetes_secrets(text, &mut findings);
+    commands::find(text, &mut findings);
+    prose::find(text, &words, &mut findings);
+    random::find(text, &mut findings);
+    findings
 }

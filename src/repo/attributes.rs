@@ -71,6 +71,39 @@ impl Repo {
         Ok(paths.into_iter().map(&mut of).collect())
     }
 
+    /// The bytes that git would store for a working file at `path` that has `bytes`, if it has a
+    /// `working-tree-encoding`.
+    pub fn decode_working(&self, path: &RepoPath, bytes: Vec<u8>) -> Result<Vec<u8>> {
+        use gix::filter::plumbing::worktree::{encode_to_git, encoding};
+
+        let mut stack = self.inner.attributes_only(
+            &self.empty_index(),
+            attributes::Source::WorktreeThenIdMapping,
+        )?;
+        let mut found = stack.selected_attribute_matches(["working-tree-encoding"]);
+        stack
+            .at_entry(path.as_bstr(), Some(gix::index::entry::Mode::FILE))?
+            .matching_attributes(&mut found);
+        let Some(StateRef::Value(label)) = found
+            .iter_selected()
+            .next()
+            .map(|found| found.assignment.state)
+        else {
+            return Ok(bytes);
+        };
+        // Git's `UTF-16LE-BOM` is the encoding of that name, with a mark that says so again.
+        let label = label.as_bstr().to_string().to_uppercase();
+        let encoding = encoding::for_label(label.trim_end_matches("-BOM"))?;
+        let mut decoded = Vec::new();
+        encode_to_git(
+            &bytes,
+            encoding,
+            &mut decoded,
+            encode_to_git::RoundTripCheck::Skip,
+        )?;
+        Ok(decoded)
+    }
+
     pub(super) fn empty_index(&self) -> gix::index::State {
         gix::index::State::new(self.inner.object_hash())
     }

@@ -8,6 +8,9 @@
 //!
 //! In an ignored revision git pairs lines by their likeness. Here they pair if only formatting
 //! differs, and otherwise by their position in the hunk.
+//!
+//! Where a commit lays lines out anew, git's diff can pair a line with a twin that happened to have
+//! the new layout already. Here such a line pairs with its real origin, as it does in the note.
 
 use std::collections::BinaryHeap;
 use std::rc::Rc;
@@ -19,10 +22,13 @@ use gix::objs::Kind;
 use smallvec::SmallVec;
 
 use super::{Oid, Repo, RepoPath};
-use crate::attribution::{Text, Trace, hunks};
+use crate::attribution::{Pairing, Text, Trace};
 
 /// Lines under way: for each, a number of the caller's, and the line in the version at hand.
 pub type Lines = Vec<(usize, usize)>;
+
+/// Says whether the note of a commit gives an author to this line of this file.
+pub type IsNoted<'a> = dyn FnMut(Oid, &RepoPath, usize) -> bool + 'a;
 
 /// Lines that one commit added to one file.
 #[derive(Debug)]
@@ -104,6 +110,12 @@ impl<'a> Blamer<'a> {
 
     /// The next commit that added some of the lines.
     pub fn next_commit(&mut self) -> Result<Option<Blamed>> {
+        self.next_commit_by_notes(&mut |_, _, _| false)
+    }
+
+    /// Like [`Blamer::next_commit`], but a line that git's diff takes for an old twin stays with a
+    /// commit whose note has it. `is_noted` is asked only about lines next to what a commit adds.
+    pub fn next_commit_by_notes(&mut self, is_noted: &mut IsNoted<'_>) -> Result<Option<Blamed>> {
         while let Some((seconds, commit)) = self.queue.pop().filter(|_| self.budget > 0) {
             self.budget -= 1;
             let Some((node, mut suspects)) = self.waiting.remove(&commit) else {
@@ -117,7 +129,7 @@ impl<'a> Blamer<'a> {
                 self.waiting.insert(commit, (node, suspects));
                 self.queue.push((seconds, commit));
             }
-            if let Some(blamed) = self.examine(commit, &parents, suspect)? {
+            if let Some(blamed) = self.examine(commit, &parents, suspect, is_noted)? {
                 return Ok(Some(blamed));
             }
         }
@@ -130,6 +142,7 @@ impl<'a> Blamer<'a> {
         commit: Oid,
         parents: &[Oid],
         mut suspect: Suspect,
+        is_noted: &mut IsNoted<'_>,
     ) -> Result<Option<Blamed>> {
         let mut sources: SmallVec<[(Oid, Node, Suspect); 2]> = SmallVec::new();
         for &parent in parents {
@@ -151,20 +164,16 @@ impl<'a> Blamer<'a> {
             if rest.is_empty() {
                 break;
             }
-            let hunks = hunks(&*self.text(source)?, &*self.text(&mut suspect)?);
+            let pairing = Pairing::new(&*self.text(source)?, &*self.text(&mut suspect)?);
             rest.retain(|&(asked, line)| {
-                let above = hunks
-                    .partition_point(|hunk| hunk.new.start <= line)
-                    .checked_sub(1)
-                    .map(|at| &hunks[at]);
-                let is_added = above.is_some_and(|hunk| hunk.new.contains(&line));
-                if !is_added {
-                    source.lines.push((
-                        asked,
-                        above.map_or(line, |hunk| line - hunk.new.end + hunk.old.end),
-                    ));
+                let Some(origin) = pairing.origin(line) else {
+                    return true;
+                };
+                if pairing.may_be_copy(line) && is_noted(commit, &suspect.path, line) {
+                    return true;
                 }
-                is_added
+                source.lines.push((asked, origin));
+                false
             });
         }
         if let Some((_, _, source)) = sources

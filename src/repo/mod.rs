@@ -15,11 +15,13 @@ mod path;
 mod process;
 mod reflog;
 mod refs;
+mod remotes;
 mod renames;
 mod revisions;
 mod settings;
 mod status;
 mod threads;
+mod through;
 
 use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
@@ -38,6 +40,7 @@ pub use self::objects::{Commit, RFC_3339};
 pub use self::path::RepoPath;
 pub use self::process::Git;
 pub use self::reflog::{Action, Bookmark, LogEntry, RebaseStep};
+pub use self::remotes::Address;
 pub use self::renames::pair_similar;
 pub use self::revisions::Revisions;
 pub use self::settings::{Setting, Settings};
@@ -72,12 +75,12 @@ impl Repo {
     /// Returns the root of the work tree that holds `path`, which must have no symlinks in it.
     /// Opens nothing.
     pub fn root_above(path: &Path) -> Option<&Path> {
-        let outside_git_dir = path
+        let mut outside_git_dir = path
             .ancestors()
             .take_while(|folder| !folder.ends_with(".git"));
+        // As for git, a `.git` folder with no `HEAD` is no repository.
         outside_git_dir
-            .into_iter()
-            .find(|folder| folder.join(".git").exists())
+            .find(|folder| folder.join(".git/HEAD").exists() || folder.join(".git").is_file())
     }
 
     /// Opens the repository whose work tree is at `root`.
@@ -155,6 +158,31 @@ impl Repo {
             .collect()
     }
 
+    /// The root of the work tree called `name`, unless that has been removed.
+    pub fn worktree_root(&self, name: &str) -> Option<PathBuf> {
+        if name == self.worktree_name() {
+            return self.root.clone();
+        }
+        if name.is_empty() {
+            return self.common_dir.parent().map(Path::to_owned);
+        }
+        let linked = self
+            .inner
+            .worktree_proxy_by_id(name.as_bytes().as_bstr())
+            .ok()??;
+        linked.base().ok().filter(|root| root.exists())
+    }
+
+    /// The names of its work trees that still exist.
+    pub fn worktree_names(&self) -> Vec<String> {
+        let mut names = vec![String::new()];
+        for entry in files::list(&self.common_dir.join("worktrees")) {
+            names.push(entry.file_name().to_string_lossy().into_owned());
+        }
+        names.retain(|name| self.worktree_root(name).is_some());
+        names
+    }
+
     /// The name of a linked work tree. That of the main one is empty.
     pub fn worktree_name(&self) -> String {
         let linked = self
@@ -220,13 +248,21 @@ impl Repo {
             .collect()
     }
 
-    /// The names of the remotes.
-    pub fn remotes(&self) -> Vec<String> {
-        self.inner
-            .remote_names()
-            .iter()
-            .map(ToString::to_string)
-            .collect()
+    /// The full name of every key in git config.
+    pub fn config_keys(&self) -> Vec<String> {
+        let config = self.inner.config_snapshot();
+        let mut keys = Vec::new();
+        for section in config.plumbing().sections() {
+            let header = section.header();
+            let prefix = match header.subsection_name() {
+                Some(subsection) => format!("{}.{subsection}", header.name()),
+                None => header.name().to_string(),
+            };
+            for name in section.value_names() {
+                keys.push(format!("{prefix}.{name}"));
+            }
+        }
+        keys
     }
 
     /// Where a remote is on the web, as the origin and the path of its URL, if it names a host.

@@ -26,6 +26,11 @@ impl RepoPath {
         self.0.to_str_lossy()
     }
 
+    /// Where it is on disk, in the work tree at `root`.
+    pub fn below(&self, root: &Path) -> Option<PathBuf> {
+        Some(root.join(gix::path::from_byte_slice(&self.0).ok()?))
+    }
+
     /// The names, from the root down.
     pub fn names(&self) -> impl Iterator<Item = &[u8]> {
         self.0.split_str("/")
@@ -126,6 +131,6 @@ impl Repo {
 
     /// Where `path` is on disk.
     pub fn on_disk(&self, path: &RepoPath) -> Option<PathBuf> {
-        Some(self.root()?.join(gix::path::from_byte_slice(&path.0).ok()?))
+        path.below(self.root()?)
     }
 }

@@ -73,6 +73,11 @@ impl Git {
         self.command.status().context("cannot start git")
     }
 
+    /// Runs git to its end, whatever its exit code.
+    pub fn run(mut self) -> Result<crate::base::process::Ended> {
+        crate::base::process::run(self.command.stdin(Stdio::null()), self.deadline)
+    }
+
     /// Runs git and returns what it printed. If it fails, the error holds its complaint.
     pub fn output(mut self) -> Result<Vec<u8>> {
         crate::base::process::output(self.command.stdin(Stdio::null()), self.deadline)

@@ -142,6 +142,14 @@ impl Repo {
         Ok(candidates)
     }
 
+    /// The tree of `commit`. A branch with no commit has none.
+    pub fn tree_of(&self, commit: Option<Oid>) -> Result<Option<Oid>> {
+        match commit {
+            Some(id) => Ok(Some(self.commit(id)?.tree)),
+            None => Ok(None),
+        }
+    }
+
     /// The latest commit that both have in their history.
     pub fn merge_base(&self, one: Oid, other: Oid) -> Option<Oid> {
         self.inner

@@ -37,6 +37,11 @@ impl Stat {
         }
     }
 
+    /// Whether the file was written after `moment`.
+    pub fn is_newer_than(self, moment: SystemTime) -> bool {
+        UNIX_EPOCH + Duration::from_nanos(self.modified) > moment
+    }
+
     /// Whether the file was surely written before `moment`. File systems count time in ticks, of up
     /// to two seconds.
     pub fn is_older_than(self, moment: SystemTime) -> bool {

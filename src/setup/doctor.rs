@@ -12,9 +12,9 @@ use crate::base::error::{self, Hint};
 use crate::base::{platform, process};
 use crate::capture::{Store, recent_errors};
 use crate::explain::{Filter, Reader};
-use crate::record;
+
 use crate::repo::Repo;
-use crate::sync::{Remote, Sharing};
+use crate::sync::{Knowledge, Remote, Sharing, Trust};
 
 const INIT: &str = "run `git agentnote init`";
 const NOTES_CHECKED: usize = 200;
@@ -164,7 +164,7 @@ fn repository(repo: &Repo) -> Result<Check> {
         ));
     };
     store.lock()?;
-    record::redactor(repo)?;
+    crate::capture::redactor(repo)?;
     Ok(match repo.config_flag("core.logAllRefUpdates") {
         Some(false) => Check::bad(
             Level::Warn,
@@ -326,6 +326,10 @@ fn agent_checks(root: &Path, agent: &dyn Agent, hooks: &Hooks) -> Result<Vec<Che
 fn sharing(repo: &Repo) -> Result<Check> {
     let name = "sharing";
     let config = Sharing::of(repo)?.config;
+    if let Some(reason) = config.misspelt.first() {
+        let fix = "correct the name or remove it; until then no text is shared";
+        return Ok(Check::bad(Level::Fail, name, reason, fix));
+    }
     if repo
         .remotes()
         .iter()
@@ -345,6 +349,24 @@ fn sharing(repo: &Repo) -> Result<Check> {
         ));
     }
     let remote = Remote::of(repo, &config, None)?;
+    if remote.may_push && remote.trust == Trust::Lines {
+        let message = format!("`init` did not set up the address of {remote}, so it gets no text");
+        return Ok(Check::bad(
+            Level::Warn,
+            name,
+            message,
+            "if it is the team's, run `git agentnote init`",
+        ));
+    }
+    if let Some(failure) = Knowledge::load(repo)?.failure(&remote.notes.address) {
+        let message = format!("notes did not reach {remote}: {}", failure.cause);
+        return Ok(Check::bad(
+            Level::Warn,
+            name,
+            message,
+            "`git agentnote sync` tries again",
+        ));
+    }
     Ok(match (remote.is_fetched(repo), remote.may_push) {
         (false, _) => Check::bad(
             Level::Warn,

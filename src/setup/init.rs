@@ -8,11 +8,11 @@ use super::{ActionRef, Plan, agent_hooks, git_hooks, mcp, refspec, workflows};
 use crate::agents::{self, Agent};
 use crate::base::platform;
 use crate::capture::{ENABLED_KEY, Store};
-use crate::config::{LOGBOOK_KEY, MEMORY_KEY, SHARE_KEY, Share, TEAM_FILE};
+use crate::config::{Config, LOGBOOK_KEY, MEMORY_KEY, SHARE_KEY, Share, TEAM_FILE};
 use crate::note::Notes;
 use crate::record::Recorder;
 use crate::repo::Repo;
-use crate::sync::{Remote, Sharing};
+use crate::sync::{Remote, Sharing, TEAM_ADDRESS_KEY};
 
 /// What `init` installs.
 #[derive(Default)]
@@ -128,13 +128,16 @@ pub fn init<'a>(repo: Option<&'a Repo>, install: &Install) -> Result<Plan<'a>> {
         refspec::install(&mut plan, repo, remote.as_deref());
         if remotes.is_empty() {
             plan.advice.push(
-                "There is no remote yet. Run `git agentnote init` again once there is, to fetch its notes."
+                "There is no remote yet. Run `git agentnote init` again once there is, to share notes with it."
                     .into(),
             );
         } else if Notes::open(repo)?.is_empty() {
             plan.advice
                 .push("If the team has notes already, `git fetch` now brings them.".into());
         }
+    }
+    if install.git_hooks || install.refspec {
+        trust_home(&mut plan, repo, &config);
     }
     let share = install
         .share
@@ -163,6 +166,24 @@ pub fn init<'a>(repo: Option<&'a Repo>, install: &Install) -> Result<Plan<'a>> {
         ));
     }
     Ok(plan)
+}
+
+/// Lets text go to the address that the team's remote has now.
+fn trust_home(plan: &mut Plan<'_>, repo: &Repo, config: &Config) {
+    let Some(home) = Remote::home(repo, config) else {
+        return;
+    };
+    let address = repo.address_of(&repo.fetch_url(&home));
+    if !repo
+        .config_values(TEAM_ADDRESS_KEY)
+        .iter()
+        .any(|known| known == address.as_str())
+    {
+        plan.config(
+            format!("share notes with {home}, at its present address"),
+            &["--add", TEAM_ADDRESS_KEY, address.as_str()],
+        );
+    }
 }
 
 /// What will be shared once `asked` has taken the place of the clone's own setting.
@@ -235,7 +256,13 @@ pub fn deinit<'a>(repo: Option<&'a Repo>, uninstall: &Uninstall) -> Result<Plan<
     if !uninstall.keep_refspec {
         refspec::uninstall(&mut plan, repo);
     }
-    for key in [ENABLED_KEY, BINARY_KEY, LOGBOOK_KEY, MEMORY_KEY] {
+    for key in [
+        ENABLED_KEY,
+        BINARY_KEY,
+        LOGBOOK_KEY,
+        MEMORY_KEY,
+        TEAM_ADDRESS_KEY,
+    ] {
         if repo.git(["config", "--local", key]).output().is_ok() {
             plan.config(format!("unset {key}"), &["--unset-all", key]);
         }

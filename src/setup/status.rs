@@ -8,10 +8,11 @@ use super::scripts::HOOKS;
 use super::{agent_hooks, git_hooks};
 use crate::agents;
 use crate::base::clock;
+use crate::base::error;
 use crate::capture::{LoggedError, Store, recent_errors};
 use crate::explain::{self, Waiting};
 use crate::repo::Repo;
-use crate::sync::{Exchange, Remote, Sharing};
+use crate::sync::{Exchange, Failure, Knowledge, Remote, Sharing};
 
 /// A session that has been quiet for longer is not shown as live.
 const LIVE: SignedDuration = SignedDuration::from_hours(1);
@@ -33,6 +34,8 @@ pub struct Status {
     /// The notes of commits on some branch that the remote lacks. With no remote, or no pushing,
     /// there is no count.
     pub unpushed_notes: Option<usize>,
+    /// Why the last attempt to push notes to the team's remote failed, if it did.
+    pub push_failure: Option<Failure>,
     /// The latest failures of hooks.
     pub errors: Vec<LoggedError>,
 }
@@ -72,6 +75,11 @@ pub fn status(repo: &Repo) -> Result<Status> {
     let waiting = explain::waiting(repo)?;
     let mut errors = recent_errors(&store);
     errors.drain(..errors.len().saturating_sub(MAX_ERRORS));
+    // The command warns of settings that cannot be read, and shows the rest all the same.
+    let pushing = pushing(repo).unwrap_or_else(|error| {
+        log::warn!("unpushed notes are not counted: {}", error::causes(&error));
+        None
+    });
     Ok(Status {
         enabled: Store::if_enabled(repo).is_some(),
         agents: agents::ALL
@@ -86,26 +94,38 @@ pub fn status(repo: &Repo) -> Result<Status> {
             .collect(),
         sessions,
         waiting,
-        unpushed_notes: unpushed(repo),
+        unpushed_notes: pushing.as_ref().map(|pushing| pushing.unpushed_notes),
+        push_failure: pushing.and_then(|pushing| pushing.failure),
         errors,
     })
 }
 
-fn unpushed(repo: &Repo) -> Option<usize> {
-    let sharing = Sharing::of(repo).ok()?;
-    let remote = Remote::of(repo, &sharing.config, None)
-        .ok()
-        .filter(|remote| remote.may_push)?;
-    let policy = sharing.policy();
-    Some(
-        Exchange {
-            repo,
-            remote: &remote,
-            policy,
-            deadline: None,
-        }
-        .outgoing(&repo.branch_tips().ok()?)
-        .ok()?
-        .len(),
-    )
+/// How notes are getting to the team's remote.
+struct Pushing {
+    unpushed_notes: usize,
+    failure: Option<Failure>,
+}
+
+/// Returns `None` if notes stay in this clone.
+fn pushing(repo: &Repo) -> Result<Option<Pushing>> {
+    let sharing = Sharing::of(repo)?;
+    let Some(home) = Remote::home(repo, &sharing.config) else {
+        return Ok(None);
+    };
+    let remote = Remote::of(repo, &sharing.config, Some(&home))?;
+    if !remote.may_push {
+        return Ok(None);
+    }
+    let exchange = Exchange {
+        repo,
+        remote: &remote,
+        policy: sharing.policy(),
+        deadline: None,
+    };
+    Ok(Some(Pushing {
+        unpushed_notes: exchange.parcel(&repo.branch_tips()?)?.notes.len(),
+        failure: Knowledge::load(repo)?
+            .failure(&remote.notes.address)
+            .cloned(),
+    }))
 }

@@ -1,8 +1,11 @@
 //! Takes out of a note what may not leave the machine. A report or a site is as public as a push.
 
 use anyhow::Result;
+use foldhash::HashSet;
 
-use super::{Policy, Remote, Sharing};
+use super::knowledge::Knowledge;
+use super::remote::Remote;
+use super::settings::Sharing;
 use crate::config::Share;
 use crate::note::{Note, Notes};
 use crate::repo::{Oid, Repo};
@@ -11,31 +14,60 @@ use crate::repo::{Oid, Repo};
 pub struct Publisher {
     sharing: Sharing,
     may_push: bool,
+    /// The commits whose text may be shown. With none, that of any commit may.
+    pushed: Option<HashSet<Oid>>,
 }
 
 impl Publisher {
-    /// Goes by the settings of `repo`.
-    pub fn of(repo: &Repo) -> Result<Self> {
+    /// For text that the person reads before anyone else does. It has what a push of each commit
+    /// would share.
+    pub fn preview(repo: &Repo) -> Result<Self> {
         let sharing = Sharing::of(repo)?;
-        let may_push =
-            Remote::of(repo, &sharing.config, None).map_or(sharing.config.push, |to| to.may_push);
-        Ok(Publisher { sharing, may_push })
+        let may_push = match Remote::home(repo, &sharing.config) {
+            Some(home) => Remote::of(repo, &sharing.config, Some(&home))?.may_push,
+            None => sharing.config.push,
+        };
+        Ok(Publisher {
+            sharing,
+            may_push,
+            pushed: None,
+        })
     }
 
-    /// What they may see of the note of `commit`. Text that no push would send stays here, unless a
-    /// remote has it.
-    pub fn filter(&self, repo: &Repo, commit: Oid, note: Note) -> Note {
-        let is_pushed = || Notes::open(repo).is_ok_and(|all| all.is_fetched(commit));
-        let policy = self.sharing.policy();
-        let is_held_back = (note.imported || !self.may_push) && !is_pushed();
-        Policy {
-            share: if is_held_back {
-                Share::Attribution
-            } else {
-                policy.share
-            },
-            ..policy
+    /// For text that is published as it is. It has that of pushed commits only.
+    pub fn pushed_only(repo: &Repo) -> Result<Self> {
+        let mut publisher = Self::preview(repo)?;
+        let mut tips = Vec::new();
+        let mut prefixes = vec!["refs/pull/".to_owned(), "refs/merge-requests/".to_owned()];
+        if let Some(home) = Remote::home(repo, &publisher.sharing.config) {
+            let address = repo.address_of(&repo.fetch_url(&home));
+            tips.extend(Knowledge::load(repo)?.tips(&address));
+            prefixes.push(format!("refs/remotes/{home}/"));
         }
-        .apply(note)
+        for prefix in prefixes {
+            tips.extend(repo.refs(&prefix)?.into_iter().map(|(_, tip)| tip));
+        }
+        let noted = Notes::open(repo)?.commits()?;
+        publisher.pushed = Some(repo.reachable(noted, tips)?.into_iter().collect());
+        Ok(publisher)
+    }
+
+    /// What readers may see of the note of `commit`.
+    pub fn filter(&self, repo: &Repo, commit: Oid, note: Note) -> Result<Note> {
+        let shared = Notes::open(repo)?.fetched(commit)?;
+        let is_unpushed = self
+            .pushed
+            .as_ref()
+            .is_some_and(|pushed| !pushed.contains(&commit));
+        let mut policy = self.sharing.policy();
+        // Text that no push would send stays here, unless a remote has the note already.
+        if shared.is_none() && (note.imported || !self.may_push || is_unpushed) {
+            log::debug!(
+                "the text of {} is not published: no push has sent it, or would",
+                commit.short()
+            );
+            policy.share = Share::Attribution;
+        }
+        policy.apply(repo, commit, note, shared.as_ref())
     }
 }

@@ -2,176 +2,249 @@
 
 use std::fmt;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result};
 
 use crate::base::error::hint;
-use crate::config::Config;
-use crate::note::{LOCAL_REF, fetch_refspec, remote_of, tracking_ref};
-use crate::repo::{Oid, Repo};
+use crate::capture::Store;
+use crate::config::{self, Config};
+use crate::note::{fetch_refspec, remote_of, tracking_ref};
+use crate::repo::{Address, Repo};
 
-/// The remote that keeps the notes of some code.
+/// The git config key with each address that `init` has set up.
+pub const TEAM_ADDRESS_KEY: &str = "agentnote.teamAddress";
+/// The git config key with each other address that the person has let their text go to.
+const TRUSTED_ADDRESS_KEY: &str = "agentnote.trustedAddress";
+
+/// Whose text an address gets. It goes by address and never by name: `git remote set-url` makes
+/// another remote.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Trust {
+    /// Everyone's, and the team's memories. `init` set it up.
+    Team,
+    /// The person's own, since they said so. A teammate has not.
+    Own,
+    /// Nobody's. It learns which lines of the person's commits an agent wrote.
+    Lines,
+}
+
+/// A repository that git can reach.
+#[derive(Clone, Debug)]
+pub struct Endpoint {
+    /// What to give to git: a remote's name if that reaches this repository alone, and else a URL.
+    pub target: String,
+    /// The place.
+    pub address: Address,
+    /// The remote that fetches from that place, if one does.
+    pub name: Option<String>,
+}
+
+impl Endpoint {
+    /// The repository at `url`, which was reached through `named`, a remote or a URL.
+    fn at(repo: &Repo, named: &str, url: &str) -> Self {
+        let address = repo.address_of(url);
+        let mut names = repo.remotes();
+        names.retain(|name| repo.address_of(&repo.fetch_url(name)) == address);
+        let name = names
+            .iter()
+            .find(|name| *name == named)
+            .or(names.first())
+            .cloned();
+        // A name brings the remote's own settings along, such as its proxy.
+        let reaches_it_alone = name.as_deref() == Some(named)
+            && !repo.pushes_to_several(named)
+            && repo.address_of(&repo.push_url(named)) == address;
+        let target = if reaches_it_alone { named } else { url };
+        Endpoint {
+            target: target.to_owned(),
+            address,
+            name,
+        }
+    }
+}
+
+/// The two ends of a push: where the code goes, and where its notes do. As a rule they are the
+/// same.
 #[derive(Debug)]
 pub struct Remote {
-    /// Its name, or a URL.
-    pub address: String,
-    /// The ref that its notes are fetched to.
+    /// Where the code goes.
+    pub code: Endpoint,
+    /// Where the notes go.
+    pub notes: Endpoint,
+    /// The ref that the notes there are fetched to.
     pub tracking: String,
-    /// The name of the remote that keeps the code. As a rule it is the same one.
-    pub(super) code: Option<String>,
-    /// Whether it is the team's own. Any other gets the user's own prompts only.
-    pub(super) is_home: bool,
-    /// Whether the settings let notes be pushed there.
+    /// Whose text goes there.
+    pub trust: Trust,
+    /// Whether the settings let notes be pushed there at all.
     pub may_push: bool,
 }
 
 impl Remote {
-    /// The remote for code that goes to `named`, a remote or a URL, or else to the usual one.
+    /// The remote for code that goes to `named`, a remote or a URL, or else to the team's.
     pub fn of(repo: &Repo, config: &Config, named: Option<&str>) -> Result<Self> {
-        let remotes = repo.remotes();
-        let has_url = |name: &&String, url: &str| {
-            repo.config(&format!("remote.{name}.url")).as_deref() == Some(url)
-        };
-        let by_name = |named: &str| {
-            remotes
-                .iter()
-                .find(|name| *name == named || has_url(name, named))
-                .cloned()
-        };
-        let home = Self::home(repo, config);
-        let target = named.map(str::to_owned).or(home.clone());
-        let target = target
+        let named = named
+            .map(str::to_owned)
+            .or_else(|| Self::home(repo, config));
+        let named = named
             .context("this repository has no remote")
             .context(hint("add one with `git remote add`"))?;
-        let code = by_name(&target);
-        let may_push = code
-            .as_ref()
-            .and_then(|name| repo.config_flag(&format!("agentnote.{name}.push")))
-            .unwrap_or(config.push);
-
-        let mut own_name = None;
-        let (address, is_home) = match (&config.remote, &code) {
-            (Some(kept), _) if kept.contains([':', '/', '\\']) => {
-                (by_name(kept).unwrap_or(kept.clone()), true)
-            }
-            (Some(kept), _) => {
-                let missing = || {
-                    anyhow!(
-                        "the settings keep notes in the remote `{kept}`, and there is none of that name"
-                    )
-                };
-                (
-                    by_name(kept)
-                        .ok_or_else(missing)
-                        .context(hint(format!("add it with `git remote add {kept} URL`")))?,
-                    true,
-                )
-            }
-            (None, Some(name)) => match push_address(repo, name) {
-                Ok(address) => {
-                    own_name = Some(name.clone());
-                    (
-                        address,
-                        home.as_ref() == Some(name) || is_set_up(repo, name),
-                    )
-                }
-                Err(elsewhere) => (elsewhere, false),
-            },
-            (None, None) => (target, false),
+        let url = if repo.pushes_to_several(&named) {
+            repo.fetch_url(&named)
+        } else {
+            repo.push_url(&named)
         };
-        let name = own_name
-            .or_else(|| remotes.contains(&address).then(|| address.clone()))
-            .unwrap_or_else(|| format!("url-{}", &blake3::hash(address.as_bytes()).to_hex()[..12]));
+        Self::at(repo, config, &named, &url)
+    }
+
+    /// The remote for code that `git push NAMED` sends to `url`.
+    pub fn at(repo: &Repo, config: &Config, named: &str, url: &str) -> Result<Self> {
+        let code = Endpoint::at(repo, named, url);
+        let notes = match &config.remote {
+            Some(kept) => kept_notes(repo, kept)?,
+            None => code.clone(),
+        };
+        let mut may_push = config.push;
+        for name in [code.name.as_deref(), Some(named)].into_iter().flatten() {
+            let key = format!("agentnote.{name}.push");
+            if let Some(value) = repo.config_values(&key).pop() {
+                may_push = config::git_boolean(&key, value)?;
+            }
+        }
+        let tracking = match &notes.name {
+            Some(name) => tracking_ref(name),
+            None => tracking_ref(&format!(
+                "url-{}",
+                &blake3::hash(notes.target.as_bytes()).to_hex()[..12]
+            )),
+        };
+        let trust = trust_in(repo, config, &code, &notes);
+        log::debug!(
+            "{} has trust {trust:?}, and `push` is {may_push}",
+            code.address
+        );
         Ok(Remote {
-            tracking: tracking_ref(&name),
-            address,
             code,
-            is_home,
+            notes,
+            tracking,
+            trust,
             may_push,
         })
     }
 
-    /// The remote that keeps the team's code: the one that `init` set up, or else the only one, or
-    /// else `origin`.
+    /// The remote that keeps the team's code: the one that `init` set up, or else `origin`, or else
+    /// the only one.
     pub fn home(repo: &Repo, config: &Config) -> Option<String> {
         let mut remotes = repo.remotes();
         remotes.retain(|name| config.remote.as_ref() != Some(name));
-        let only = remotes.first().filter(|_| remotes.len() == 1);
-        let origin = remotes.iter().find(|name| *name == "origin");
-        let found = remotes.iter().find(|name| is_set_up(repo, name)).or(origin);
-        // With one remote that `init` never saw, nobody has said that it is the team's; but there
-        // is no other.
-        found.or(only).cloned().or_else(|| config.remote.clone())
+        if let Some(name) = remotes.iter().find(|name| fetches_notes(repo, name)) {
+            return Some(name.clone());
+        }
+        if remotes.len() == 1 {
+            return remotes.pop();
+        }
+        remotes
+            .into_iter()
+            .find(|name| name == "origin")
+            .or_else(|| config.remote.clone())
     }
 
     /// Whether `git fetch` brings its notes.
     pub fn is_fetched(&self, repo: &Repo) -> bool {
-        is_set_up(repo, remote_of(&self.tracking))
+        fetches_notes(repo, remote_of(&self.tracking))
     }
 
-    /// The commits that the remote of the code is known to have.
-    pub(super) fn known_tips(&self, repo: &Repo) -> Result<Vec<Oid>> {
-        let branches = self
-            .code
-            .as_ref()
-            .map(|name| repo.refs(&format!("refs/remotes/{name}/")))
-            .transpose()?;
-        Ok(branches.into_iter().flatten().map(|(_, tip)| tip).collect())
+    /// Lets the person's own text go there from now on.
+    pub fn remember_trust(&self, repo: &Repo) -> Result<()> {
+        add_address(repo, TRUSTED_ADDRESS_KEY, &self.code.address)
     }
 
-    pub(super) fn refspec(&self) -> String {
-        format!("+{LOCAL_REF}*:{}*", self.tracking)
+    /// Writes down the team's address in a clone whose `init` did not, so that a later `set-url` is
+    /// noticed.
+    pub fn pin_team_address(&self, repo: &Repo) -> Result<()> {
+        let is_unpinned =
+            Store::if_enabled(repo).is_some() && repo.config_values(TEAM_ADDRESS_KEY).is_empty();
+        if self.trust == Trust::Team && is_unpinned {
+            add_address(repo, TEAM_ADDRESS_KEY, &self.code.address)?;
+        }
+        Ok(())
+    }
+
+    /// The command with which the person lets their text go there.
+    pub fn trust_command(&self) -> String {
+        let target = self.code.name.as_ref().unwrap_or(&self.code.target);
+        format!("git agentnote sync --trust {}", shell_words::quote(target))
     }
 }
 
-/// A URL is shown without its user and password.
+/// The name of the remote that gets the notes, or else its address. A URL may hold a password.
 impl fmt::Display for Remote {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.address.rsplit('@').next().unwrap_or_default())
+        f.write_str(
+            self.notes
+                .name
+                .as_deref()
+                .unwrap_or(self.notes.address.as_str()),
+        )
     }
 }
 
-fn is_set_up(repo: &Repo, remote: &str) -> bool {
-    repo.config_values(&format!("remote.{remote}.fetch"))
-        .iter()
-        .any(|spec| *spec == fetch_refspec(remote))
+/// The repository that the `remote` setting names.
+fn kept_notes(repo: &Repo, kept: &str) -> Result<Endpoint> {
+    let is_url = kept.contains([':', '/', '\\']);
+    if !is_url && !repo.remotes().iter().any(|name| name == kept) {
+        let cause = anyhow::anyhow!(
+            "the settings keep notes in the remote `{kept}`, and there is none of that name"
+        );
+        return Err(cause.context(hint(format!("add it with `git remote add {kept} URL`"))));
+    }
+    Ok(Endpoint::at(repo, kept, &repo.fetch_url(kept)))
 }
 
-/// What to push to, to reach the place that `remote` fetches from and no mirror of it. If the
-/// remote only pushes to another place, which is then another remote, the error is that one's URL.
-fn push_address(repo: &Repo, remote: &str) -> Result<String, String> {
-    let [urls, push_urls] = ["url", "pushurl"].map(|key| {
-        repo.config_values(&format!("remote.{remote}.{key}"))
-            .iter()
-            .map(ToString::to_string)
-            .collect::<Vec<_>>()
-    });
-    let is_own = |url: &&String| {
-        urls.first()
-            .is_some_and(|fetched| is_same_place(url, fetched))
-    };
-    let targets = if push_urls.is_empty() {
-        &urls
+/// It is the address of the code that counts, also where notes are kept elsewhere: the prompts of a
+/// private fork's commits are not the team's.
+fn trust_in(repo: &Repo, config: &Config, code: &Endpoint, notes: &Endpoint) -> Trust {
+    let keeps_notes = config.remote.is_some() && code.address == notes.address;
+    if keeps_notes || is_teams(repo, config, code) {
+        Trust::Team
+    } else if lists(repo, TRUSTED_ADDRESS_KEY, &code.address) {
+        Trust::Own
     } else {
-        &push_urls
-    };
-    match targets.iter().find(is_own) {
-        Some(url) if targets.len() > 1 => Ok(url.clone()),
-        None if !targets.is_empty() => Err(targets[0].clone()),
-        _ => Ok(remote.to_owned()),
+        Trust::Lines
     }
 }
 
-/// Whether two URLs differ only in how they reach one repository, as those for HTTPS and SSH do.
-fn is_same_place(a: &str, b: &str) -> bool {
-    let place = |url: &str| {
-        let rest = url
-            .rsplit("://")
-            .next()
-            .and_then(|rest| rest.rsplit('@').next())
-            .unwrap_or(url);
-        rest.trim_end_matches('/')
-            .trim_end_matches(".git")
-            .replace(':', "/")
+fn is_teams(repo: &Repo, config: &Config, code: &Endpoint) -> bool {
+    if !repo.config_values(TEAM_ADDRESS_KEY).is_empty() {
+        return lists(repo, TEAM_ADDRESS_KEY, &code.address);
+    }
+    let Some(name) = &code.name else { return false };
+    // All that `init` of 0.1.0 left to tell the team's remote by is our refspec.
+    let was_set_up = match &config.remote {
+        Some(kept) => {
+            fetches_notes(repo, kept) && Remote::home(repo, config).as_ref() == Some(name)
+        }
+        None => fetches_notes(repo, name),
     };
-    place(a) == place(b)
+    // Where hooks record nothing, as in a job of CI, the notes came from that remote.
+    let only_relays =
+        Store::if_enabled(repo).is_none() && Remote::home(repo, config).as_ref() == Some(name);
+    was_set_up || only_relays
+}
+
+fn lists(repo: &Repo, key: &str, address: &Address) -> bool {
+    repo.config_values(key)
+        .iter()
+        .any(|listed| listed == address.as_str())
+}
+
+fn add_address(repo: &Repo, key: &str, address: &Address) -> Result<()> {
+    repo.git(["config", "--local", "--add", key, address.as_str()])
+        .output()?;
+    Ok(())
+}
+
+fn fetches_notes(repo: &Repo, remote: &str) -> bool {
+    let refspecs = repo.config_values(&format!("remote.{remote}.fetch"));
+    refspecs
+        .iter()
+        .any(|refspec| *refspec == fetch_refspec(remote))
 }

@@ -3,7 +3,8 @@
 use anyhow::Result;
 use bstr::BString;
 
-use super::{Policy, Remote};
+use super::policy::Policy;
+use super::remote::Remote;
 use crate::base::platform;
 use crate::config::{Config, TEAM_FILE};
 use crate::redact::Redactor;
@@ -29,14 +30,15 @@ impl Sharing {
     pub fn with(repo: &Repo, git: impl Fn(&str) -> Vec<BString>) -> Result<Self> {
         let here = repo.root_file(TEAM_FILE)?;
         let home = Remote::home(repo, &Config::load(here.as_deref(), None, &git)?);
-        let agreed = repo
-            .default_branch(home.as_deref())
-            .map(|tip| repo.committed_file(tip, TEAM_FILE));
-        let config = Config::load(
-            here.as_deref(),
-            agreed.transpose()?.flatten().as_deref(),
-            &git,
-        )?;
+        let agreed = match repo.default_branch(home.as_deref()) {
+            Some(tip) => repo.committed_file(tip, TEAM_FILE)?,
+            None => None,
+        };
+        let mut config = Config::load(here.as_deref(), agreed.as_deref(), &git)?;
+        config.check_git_keys(&repo.config_keys());
+        for reason in &config.misspelt {
+            log::debug!("no text leaves: {reason}");
+        }
         let redactor = Redactor::new(platform::home().as_deref()).with_patterns(&config.redact)?;
         Ok(Sharing { config, redactor })
     }
@@ -45,8 +47,10 @@ impl Sharing {
     pub fn policy(&self) -> Policy<'_> {
         Policy {
             share: self.config.share,
+            talk: self.config.talk,
             redactor: &self.redactor,
             imported: false,
+            memories: self.config.misspelt.is_empty(),
         }
     }
 }

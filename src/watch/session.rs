@@ -142,7 +142,9 @@ impl Activity {
                         self.enter(Phase::Working);
                     }
                 }
-                Record::Thinking | Record::Reply { .. } => self.enter(Phase::Working),
+                Record::Thinking | Record::Reply { .. } | Record::Aside(_) => {
+                    self.enter(Phase::Working);
+                }
                 Record::ToolStart(call, target) => {
                     self.phase = Phase::Working;
                     match self.tools.iter_mut().find(|tool| tool.id == call.id) {

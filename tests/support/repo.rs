@@ -86,7 +86,12 @@ impl Repo {
         command
     }
 
+    /// Runs `script`. After a push it also waits for the notes to follow: the process that sends
+    /// them inherits a spare copy of the output, which is read to its end.
     pub fn attempt(&self, script: &str) -> Ran {
+        if script.contains("push") {
+            return run(&mut self.shell(&format!("exec 9>&1\n{script}")), b"");
+        }
         run(&mut self.shell(script), b"")
     }
 

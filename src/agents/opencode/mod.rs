@@ -4,7 +4,7 @@
 use anyhow::{Context, Result};
 
 use super::transcript::counts;
-use super::{Agent, Call, Event, FileEdit, Hooks, Kind, Mcp, SessionId, patch};
+use super::{Agent, Call, Command, Event, FileEdit, Hooks, Kind, Mcp, SessionId, patch};
 use crate::base::json::{self, Value};
 use crate::base::platform;
 
@@ -32,8 +32,8 @@ impl Agent for OpenCode {
         ) {
             ("prompt", _) if subagent.is_some() => Kind::SubagentStart,
             ("prompt", _) => Kind::from_message(payload["text"].as_str().unwrap_or_default()),
-            ("before", "bash") => Kind::ShellStart(call(), Call::command_in(args)),
-            ("after", "bash") => Kind::ShellEnd(call()),
+            ("before", "bash") => Kind::ShellStart(call(), Command::of_system_shell(true, args)),
+            ("after", "bash") => Kind::ShellEnd(call(), None),
             ("before", _) => Kind::EditStart(call(), files()),
             ("after", _) => Kind::EditEnd(call(), files()),
             ("idle", _) => {

@@ -23,6 +23,7 @@ export const AgentNote = async ({ directory }: { directory: string }): Promise<o
   const turns = new Map<string, Turn>();
   const calls = new Map<string, unknown>();
   const prompted = new Set<string>();
+  const typedCommands = new Map<string, string>();
 
   const root = (session: string): string => {
     const parent = parents.get(session);
@@ -67,7 +68,12 @@ export const AgentNote = async ({ directory }: { directory: string }): Promise<o
     ): Promise<void> => {
       turns.set(sessionID, { model: model?.modelID, responses: new Set(), parts: new Map() });
       prompted.add(root(sessionID));
-      send("prompt", sessionID, { text: textOf(parts, "\n") });
+      send("prompt", sessionID, { text: typedCommands.get(sessionID) ?? textOf(parts, "\n") });
+      typedCommands.delete(sessionID);
+    },
+    // The message of a custom command is its template, with the output of the shell commands in that.
+    "command.execute.before": async (typed: { command: string; sessionID: string; arguments?: string }): Promise<void> => {
+      typedCommands.set(typed.sessionID, `/${typed.command} ${typed.arguments ?? ""}`.trim());
     },
     "tool.execute.before": async ({ tool, sessionID, callID }: Call, { args }: { args: unknown }): Promise<void> => {
       if (!WRITERS.has(tool)) return;

@@ -1,285 +1,409 @@
 //! Turns what changed during a window into edits, each with the evidence that the agent made it.
 
-use std::cell::OnceCell;
 use std::collections::BTreeSet;
-use std::path::PathBuf;
-use std::time::SystemTime;
+use std::path::Path;
 
 use anyhow::Result;
 use jiff::{SignedDuration, Timestamp};
 
-use super::Window;
 use super::brought::Brought;
 use super::dirty::Dirty;
+use super::record::Window;
+use super::spelled::{self, Spelled};
+use super::verdict::{self, Facts, Source, Timing};
 use crate::attribution::Text;
-use crate::base::files;
+use crate::base::clock;
 use crate::capture::journal::{Edit, Evidence, Position};
-use crate::capture::{Store, Version};
+use crate::capture::presence;
+use crate::capture::snapshot::Version;
+use crate::capture::store::Store;
 use crate::repo::{Oid, Repo, RepoPath, pair_similar};
+use crate::shell::{Effect, Script};
 
-/// In a window no longer than this, a change is the command's even if it neither names the file nor
-/// holds the text.
+/// In this long, nobody but the command creates a file or answers a question and types.
 const SHORT: SignedDuration = SignedDuration::from_secs(2);
-/// Another window that has been open for longer was most likely abandoned.
-const ABANDONED: SignedDuration = SignedDuration::from_mins(10);
+/// How much earlier than its reported duration says a command may have started: our hook runs some
+/// time after its end.
+const HOOK_DELAY: SignedDuration = SignedDuration::from_millis(750);
+/// A command whose end nobody reported is not taken to have run for longer. Its agent may have
+/// crashed.
+const LONGEST_UNREPORTED: SignedDuration = SignedDuration::from_mins(30);
+/// How many removed files, and how many new ones, are compared to find moves.
+const MAX_PAIRED: usize = 500;
 
-pub(super) fn edits(
-    repo: &Repo,
-    store: &Store,
-    window: &Window,
-    now: Timestamp,
-    at: &Position,
-    dirty: &Dirty,
-) -> Result<Vec<Edit>> {
-    let same = |path: &RepoPath| match (window.dirty.0.get(path), dirty.0.get(path)) {
-        (Some(then), Some(now)) if [&then.version, &now.version].contains(&&Version::Unknown) => {
-            then.stat == now.stat
+/// What is known of the end of a command.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Ending {
+    /// It has just ended, or runs git's hook just now. It ran for so long, if the agent says.
+    Reported(Option<SignedDuration>),
+    /// It has just ended, and nobody told of its start.
+    Unannounced,
+    /// It may have ended at any time, be running still, or never have started.
+    Unreported,
+}
+
+/// A window, and the work tree as it is now.
+#[derive(Clone, Copy)]
+pub(super) struct Comparison<'a> {
+    pub repo: &'a Repo,
+    pub store: &'a Store,
+    pub window: &'a Window,
+    pub script: &'a Script,
+    pub ending: Ending,
+    pub now: Timestamp,
+    pub at: &'a Position,
+    pub dirty: &'a Dirty,
+}
+
+impl Comparison<'_> {
+    /// The edits that are worth keeping.
+    pub(super) fn edits(self) -> Result<Vec<Edit>> {
+        let Comparison { repo, window, .. } = self;
+        let candidates = window.dirty.paths().chain(self.dirty.paths());
+        let mut paths: BTreeSet<RepoPath> = candidates
+            .filter(|path| !window.dirty.agrees_on(self.dirty, path))
+            .cloned()
+            .collect();
+        if paths.is_empty() && window.at.head == self.at.head {
+            return Ok(Vec::new());
         }
-        (Some(then), Some(now)) => then.version == now.version,
-        _ => false,
-    };
-    let mut paths: BTreeSet<RepoPath> = window
-        .dirty
-        .0
-        .keys()
-        .chain(dirty.0.keys())
-        .filter(|path| !same(path))
-        .cloned()
-        .collect();
-    if paths.is_empty() && window.at.head == at.head {
-        return Ok(Vec::new());
-    }
-
-    let tree = |head: Option<Oid>| {
-        head.map(|head| anyhow::Ok(repo.commit(head)?.tree))
-            .transpose()
-    };
-    let old_tree = tree(window.at.head)?;
-    let new_tree = tree(at.head)?;
-    let brought = Brought::during(repo, window)?;
-    if brought.committed {
-        paths.extend(
-            repo.tree_changes(old_tree, new_tree)?
-                .into_iter()
-                .map(|change| change.path)
-                .filter(|path| !same(path)),
-        );
-    }
-    let mut edits = Vec::new();
-    for path in paths {
-        edits.push(Edit {
-            turn: window.turn.clone(),
-            time: now,
-            tool: window.tool.clone(),
-            model: window.model.clone(),
+        let old_tree = repo.tree_of(window.at.head)?;
+        let new_tree = repo.tree_of(self.at.head)?;
+        let brought = Brought::during(repo, window, self.script)?;
+        if brought.committed {
+            for change in repo.tree_changes(old_tree, new_tree)? {
+                if !window.dirty.agrees_on(self.dirty, &change.path) {
+                    paths.insert(change.path);
+                }
+            }
+        }
+        let mut edits = Vec::new();
+        for path in paths {
+            let before = window.dirty.version(repo, old_tree, &path)?;
+            let after = self.dirty.version(repo, new_tree, &path)?;
             // The edit comes before any commit that the command made.
-            at: Position {
+            let at = Position {
                 head: window.at.head,
-                ..at.clone()
-            },
-            before: window.dirty.version(repo, old_tree, &path)?,
-            after: dirty.version(repo, new_tree, &path)?,
-            path,
-            moved_from: None,
-            evidence: Evidence::None,
-            since: Some(window.opened),
-            brought: Vec::new(),
-            copied_from: None,
-        });
-    }
-    pair_moves(repo, store, &mut edits);
-
-    let rivals = Window::all(repo, store).map(|(_, other)| other);
-    let rivals = rivals
-        .filter(|other| {
-            other.opened != window.opened && now.duration_since(other.opened) < ABANDONED
-        })
-        .collect();
-    let mut judge = Judge {
-        repo,
-        store,
-        window,
-        dirty,
-        trees: (old_tree, new_tree),
-        brought,
-        rivals,
-        is_short: now.duration_since(window.opened) <= SHORT,
-        named: OnceCell::new(),
-    };
-    let mut judged = Vec::new();
-    for mut edit in edits {
-        if judge.weigh(&mut edit)? {
-            judged.push(edit);
+                ..self.at.clone()
+            };
+            edits.push(Edit {
+                tool: window.tool.clone(),
+                model: window.model.clone(),
+                since: Some(window.opened),
+                since_sequence: window.sequence,
+                ..Edit::new(&window.turn, self.now, at, path, before, after)
+            });
         }
+        self.pair_moves(&mut edits);
+
+        let (started, timing) = self.timing();
+        let mut judge = Judge {
+            comparison: self,
+            old_tree,
+            new_tree,
+            brought,
+            started,
+            timing,
+            rivals: self.rivals(),
+            named_files: None,
+        };
+        let mut kept = Vec::new();
+        for edit in edits {
+            kept.extend(judge.weigh(edit)?);
+        }
+        Ok(kept)
     }
-    Ok(judged)
+
+    /// The earliest that the command can have started, and how much of the window it took up.
+    ///
+    /// An agent announces a command before it asks for permission, so the window may be mostly
+    /// waiting.
+    fn timing(self) -> (Timestamp, Timing) {
+        let opened = self.window.opened;
+        let length = self.now.duration_since(opened);
+        let was_asked = presence::has_asked_since(&self.window.session, opened);
+        let timing = match self.ending {
+            Ending::Unreported if was_asked => Timing::Refused,
+            Ending::Unreported => Timing::Partial,
+            _ if length <= SHORT => Timing::Short,
+            Ending::Unannounced => Timing::Partial,
+            Ending::Reported(_) if !was_asked => Timing::Long,
+            Ending::Reported(Some(ran_for)) if length.saturating_sub(ran_for) <= SHORT => {
+                Timing::Long
+            }
+            Ending::Reported(_) => Timing::Partial,
+        };
+        if was_asked
+            && let Ending::Reported(Some(ran_for)) = self.ending
+            && let Ok(started) = self.now.checked_sub(ran_for.saturating_add(HOOK_DELAY))
+        {
+            return (started.clamp(opened.min(self.now), self.now), timing);
+        }
+        (opened, timing)
+    }
+
+    /// The other commands that are under way in this work tree.
+    fn rivals(self) -> Vec<Script> {
+        let mut scripts = Vec::new();
+        for (_, other) in Window::all_in(self.repo, self.store) {
+            if other.opened != self.window.opened
+                && self.now.duration_since(other.opened) < LONGEST_UNREPORTED
+            {
+                scripts.push(other.script());
+            }
+        }
+        scripts
+    }
+
+    /// Joins each file that vanished to the new one that is most like it.
+    fn pair_moves(self, edits: &mut Vec<Edit>) {
+        let left: Vec<usize> = (0..edits.len())
+            .filter(|&at| edits[at].after == Version::Absent)
+            .take(MAX_PAIRED)
+            .collect();
+        let came: Vec<usize> = (0..edits.len())
+            .filter(|&at| edits[at].before == Version::Absent)
+            .take(MAX_PAIRED)
+            .collect();
+        if left.is_empty() || came.is_empty() {
+            return;
+        }
+        // A file with no lines pairs with none.
+        let old: Vec<Text> = left
+            .iter()
+            .map(|&at| self.text(&edits[at].before).unwrap_or_default())
+            .collect();
+        let new: Vec<Text> = came
+            .iter()
+            .map(|&at| self.text(&edits[at].after).unwrap_or_default())
+            .collect();
+        for (from, to) in pair_similar(old.iter().map(Text::bytes), new.iter().map(Text::bytes)) {
+            let source = left[from];
+            let target = came[to];
+            edits[target].before = std::mem::replace(&mut edits[source].before, Version::Absent);
+            edits[target].moved_from = Some(edits[source].path.clone());
+        }
+        edits.retain(|edit| edit.before != Version::Absent || edit.after != Version::Absent);
+    }
+
+    fn text(self, version: &Version) -> Option<Text> {
+        self.store.text(self.repo, version)
+    }
 }
 
-/// Joins each file that vanished to the new one that is most like it.
-fn pair_moves(repo: &Repo, store: &Store, edits: &mut Vec<Edit>) {
-    const MAX_FILES: usize = 500;
-    let side = |is_absent: fn(&Edit) -> bool| {
-        (0..edits.len())
-            .filter(|&at| is_absent(&edits[at]))
-            .take(MAX_FILES)
-            .collect()
-    };
-    let (left, came): (Vec<usize>, Vec<usize>) = (
-        side(|edit| edit.after == Version::Absent),
-        side(|edit| edit.before == Version::Absent),
-    );
-    if left.is_empty() || came.is_empty() {
-        return;
-    }
-    let text = |version: &Version| store.text(repo, version).unwrap_or_default();
-    let old: Vec<Text> = left.iter().map(|&at| text(&edits[at].before)).collect();
-    let new: Vec<Text> = came.iter().map(|&at| text(&edits[at].after)).collect();
-    for (from, to) in pair_similar(old.iter().map(Text::bytes), new.iter().map(Text::bytes)) {
-        let from = left[from];
-        let to = came[to];
-        edits[to].before = std::mem::replace(&mut edits[from].before, Version::Absent);
-        edits[to].moved_from = Some(edits[from].path.clone());
-    }
-    edits.retain(|edit| edit.before != Version::Absent || edit.after != Version::Absent);
+/// A file that the command names, as it was before.
+struct NamedFile {
+    path: RepoPath,
+    version: Version,
+    text: Text,
 }
 
+/// Gathers the [`Facts`] of each changed file.
 struct Judge<'a> {
-    repo: &'a Repo,
-    store: &'a Store,
-    window: &'a Window,
-    dirty: &'a Dirty,
-    /// What was checked out when the window opened, and what is now.
-    trees: (Option<Oid>, Option<Oid>),
+    comparison: Comparison<'a>,
+    /// What was checked out when the window opened.
+    old_tree: Option<Oid>,
+    new_tree: Option<Oid>,
     brought: Brought,
-    /// Other commands that are under way in this work tree.
-    rivals: Vec<Window>,
-    is_short: bool,
-    /// The files that the command names, as they were before it.
-    named: OnceCell<Vec<(Text, RepoPath, Version)>>,
+    started: Timestamp,
+    timing: Timing,
+    rivals: Vec<Script>,
+    /// Read when the first new file needs them.
+    named_files: Option<Vec<NamedFile>>,
 }
 
 impl Judge<'_> {
-    /// Fills in the evidence for `edit`, and returns whether it is worth keeping.
-    fn weigh(&mut self, edit: &mut Edit) -> Result<bool> {
-        let Judge {
+    /// Returns `edit` with its evidence, unless it tells nothing.
+    fn weigh(&mut self, mut edit: Edit) -> Result<Option<Edit>> {
+        let Comparison {
             repo,
-            store,
             window,
+            script,
             ..
-        } = *self;
-        let before = store.text(repo, &edit.before);
-        let after = store.text(repo, &edit.after);
-        let texts = before.as_ref().zip(after.as_ref());
-        let is_same = texts.is_some_and(|(before, after)| before.bytes() == after.bytes());
-        if is_same
-            && edit.moved_from.is_none()
-            && edit.before != Version::Absent
-            && edit.after != Version::Absent
-        {
-            return Ok(false);
+        } = self.comparison;
+        let Some(file) = repo.on_disk(&edit.path) else {
+            return Ok(None);
+        };
+        let before = self.comparison.text(&edit.before);
+        let after = self.comparison.text(&edit.after);
+        let is_new = edit.before == Version::Absent;
+        let mut is_same = false;
+        let mut spelled = Spelled::default();
+        if let (Some(before), Some(after)) = (&before, &after) {
+            is_same = before.bytes() == after.bytes();
+            spelled = spelled::find(script, &file, before, after);
         }
-        let blob = match (&edit.after, &after) {
+        // It was only staged or committed.
+        if is_same && edit.moved_from.is_none() && !is_new && edit.after != Version::Absent {
+            return Ok(None);
+        }
+
+        let effect = script.effect_on(&file);
+        let is_spelled = !spelled.lines.is_empty();
+        let source = if is_same {
+            Source::Git
+        } else {
+            self.source(&mut edit, after.as_ref(), is_spelled)?
+        };
+        let facts = Facts {
+            effect,
+            source,
+            is_new,
+            has_all_spelled: spelled.is_complete,
+            runs_unknown: script.may_write_unnamed_files(),
+            has_rival: self.has_rival(&file),
+            timing: self.timing,
+        };
+        let verdict = verdict::decide(facts);
+        edit.evidence = verdict.evidence;
+        if verdict.credits_spelled {
+            edit.spelled = spelled.lines;
+        }
+        if let Some(after) = after
+            && is_new
+            && !is_spelled
+        {
+            self.find_original(&mut edit, &after, effect)?;
+        }
+        log::debug!(
+            "{} changed during turn {}, with evidence {:?}: {}",
+            edit.path,
+            edit.turn,
+            edit.evidence,
+            verdict.reason
+        );
+        if edit.involves_turn() {
+            return Ok(Some(edit));
+        }
+        // With no evidence, an edit matters only to a file that may have had claims.
+        edit.brought.clear();
+        let origin = edit
+            .moved_from
+            .as_ref()
+            .or(edit.copied_from.as_ref())
+            .unwrap_or(&edit.path);
+        Ok(window.dirty.has(origin).then_some(edit))
+    }
+
+    /// Says where the new version came from, and lists in `edit` the versions that git may have
+    /// mixed into it.
+    fn source(
+        &mut self,
+        edit: &mut Edit,
+        after: Option<&Text>,
+        is_spelled: bool,
+    ) -> Result<Source> {
+        let Comparison {
+            repo,
+            window,
+            dirty,
+            ending,
+            ..
+        } = self.comparison;
+        let offered = self.brought.versions(repo, &edit.path)?;
+        let blob = match (&edit.after, after) {
             (Version::Blob(id), _) => Some(*id),
             (Version::Snapshot(_), Some(text)) if !text.is_empty() => {
                 Some(repo.blob_id(text.bytes())?)
             }
             _ => None,
         };
-        let lacked;
-        (edit.brought, lacked) = self.brought.versions(repo, &edit.path)?;
-
-        let opened = SystemTime::UNIX_EPOCH + window.opened.as_duration().unsigned_abs();
-        let seen = self.dirty.0.get(&edit.path);
-        let is_quoted = texts.is_some_and(|(before, after)| window.command.holds(before, after));
-        let is_gits = (seen.is_none() && !self.brought.committed)
-            || (edit.after == Version::Absent && lacked)
-            || blob.is_some_and(|blob| {
-                edit.brought.contains(&blob) || (!is_quoted && repo.had_before(blob, opened))
-            });
-        // Moved, unpacked or no longer ignored: it is new to us, and was written earlier.
-        let is_old = edit.before == Version::Absent
-            && seen
-                .and_then(|seen| seen.stat)
-                .is_some_and(|stat| stat.is_older_than(opened));
-        let is_explained = is_gits || is_old || is_same;
-        if let Some(head) = self.trees.1.filter(|_| lacked && !is_explained) {
+        let is_clean_again = !dirty.has(&edit.path) && !self.brought.committed;
+        let is_removed_by_git = edit.after == Version::Absent && offered.is_lacking;
+        let opened = clock::to_file_time(window.opened);
+        let is_known = blob.is_some_and(|blob| {
+            offered.blobs.contains(&blob) || (!is_spelled && repo.had_before(blob, opened))
+        });
+        if is_clean_again || is_removed_by_git || is_known {
+            return Ok(Source::Git);
+        }
+        edit.brought = offered.blobs;
+        if offered.is_lacking
+            && let Some(head) = self.new_tree
+        {
             edit.brought
                 .extend(self.brought.renamed_versions(repo, head, &edit.path)?);
         }
-        let original = after
-            .as_ref()
-            .filter(|_| !is_quoted && !is_same)
-            .and_then(|after| self.original(edit, after));
-        let is_copy = original
-            .as_ref()
-            .is_some_and(|(_, version)| *version == edit.after);
-        if let Some((path, version)) = original {
-            (edit.copied_from, edit.before) = (Some(path), version);
-        }
-        edit.evidence = if is_explained || is_copy {
-            edit.brought.clear();
-            Evidence::None
-        } else if is_quoted || window.command.names(&edit.path) {
-            Evidence::Line
-        } else if self
-            .rivals
-            .iter()
-            .any(|rival| rival.command.names(&edit.path))
-        {
-            return Ok(false);
-        } else if self.is_short {
-            Evidence::Line
-        } else {
-            Evidence::File
+        let Some(stat) = dirty.stat(&edit.path) else {
+            return Ok(Source::Unknown);
         };
-        // With no evidence, an edit matters only to a file that may have had claims.
-        let source = edit
-            .moved_from
-            .as_ref()
-            .or(edit.copied_from.as_ref())
-            .unwrap_or(&edit.path);
-        Ok(edit.evidence != Evidence::None || window.dirty.0.contains_key(source))
+        let latest = window.opened.checked_add(LONGEST_UNREPORTED)?;
+        let is_too_late =
+            ending == Ending::Unreported && stat.is_newer_than(clock::to_file_time(latest));
+        if is_too_late || stat.is_older_than(clock::to_file_time(self.started)) {
+            return Ok(Source::OutsideCommand);
+        }
+        Ok(Source::Unknown)
     }
 
-    /// The file that a new one was copied from: an uncommitted one that is the same, or one that
-    /// the command names and that is much like it.
-    fn original(&self, edit: &Edit, after: &Text) -> Option<(RepoPath, Version)> {
-        let Judge {
-            repo,
-            store,
-            window,
-            ..
-        } = *self;
-        if edit.before != Version::Absent || after.is_empty() {
-            return None;
+    fn has_rival(&self, file: &Path) -> bool {
+        self.rivals.iter().any(|rival| {
+            matches!(
+                rival.effect_on(file),
+                Effect::Spelled | Effect::Edited | Effect::Replaced
+            )
+        })
+    }
+
+    /// Makes the `edit` of a new file one of the file that it was copied from: an uncommitted one
+    /// that is the same, or one that the command names and that is much like it.
+    fn find_original(&mut self, edit: &mut Edit, after: &Text, effect: Effect) -> Result<()> {
+        if after.is_empty() {
+            return Ok(());
         }
-        if let Some((path, _)) = window
-            .dirty
-            .0
-            .iter()
-            .find(|(_, seen)| seen.version == edit.after)
-        {
-            return Some((path.clone(), edit.after.clone()));
-        }
-        let named = self.named.get_or_init(|| {
-            let read = |file: PathBuf| {
-                let path = repo.relative(&files::resolve(&file))?;
-                let version = window.dirty.version(repo, self.trees.0, &path).ok()?;
-                Some((
-                    store.text(repo, &version).filter(|text| !text.is_empty())?,
-                    path,
-                    version,
-                ))
+        let same = self.comparison.window.dirty.path_with(&edit.after).cloned();
+        if let Some(path) = same {
+            edit.copied_from = Some(path);
+            edit.before = edit.after.clone();
+        } else {
+            let named = self.named_files()?;
+            let pairs = pair_similar(named.iter().map(|file| file.text.bytes()), [after.bytes()]);
+            let Some(&(index, _)) = pairs.first() else {
+                return Ok(());
             };
-            window
-                .command
-                .paths(window.cwd.as_ref())
-                .into_iter()
-                .filter_map(read)
-                .collect()
-        });
-        let &(at, _) =
-            pair_similar(named.iter().map(|(text, ..)| text.bytes()), [after.bytes()]).first()?;
-        Some((named[at].1.clone(), named[at].2.clone()))
+            edit.copied_from = Some(named[index].path.clone());
+            edit.before = named[index].version.clone();
+        }
+        // The lines of a mere copy keep their authors. It is the turn's doing if the command says
+        // so.
+        if self
+            .comparison
+            .text(&edit.before)
+            .is_some_and(|before| before.bytes() == after.bytes())
+        {
+            edit.evidence = if effect == Effect::Imported {
+                Evidence::Line
+            } else {
+                Evidence::None
+            };
+            edit.brought.clear();
+        }
+        Ok(())
+    }
+
+    fn named_files(&mut self) -> Result<&[NamedFile]> {
+        let Comparison {
+            repo,
+            window,
+            script,
+            ..
+        } = self.comparison;
+        if self.named_files.is_none() {
+            let mut files = Vec::new();
+            for path in script.paths().iter().filter_map(|file| repo.relative(file)) {
+                let version = window.dirty.version(repo, self.old_tree, &path)?;
+                if let Some(text) = self.comparison.text(&version)
+                    && !text.is_empty()
+                {
+                    files.push(NamedFile {
+                        path,
+                        version,
+                        text,
+                    });
+                }
+            }
+            self.named_files = Some(files);
+        }
+        Ok(self.named_files.get_or_insert_default())
     }
 }

@@ -31,7 +31,7 @@ function overview(index) {
       figure(
         total.ai_ratio === null ? "–" : `${total.ai_ratio}%`,
         "Agent share",
-        `${rounded(total.ai_added)} of ${rounded(total.total_added)} added lines`,
+        `${rounded(total.ai_added)} of ${rounded(total.total_added)} added lines${total.unsure ? `, and ${rounded(total.unsure)} unsure` : ""}`,
       ),
       figure(index.noted.toLocaleString("en"), "Noted commits", `of ${total.commits.toLocaleString("en")} since the first`),
       figure(

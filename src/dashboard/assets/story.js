@@ -10,6 +10,7 @@ function chip(turn) {
 /** @param {Owner} owner */
 function verdict({ evidence, turns }) {
   if (evidence === "line") return turns.length ? `Written for prompt ${turns[0] + 1}` : "Written by a person";
+  if (evidence === "unsure") return "Unsure: this changed while an agent's command ran, and nothing shows who changed it";
   if (evidence === "file") return "An agent changed this file in that commit. The note does not say which lines";
   return evidence === "commit" ? "An agent had a part in that commit, and not in this file" : "That commit has no note";
 }

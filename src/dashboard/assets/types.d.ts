@@ -19,6 +19,7 @@ interface Sums {
   commits: number;
   total_added: number;
   ai_added: number;
+  unsure: number;
   ai_ratio: number | null;
   accepted_ratio: number | null;
   usage: { input: number; output: number; cache_read: number; cache_write: number } | null;
@@ -53,7 +54,7 @@ interface Turn {
 }
 
 interface Owner {
-  evidence: "line" | "file" | "commit" | "none";
+  evidence: "line" | "unsure" | "file" | "commit" | "none";
   turns: number[];
   commit: string | null;
 }

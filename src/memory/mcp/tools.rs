@@ -171,6 +171,9 @@ fn why(repo: &Repo, args: Arguments) -> Result<String> {
         let verdict = match (origin.evidence, origin.interactions.is_empty()) {
             (Evidence::Line, true) => "written by a person",
             (Evidence::Line, false) => "written by an agent, for this prompt",
+            (Evidence::Unsure, _) => {
+                "changed while an agent's command ran; it is not known who wrote them"
+            }
             (_, false) => "these prompts are related, and not proven to have written them",
             (_, true) => "no prompt was recorded",
         };
@@ -187,6 +190,10 @@ fn why(repo: &Repo, args: Arguments) -> Result<String> {
                 .take(2)
                 .map(|turn| exchange(turn, 400 / groups.len().min(4))),
         );
+        if let Some(mover) = &spans[0].moved_by {
+            text += "Later formatted or moved for this prompt:\n";
+            text += &exchange(mover, 100);
+        }
     }
     if groups.len() > MAX_ORIGINS {
         text += &format!(

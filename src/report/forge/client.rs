@@ -76,6 +76,37 @@ impl<'a> Client<'a> {
         .map(drop)
     }
 
+    /// Whether the repository puts a pull request's description in the message of its squash or its
+    /// merge.
+    pub fn commits_descriptions(&self) -> Result<bool> {
+        let settings = match self.read(&format!("{}/{}", self.forge.api, self.forge.project)) {
+            // A token may be let to write a description, and not to read the settings.
+            Err(error) if !error.is::<Passing>() => {
+                log::debug!(
+                    "the repository's settings are not known: {}",
+                    error::causes(&error)
+                );
+                return Ok(false);
+            }
+            settings => settings?.0,
+        };
+        let (fields, mark) = self.pick(
+            (
+                ["squash_merge_commit_message", "merge_commit_message"],
+                "PR_BODY",
+            ),
+            (
+                ["squash_commit_template", "merge_commit_template"],
+                "%{description}",
+            ),
+        );
+        Ok(fields.iter().any(|field| {
+            settings[field]
+                .as_str()
+                .is_some_and(|form| form.contains(mark))
+        }))
+    }
+
     /// Updates our comment that starts with `mark`, or adds one. Anyone can write the mark, so the
     /// author counts too.
     pub fn put_comment(&self, number: u64, mark: &str, body: &str) -> Result<()> {

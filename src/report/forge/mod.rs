@@ -11,12 +11,12 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 pub(super) use self::client::{Client, Refused};
 use crate::base::error::hint;
 use crate::base::platform::variable;
-use crate::record;
+use crate::capture;
 use crate::repo::{Oid, Repo};
 use crate::sync::Remote;
 
 /// Where in a pull request a report goes.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Output {
     /// Below the author's text.
     Description,
@@ -99,7 +99,8 @@ impl Forge {
     }
 
     fn of_remote(repo: &Repo) -> Option<Self> {
-        let (origin, path) = repo.remote_site(&Remote::home(repo, &record::config(repo).ok()?)?)?;
+        let (origin, path) =
+            repo.remote_site(&Remote::home(repo, &capture::config(repo).ok()?)?)?;
         let host = host(&origin);
         let named = repo.config("agentnote.forge");
         let kind = match named.as_deref().unwrap_or(host).to_lowercase() {

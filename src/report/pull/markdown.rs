@@ -123,17 +123,7 @@ impl Page<'_> {
     fn header(&self) -> String {
         let (report, turns) = (self.report, self.report.turns());
         let mut text = "## Agent notes\n\n".to_owned();
-        if let Some(ratio) = report.ratio() {
-            let basis = if report.method() == "line" {
-                ""
-            } else {
-                ", estimated from files where notes count no lines"
-            };
-            text += &format!(
-                "`{}` **{ratio}%** of the noted commits' added lines are agents'{basis}.\n\n",
-                bar(ratio, 20)
-            );
-        }
+        text += &self.share();
         let noted = report.notes().count();
         let mut facts = vec![format!(
             "{noted} of {} noted",
@@ -166,6 +156,35 @@ impl Page<'_> {
         text + &facts.join(" · ") + "\n"
     }
 
+    /// The paragraph that gives the agents' share, and says what it counts.
+    fn share(&self) -> String {
+        let report = self.report;
+        let lines = report.lines();
+        let mut text = match report.ratio() {
+            Some(ratio) if report.method() == "file" => {
+                return format!(
+                    "`{}` **{ratio}%** of the noted commits' files are agents'.\n\n",
+                    bar(ratio, 20)
+                );
+            }
+            Some(ratio) => format!(
+                "`{}` **{ratio}%** by agents: {}.",
+                bar(ratio, 20),
+                lines.describe()
+            ),
+            None if lines.unsure + lines.carried > 0 && report.notes().next().is_some() => {
+                format!("There are {}.", lines.describe())
+            }
+            None => return String::new(),
+        };
+        match report.unnoted_commits() {
+            0 => {}
+            1 => text += " 1 commit with no note counts as people's.",
+            commits => text += &format!(" {commits} commits with no note count as people's."),
+        }
+        text + "\n\n"
+    }
+
     fn table(&self, entries: &[Entry]) -> String {
         let row = |entry: &Entry| {
             let id = format!("`{}`", entry.commit.id.short());
@@ -173,7 +192,7 @@ impl Page<'_> {
             let page = self
                 .forge
                 .map(|forge| forge.page("commit", &entry.commit.id.to_string()[..12]));
-            let share = match entry
+            let mut share = match entry
                 .note
                 .as_ref()
                 .map(|note| (note.ratio(), note.attribution.method))
@@ -183,6 +202,9 @@ impl Page<'_> {
                 Some((Some(ratio), Method::File)) => format!("{ratio}% of files"),
                 Some((Some(ratio), _)) => format!("`{}` {ratio}%", bar(ratio, 5)),
             };
+            if entry.lines.unsure > 0 {
+                share += &format!(", {} unsure", count(entry.lines.unsure, "line"));
+            }
             let files = match &entry.paths[..] {
                 [] | [_, _, _, ..] => count(entry.paths.len(), "file"),
                 few => few

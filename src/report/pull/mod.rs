@@ -15,9 +15,9 @@ pub use self::post::post;
 use crate::base::error::hint;
 use crate::base::json::Value;
 use crate::base::platform::variable;
-use crate::explain::{self, Noted, Reader};
-use crate::note::{Attribution, Exclusions, Interaction, Method, Note};
-use crate::record;
+use crate::capture;
+use crate::explain::{Noted, Reader, Share};
+use crate::note::{Attribution, Exclusions, Interaction, LineCounts, Method, Note};
 use crate::repo::{Commit, Oid, Repo, Revisions};
 use crate::sync::Publisher;
 use crate::sync::Remote;
@@ -50,7 +50,7 @@ impl Span {
         let base = match (base, into.filter(|&into| repo.has(into))) {
             (Some(base), _) => repo.parse_commit(base)?,
             (None, Some(into)) => into,
-            (None, None) => repo.default_branch(Remote::home(repo, &record::config(repo)?).as_deref())
+            (None, None) => repo.default_branch(Remote::home(repo, &capture::config(repo)?).as_deref())
  .context("cannot tell the default branch")
  .context(hint("name the base: `git agentnote pr origin/BRANCH`; a shallow clone may have to fetch it first"))?,
         };
@@ -89,9 +89,7 @@ struct Entry {
     /// The note's turns, each whole.
     turns: Vec<Interaction>,
     paths: Vec<String>,
-    /// The agents' added lines, and all added lines. Under file evidence the first is the ratio's
-    /// part of the second.
-    weight: (u64, u64),
+    lines: LineCounts,
 }
 
 /// What the notes say about some commits.
@@ -105,15 +103,15 @@ pub struct Report {
 }
 
 impl Report {
-    /// Reads the notes of `span`, with no more in them than a push would share.
-    pub fn new(repo: &Repo, span: Span) -> Result<Self> {
+    /// Reads the notes of `span`, with no more in them than `publisher` lets through.
+    pub fn new(repo: &Repo, span: Span, publisher: &Publisher) -> Result<Self> {
         if !span.is_whole(repo)? {
             return Err(anyhow!(
                 "this clone is shallow, and lacks some of the pull request's history"
             ))
             .context(hint("run `git fetch --unshallow`"));
         }
-        let publisher = Publisher::of(repo)?;
+
         let exclusions = Exclusions::of(repo)?;
         let mut report = Report {
             entries: Vec::new(),
@@ -127,7 +125,9 @@ impl Report {
                 .map_err(|error| report.warnings.push(error))
                 .ok()
                 .flatten();
-            let note = note.map(|note| publisher.filter(repo, commit.id, note));
+            let note = note
+                .map(|note| publisher.filter(repo, commit.id, note))
+                .transpose()?;
             let paths = match &note {
                 Some(note) => note.files.iter().map(|file| file.path.clone()).collect(),
                 None if commit.parents.len() > 1 => Vec::new(),
@@ -137,28 +137,7 @@ impl Report {
                     .map(|change| change.path.to_string())
                     .collect(),
             };
-            let weight = match note
-                .as_ref()
-                .and_then(|note| Some((note.ratio()?, &note.attribution)))
-            {
-                Some((
-                    _,
-                    &Attribution {
-                        method: Method::Line,
-                        lines: Some(lines),
-                        ..
-                    },
-                )) => {
-                    let total = lines.total_added.min(u32::MAX.into());
-                    (lines.ai_added.min(total), total)
-                }
-                Some((ratio, _)) => {
-                    let (_, files) = explain::added_lines(repo, &exclusions, commit.id)?;
-                    let total: u64 = files.iter().map(|(_, lines)| lines).sum();
-                    ((total * u64::from(ratio) + 50) / 100, total)
-                }
-                None => (0, 0),
-            };
+            let lines = Share::of(repo, &exclusions, &commit, note.as_ref())?.sum();
             let turns = note
                 .as_ref()
                 .map(Note::whole_interactions)
@@ -168,7 +147,7 @@ impl Report {
                 note,
                 turns,
                 paths,
-                weight,
+                lines,
             });
         }
         Ok(report)
@@ -178,23 +157,35 @@ impl Report {
         self.entries.iter().filter_map(|entry| entry.note.as_ref())
     }
 
-    /// The agents' share of the lines that noted commits add. If they add none, each commit's ratio
-    /// counts alike.
-    fn ratio(&self) -> Option<u32> {
-        let sum = |a: (u64, u64), b: (u64, u64)| (a.0 + b.0, a.1 + b.1);
-        let by_lines = self
-            .entries
+    /// The lines of all commits. One with no note counts as people's.
+    fn lines(&self) -> LineCounts {
+        let mut sum = LineCounts::default();
+        for entry in &self.entries {
+            sum += entry.lines;
+        }
+        sum
+    }
+
+    /// How many commits have no note, and so count as people's.
+    fn unnoted_commits(&self) -> usize {
+        self.entries
             .iter()
-            .map(|entry| entry.weight)
-            .fold((0, 0), sum);
-        let alike = self
-            .notes()
-            .filter_map(Note::ratio)
-            .map(|ratio| (u64::from(ratio), 100))
-            .fold((0, 0), sum);
-        [by_lines, alike]
-            .into_iter()
-            .find_map(|(part, whole)| Attribution::percent(part, whole))
+            .filter(|entry| entry.note.is_none() && entry.commit.parents.len() < 2)
+            .count()
+    }
+
+    /// The agents' share. Where the notes count only files, it is the mean of theirs.
+    fn ratio(&self) -> Option<u32> {
+        if self.method() == "file" {
+            let ratios: Vec<u64> = self
+                .notes()
+                .filter_map(Note::ratio)
+                .map(u64::from)
+                .collect();
+            return Attribution::percent(ratios.iter().sum(), 100 * ratios.len() as u64);
+        }
+        self.notes().next()?;
+        self.lines().ratio()
     }
 
     fn method(&self) -> &'static str {
@@ -262,6 +253,7 @@ impl Report {
         json!({
             "overall_ai_ratio": self.ratio(),
             "overall_method": self.method(),
+            "overall_lines": self.lines(),
             "model": self.models().first(),
             "total_commits": self.entries.len(),
             "tracked_commits": self.notes().count(),

@@ -17,7 +17,7 @@ pub fn post(
     report: &Report,
     forge: &Forge,
     number: u64,
-    output: Output,
+    mut output: Output,
     detail: Detail,
 ) -> Result<Option<String>> {
     let fitted = |above: &str, below: &str| {
@@ -33,6 +33,20 @@ pub fn post(
         }
     };
     let client = forge.client()?;
+    let mut warning = None;
+    // Nothing can take text out of a commit message again.
+    if output == Output::Description && client.commits_descriptions()? {
+        output = Output::Comment;
+        warning = Some("the report is a comment, since this repository makes commit messages from descriptions".to_owned());
+        // An earlier report may be there.
+        let cleared =
+            client.edit_description(number, |description| Ok(without_report(description)));
+        if let Err(error) = cleared
+            && !error.is::<Refused>()
+        {
+            return Err(error);
+        }
+    }
     let posted = match output {
         Output::Description => client.edit_description(number, |description| {
             let (above, below) = around(description);
@@ -50,8 +64,16 @@ pub fn post(
                 error::causes(&refusal)
             )))
         }
-        (posted, _) => posted.map(|()| None),
+        (posted, _) => posted.map(|()| warning),
     }
+}
+
+fn without_report(description: &str) -> String {
+    if !description.contains(BEGIN) {
+        return description.to_owned();
+    }
+    let (above, below) = around(description);
+    format!("{}{below}", above.trim_end())
 }
 
 /// The author's text before and after the report. A marker counts only on a line of its own,

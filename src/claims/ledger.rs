@@ -1,0 +1,474 @@
+//! What the journals amount to so far, and how far they and the reflogs have been read.
+//!
+//! The ledger makes a commit cost what is new since the last one. If it is lost, it is built again
+//! from the journals, as far as their snapshots are still there.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result, ensure};
+use foldhash::HashSet;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::claim::{Author, Claim, Proof, Role, Run, State, Touch};
+use super::fold::{Event, Growth, Waiting};
+use super::queue::{Journal, Queue};
+use super::step::Step;
+use super::texts::Stored;
+use crate::agents::SessionId;
+use crate::base::{files, json};
+use crate::capture::{EVIDENCE_KEPT, Edit, GRACE, Needed, Store, Version, log_error};
+use crate::note::InteractionId;
+use crate::repo::{Bookmark, Oid};
+
+const FILE: &str = "ledger.json";
+/// Where a new ledger waits while the old one is removed. Renaming it over the old one would make
+/// ext4 write it out at once, and a commit wait for the disk.
+const NEXT: &str = "ledger.next.json";
+/// Version 2 gives each author a role, and remembers the turns that are under way.
+const VERSION: u32 = 2;
+/// How many discarded claims are kept. Each is looked at by every commit that has lines of no known
+/// author.
+const MAX_DISCARDED: usize = 64;
+/// How many edits are diffed at a time, which bounds the memory.
+const BATCH: usize = 256;
+
+/// The state between commits. Hold the store's lock from loading it to saving it.
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Ledger {
+    v: u32,
+    #[serde(flatten)]
+    waiting: Waiting,
+    sessions: BTreeMap<SessionId, Progress>,
+    /// By work tree, how far its reflog has been recorded.
+    bookmarks: BTreeMap<String, Bookmark>,
+    /// By work tree, where the commit that is being made comes from.
+    sources: BTreeMap<String, Sources>,
+    /// When old evidence was last removed.
+    expired: Option<Timestamp>,
+    /// The file as it was read, so that it is not written again unchanged.
+    #[serde(skip)]
+    loaded: Vec<u8>,
+}
+
+/// How far a session has been used.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Progress {
+    /// The length of the journal whose edits have been folded into claims.
+    read: u64,
+    /// The journal offset of the last turn that a commit used.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub used: Option<u64>,
+    /// Later turns that a note has shown as its tail.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub shown: Vec<InteractionId>,
+    /// How many lines each recent turn has written.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    written: Vec<(InteractionId, u64)>,
+}
+
+impl Progress {
+    /// How many lines the turn has written, kept or not.
+    pub fn written(&self, turn: &InteractionId) -> Option<u64> {
+        let (_, lines) = self.written.iter().rfind(|(id, _)| id == turn)?;
+        Some(*lines)
+    }
+
+    fn add_written(&mut self, turn: &InteractionId, lines: i64) {
+        match self.written.iter_mut().rfind(|(id, _)| id == turn) {
+            Some((_, sum)) => *sum = sum.saturating_add_signed(lines),
+            None => self
+                .written
+                .push((turn.clone(), 0u64.saturating_add_signed(lines))),
+        }
+    }
+}
+
+/// What git's state files said before a commit. They are gone once it is made.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Sources {
+    /// The commit that was checked out.
+    pub head: Option<Oid>,
+    /// The commits that were picked or squashed. None are named after `cherry-pick -n`.
+    pub commits: Vec<Oid>,
+    /// The commits that git's own message said were reverted, before anyone edited it.
+    #[serde(default)]
+    pub reverted: Vec<Oid>,
+}
+
+impl Ledger {
+    /// Reads the ledger. One that cannot be read is logged, and built again.
+    pub fn load(store: &Store) -> Self {
+        let read = Self::read(store).unwrap_or_else(|error| {
+            log_error(
+                Some(store),
+                "record",
+                &error.context(format!("{FILE} cannot be read, and is built again")),
+            );
+            Ledger::default()
+        });
+        Ledger { v: VERSION, ..read }
+    }
+
+    fn read(store: &Store) -> Result<Self> {
+        // A reader with no lock can look just before the rename, and then just after it.
+        for name in [FILE, NEXT, FILE] {
+            if let Some(bytes) = files::read(&store.path(name))? {
+                let ledger: Ledger = json::parse(&bytes)?;
+                ensure!(
+                    (1..=VERSION).contains(&ledger.v),
+                    "it has version {}",
+                    ledger.v
+                );
+                return Ok(Ledger {
+                    loaded: bytes,
+                    ..ledger
+                });
+            }
+        }
+        Ok(Ledger::default())
+    }
+
+    /// Reads the ledger and brings it up to date in memory, for commands that only look.
+    pub fn current(stored: Stored<'_>) -> Result<Self> {
+        let mut ledger = Ledger::load(stored.store);
+        ledger.fold_all(stored)?;
+        Ok(ledger)
+    }
+
+    /// Writes the ledger, if it has changed.
+    pub fn save(&mut self, store: &Store) -> Result<()> {
+        self.prune();
+        let bytes = serde_json::to_vec(self)?;
+        if bytes != self.loaded {
+            let file = store.path(FILE);
+            let next = store.path(NEXT);
+            files::write_private(&next, &bytes)?;
+            files::remove(&file)?;
+            std::fs::rename(next, &file)
+                .with_context(|| format!("cannot write {}", file.display()))?;
+            self.loaded = bytes;
+        }
+        Ok(())
+    }
+
+    /// The lines that wait for a commit. Of two claims on one file, the later is the newer.
+    pub fn claims(&self) -> &[Claim] {
+        &self.waiting.claims
+    }
+
+    /// The other changes that do.
+    pub fn touches(&self) -> &[Touch] {
+        &self.waiting.touches
+    }
+
+    /// How far `session` has been used.
+    pub fn progress(&mut self, session: &SessionId) -> &mut Progress {
+        self.sessions.entry(session.clone()).or_default()
+    }
+
+    /// How far the reflog of `worktree` has been recorded.
+    pub fn bookmark(&self, worktree: &str) -> Option<Bookmark> {
+        self.bookmarks.get(worktree).copied()
+    }
+
+    /// Moves that.
+    pub fn set_bookmark(&mut self, worktree: String, bookmark: Bookmark) {
+        self.bookmarks.insert(worktree, bookmark);
+    }
+
+    /// Says where the commit that `worktree` is making comes from, or that it comes from none.
+    pub fn set_sources(&mut self, worktree: String, sources: Option<Sources>) {
+        match sources {
+            Some(sources) => self.sources.insert(worktree, sources),
+            None => self.sources.remove(&worktree),
+        };
+    }
+
+    /// Takes those, if they are of the commit that was made on `head`.
+    pub fn take_sources(&mut self, worktree: &str, head: Option<Oid>) -> Option<Sources> {
+        if self.sources.get(worktree)?.head != head {
+            return None;
+        }
+        self.sources.remove(worktree)
+    }
+
+    /// Takes the events that are new in the journals. Fold them all before the ledger is saved.
+    pub fn unread(&mut self, store: &Store) -> Result<Queue> {
+        let mut journals = Vec::new();
+        for (session, length, _) in store.sessions() {
+            let progress = self.progress(&session);
+            // The journal has expired, and the session was resumed.
+            if progress.read > length {
+                *progress = Progress::default();
+            }
+            if progress.read < length {
+                let mut journal = Journal::new(session.clone());
+                progress.read =
+                    store.read(&session, progress.read, |_, entry| journal.add(entry))?;
+                journals.push(journal);
+            }
+        }
+        Ok(Queue::new(journals))
+    }
+
+    /// Folds the events of `queue`, up to the first edit of this work tree that `is_later`.
+    pub fn fold(
+        &mut self,
+        stored: Stored<'_>,
+        queue: &mut Queue,
+        is_later: impl Fn(&Edit) -> bool,
+    ) {
+        let Stored { repo, store } = stored;
+        let worktree = repo.worktree_name();
+        let events = queue.take_until(|edit| edit.at.worktree == worktree && is_later(edit));
+        for batch in events.chunks(BATCH) {
+            let steps = repo.map(batch, |repo, event| match event {
+                Event::Edit(_, edit) => Step::of(edit, &Stored { repo, store }),
+                Event::TurnEnd(_) => None,
+            });
+            for Growth {
+                session,
+                turn,
+                lines,
+            } in self.waiting.fold(batch, &steps, &stored)
+            {
+                self.progress(session).add_written(turn, lines);
+            }
+        }
+    }
+
+    /// Folds all that is new in the journals.
+    pub fn fold_all(&mut self, stored: Stored<'_>) -> Result<()> {
+        let mut queue = self.unread(stored.store)?;
+        self.fold(stored, &mut queue, |_| false);
+        Ok(())
+    }
+
+    /// Lets evidence from notes wait for a commit again. It is older than any captured edit.
+    pub fn add_older(&mut self, claims: Vec<Claim>, touches: Vec<Touch>) {
+        self.waiting.claims.splice(..0, claims);
+        self.waiting.touches.extend(touches);
+    }
+
+    /// Adds a claim that is newer than all others.
+    pub fn add_newest(&mut self, claim: Claim) {
+        self.waiting.claims.push(claim);
+    }
+
+    /// Takes out what a commit has used: for some claims, by their index, what is `left`, and the
+    /// `touches` at these indexes.
+    pub fn spend(&mut self, left: Vec<(usize, Claim)>, touches: &HashSet<usize>) {
+        for (index, claim) in left {
+            self.waiting.claims[index] = claim;
+        }
+        self.waiting.claims.retain(|claim| !claim.runs.is_empty());
+        for (index, touch) in std::mem::take(&mut self.waiting.touches)
+            .into_iter()
+            .enumerate()
+        {
+            if !touches.contains(&index) {
+                self.waiting.touches.push(touch);
+            }
+        }
+    }
+
+    /// Makes the claims that `is_thrown_away` weak.
+    pub fn discard(&mut self, is_thrown_away: impl Fn(&Claim) -> bool) {
+        for claim in self
+            .waiting
+            .claims
+            .iter_mut()
+            .filter(|claim| is_thrown_away(claim))
+        {
+            claim.state = State::Discarded;
+        }
+        self.prune();
+    }
+
+    /// Drops the evidence that is too old at `now`.
+    pub fn drop_old(&mut self, now: Timestamp) {
+        self.waiting
+            .claims
+            .retain(|claim| now.duration_since(claim.time) < EVIDENCE_KEPT);
+        self.waiting
+            .touches
+            .retain(|touch| now.duration_since(touch.time) < EVIDENCE_KEPT);
+    }
+
+    /// Drops all touches.
+    pub fn drop_touches(&mut self) {
+        self.waiting.touches.clear();
+    }
+
+    /// Does without the snapshots of `versions`. What is left of a claim on one is that its turns
+    /// changed the file.
+    pub fn lose_versions(&mut self, versions: &[Version]) {
+        for claim in self
+            .waiting
+            .claims
+            .extract_if(.., |claim| versions.contains(&claim.version))
+        {
+            for author in claim
+                .authors()
+                .filter(|author| claim.state != State::Discarded && author.role == Role::Wrote)
+            {
+                let touch = Touch {
+                    worktree: claim.worktree.clone(),
+                    path: claim.path.clone(),
+                    author: author.clone(),
+                    proof: Proof::Changed,
+                    time: claim.time,
+                };
+                if !self.waiting.touches.contains(&touch) {
+                    self.waiting.touches.push(touch);
+                }
+            }
+        }
+    }
+
+    /// Looks at the working files, and sets aside the lines that are no longer in them, of the
+    /// claims that `is_checked`.
+    pub fn settle_claims(
+        &mut self,
+        stored: Stored<'_>,
+        is_checked: impl Fn(&Claim) -> bool + Sync,
+    ) {
+        let Stored { repo, store } = stored;
+        if self.waiting.claims.is_empty() {
+            return;
+        }
+        let worktree = repo.worktree_name();
+        let stash = repo.stash();
+        let settled = repo.map(&self.waiting.claims, |repo, claim| {
+            let is_aside = claim.state == State::Discarded
+                || (claim.state == State::Stashed && stash.is_some());
+            if claim.worktree != worktree || is_aside || !is_checked(claim) {
+                return vec![claim.clone()];
+            }
+            settled(claim, Stored { repo, store }, stash)
+        });
+        self.waiting.claims = settled.into_iter().flatten().collect();
+    }
+
+    /// Drops the touches of files that are as `HEAD` has them. While there is a stash, their
+    /// changes may be in that.
+    pub fn settle_touches(&mut self, stored: Stored<'_>) -> Result<()> {
+        let repo = stored.repo;
+        if self.waiting.touches.is_empty() || repo.stash().is_some() {
+            return Ok(());
+        }
+        let Some(tree) = repo.tree_of(repo.head()?)? else {
+            return Ok(());
+        };
+        let worktree = repo.worktree_name();
+        let mut kept = Vec::new();
+        for touch in &self.waiting.touches {
+            if touch.worktree != worktree || !is_as_in(tree, touch, stored)? {
+                kept.push(touch.clone());
+            }
+        }
+        self.waiting.touches = kept;
+        Ok(())
+    }
+
+    /// Does a share of removing old evidence, about once a day. All edits must have been folded.
+    pub fn expire(&mut self, stored: Stored<'_>, now: Timestamp) -> Result<()> {
+        if self
+            .expired
+            .is_some_and(|last| now.duration_since(last).abs() < GRACE)
+        {
+            return Ok(());
+        }
+        self.drop_old(now);
+        let worktrees = stored.repo.worktree_names();
+        self.waiting.claims.retain(|claim| {
+            // A stash outlives its work tree.
+            worktrees.contains(&claim.worktree)
+                || claim.state == State::Stashed
+                || now.duration_since(claim.time) < GRACE
+        });
+        let mut needed = Needed::default();
+        for claim in &self.waiting.claims {
+            needed.add_version(&claim.version);
+            for session in claim.authors().filter_map(|author| author.session.as_ref()) {
+                needed.add_session(session);
+            }
+        }
+        if stored.store.expire(stored.repo, needed, now)? {
+            self.expired = Some(now);
+        }
+        self.sessions
+            .retain(|session, _| stored.store.has_session(session));
+        Ok(())
+    }
+
+    /// Drops the oldest of too many discarded claims, and the counts of turns that no commit can
+    /// still want.
+    fn prune(&mut self) {
+        let claims = &mut self.waiting.claims;
+        let mut discarded: Vec<usize> = (0..claims.len())
+            .filter(|&index| claims[index].state == State::Discarded)
+            .collect();
+        discarded.sort_by_key(|&index| std::cmp::Reverse(claims[index].time));
+        for index in discarded.into_iter().skip(MAX_DISCARDED) {
+            claims[index].runs.clear();
+        }
+        claims.retain(|claim| !claim.runs.is_empty());
+
+        let touching = self.waiting.touches.iter().map(|touch| &touch.author);
+        let authors: Vec<&Author> = claims
+            .iter()
+            .flat_map(Claim::authors)
+            .chain(touching)
+            .collect();
+        let waiting: HashSet<&InteractionId> = authors.iter().map(|author| &author.id).collect();
+        for progress in self.sessions.values_mut() {
+            // The latest turn may still be writing.
+            let latest = progress.written.pop();
+            progress.written.retain(|(turn, _)| waiting.contains(turn));
+            progress.written.extend(latest);
+        }
+    }
+}
+
+/// Splits `claim` into the lines that have left the working file and those that are in it.
+fn settled(claim: &Claim, stored: Stored<'_>, stash: Option<Oid>) -> Vec<Claim> {
+    let mut live = Claim {
+        state: State::Live,
+        ..claim.clone()
+    };
+    let Some((text, lost)) = claim.lost_lines(stored) else {
+        return vec![live];
+    };
+    let mut kept = claim.owners(text.len());
+    for (lines, _) in lost.runs() {
+        kept.set(lines, None);
+    }
+    live.runs = Run::all(&kept);
+    claim
+        .set_aside(&lost, stash)
+        .into_iter()
+        .chain([live])
+        .filter(|claim| !claim.runs.is_empty())
+        .collect()
+}
+
+/// Whether the working file of `touch` is as `tree` has it.
+fn is_as_in(tree: Oid, touch: &Touch, stored: Stored<'_>) -> Result<bool> {
+    let repo = stored.repo;
+    let committed = repo.entry(tree, &touch.path)?.map(|entry| entry.id);
+    // A file that cannot be read may still hold the change.
+    let Some(Ok((version, bytes))) = repo
+        .on_disk(&touch.path)
+        .map(|file| Version::of_file(&file))
+    else {
+        return Ok(false);
+    };
+    if version == Version::Absent {
+        return Ok(committed.is_none());
+    }
+    Ok(committed == Some(repo.blob_id(&bytes)?))
+}

@@ -1,0 +1,280 @@
+//! Follows committed lines back to the commits that wrote them.
+//!
+//! Blame finds the commit that added a line. If its note names the line, that is the answer. If the
+//! commit only formatted or moved it, blame goes on from where the parent has it.
+
+use std::rc::Rc;
+
+use anyhow::Result;
+use foldhash::HashMap;
+
+use super::answer::Found;
+use super::commits::Reader;
+use super::origin::{Evidence, FileOrigins, Origin};
+use super::uncommitted;
+use crate::note::{Interaction, InteractionId, Note, Spanned};
+use crate::repo::{Blamed, Blamer, Lines, Oid, Repo, RepoPath};
+
+/// How many commits the walk gets ahead of looking through them. Lines that are sent back must
+/// catch up.
+const AHEAD: usize = 8;
+
+pub(super) struct Search<'a> {
+    reader: &'a Reader<'a>,
+    blamer: Blamer<'a>,
+    notes: LoadedNotes<'a>,
+    /// For each line of the text that was asked about.
+    pub found: Vec<Found>,
+}
+
+/// The notes that have been read so far.
+struct LoadedNotes<'a> {
+    reader: &'a Reader<'a>,
+    notes: HashMap<Oid, Option<Rc<Note>>>,
+    warnings: Vec<anyhow::Error>,
+}
+
+impl LoadedNotes<'_> {
+    /// The note of `commit`. One that cannot be read is a warning, and counts as none.
+    fn get(&mut self, commit: Oid) -> Option<Rc<Note>> {
+        let note = self
+            .notes
+            .entry(commit)
+            .or_insert_with(|| match self.reader.note(commit) {
+                Ok(note) => note.map(Rc::new),
+                Err(error) => {
+                    self.warnings.push(error);
+                    None
+                }
+            });
+        note.clone()
+    }
+}
+
+/// Lines that blame gave to a commit, after a look through it.
+struct LookedThrough {
+    /// All of them.
+    all: Lines,
+    /// Those that it wrote.
+    written: Blamed,
+    /// The others, where its parents have them.
+    earlier: Vec<Blamed>,
+}
+
+impl<'a> Search<'a> {
+    /// A search for lines of a text that has `length` of them.
+    pub(super) fn new(reader: &'a Reader<'a>, length: usize) -> Self {
+        let notes = LoadedNotes {
+            reader,
+            notes: HashMap::default(),
+            warnings: Vec::new(),
+        };
+        Search {
+            reader,
+            blamer: Blamer::new(reader.repo),
+            notes,
+            found: vec![Found::default(); length],
+        }
+    }
+
+    /// Adds `lines`, which `commit` has at `path`.
+    pub(super) fn ask(&mut self, commit: Oid, path: &RepoPath, lines: Lines) -> Result<()> {
+        self.blamer.ask(commit, path, lines)
+    }
+
+    /// Follows the lines, of which there are `count`. Returns what was found, and why some notes
+    /// could not be used.
+    pub(super) fn run(mut self, count: usize) -> Result<(Vec<Found>, Vec<anyhow::Error>)> {
+        // Looking through a commit costs a diff of it, and with no notes at all there is no prompt
+        // to find.
+        let has_notes = !self.reader.is_empty();
+        let look_through = |repo: &Repo, mut written: Blamed| {
+            let all = written.lines.clone();
+            let earlier = if has_notes {
+                repo.take_carried(&mut written)?
+            } else {
+                Vec::new()
+            };
+            anyhow::Ok(LookedThrough {
+                all,
+                written,
+                earlier,
+            })
+        };
+        self.reader
+            .repo
+            .pipeline(count, look_through, |mut looking| {
+                loop {
+                    let mut ahead = 0;
+                    if let Some(mut blamed) = self.next_commit()? {
+                        ahead = AHEAD;
+                        self.take_named(&mut blamed)?;
+                        if !blamed.lines.is_empty() {
+                            looking.push(blamed);
+                        }
+                    }
+                    match looking.pop(ahead) {
+                        Some(looked) => self.take_rest(looked?)?,
+                        None if ahead == 0 => return anyhow::Ok(()),
+                        None => {}
+                    }
+                }
+            })?;
+        Ok((self.found, self.notes.warnings))
+    }
+
+    /// The next commit that added some of the lines, by git's diff or by its own note.
+    fn next_commit(&mut self) -> Result<Option<Blamed>> {
+        self.blamer.next_commit_by_notes(&mut |commit, path, line| {
+            let note = self.notes.get(commit);
+            note.is_some() && FileOrigins::new(commit, note.as_deref(), path).accounts_for(line)
+        })
+    }
+
+    /// Takes from `blamed` the lines that its commit's note accounts for.
+    fn take_named(&mut self, blamed: &mut Blamed) -> Result<()> {
+        let commit = blamed.commit;
+        let Some(note) = self.notes.get(commit) else {
+            return Ok(());
+        };
+        let mut origins = FileOrigins::new(commit, Some(&note), &blamed.path);
+        let mut movers = Movers::of(Some(&note));
+        let path = Rc::new(blamed.path.clone());
+        let mut completed: HashMap<*const Origin, Rc<Origin>> = HashMap::default();
+        let mut moved: HashMap<&str, Lines> = HashMap::default();
+        for (asked, line) in std::mem::take(&mut blamed.lines) {
+            if let Some(origin) = origins.named(line) {
+                let origin = completed
+                    .entry(Rc::as_ptr(&origin))
+                    .or_insert_with(|| self.completed(origin));
+                self.found[asked].credit(Rc::clone(origin), &path, line);
+            } else if let Some(carried) = origins.carried(line)
+                && let Some(from) = &carried.from
+            {
+                let earlier =
+                    (from.line as usize).saturating_sub(1) + (line - carried.lines().start);
+                moved.entry(&from.path).or_default().push((asked, earlier));
+                self.found[asked].pass(commit, movers.get(carried.interaction.as_ref()));
+                // This holds if the parent turns out not to have the line.
+                self.found[asked].credit(origins.at(line), &path, line);
+            } else {
+                blamed.lines.push((asked, line));
+            }
+        }
+        for (path, lines) in moved {
+            self.ask_parent(commit, &RepoPath::from(path), lines)?;
+        }
+        Ok(())
+    }
+
+    /// Asks about those of `lines` that the first parent of `commit` has at `path`. A note can say
+    /// anything.
+    fn ask_parent(&mut self, commit: Oid, path: &RepoPath, mut lines: Lines) -> Result<()> {
+        let repo = self.reader.repo;
+        let Some(&parent) = repo
+            .commit(commit)?
+            .parents
+            .first()
+            .filter(|&&parent| repo.has(parent))
+        else {
+            return Ok(());
+        };
+        let Some(text) = repo.text(repo.entry(repo.commit(parent)?.tree, path)?)? else {
+            return Ok(());
+        };
+        lines.retain(|&(_, line)| line < text.len());
+        if lines.is_empty() {
+            return Ok(());
+        }
+        self.blamer.ask(parent, path, lines)
+    }
+
+    /// Sends on the lines that a commit only carried, and answers for those that it wrote.
+    fn take_rest(&mut self, looked: LookedThrough) -> Result<()> {
+        let Blamed {
+            commit,
+            path,
+            lines,
+        } = looked.written;
+        let note = self.notes.get(commit);
+        let mut origins = FileOrigins::new(commit, note.as_deref(), &path);
+        if !looked.earlier.is_empty() {
+            let mut movers = Movers::of(note.as_deref());
+            let line_of: HashMap<usize, usize> = looked.all.into_iter().collect();
+            for earlier in looked.earlier {
+                for (asked, _) in &earlier.lines {
+                    let carried = line_of.get(asked).and_then(|&line| origins.carried(line));
+                    self.found[*asked].pass(
+                        commit,
+                        movers.get(carried.and_then(|carried| carried.interaction.as_ref())),
+                    );
+                }
+                self.blamer
+                    .ask(earlier.commit, &earlier.path, earlier.lines)?;
+            }
+        }
+        let path = Rc::new(path);
+        for (asked, line) in lines {
+            self.found[asked].credit(origins.at(line), &path, line);
+        }
+        Ok(())
+    }
+
+    /// `origin`, with the text that its note withholds, if that is wanted and this clone's journal
+    /// has it.
+    fn completed(&self, origin: Rc<Origin>) -> Rc<Origin> {
+        if self.reader.reads_journals
+            && origin.evidence == Evidence::Unsure
+            && let Some(turn) = origin.interactions.first()
+            && turn.withheld
+            && !turn.forgotten
+            && let Some(whole) = uncommitted::whole_turn(self.reader.repo, turn)
+        {
+            let mut origin = Origin::clone(&origin);
+            origin.interactions = vec![whole];
+            return Rc::new(origin);
+        }
+        origin
+    }
+}
+
+impl Found {
+    fn credit(&mut self, origin: Rc<Origin>, path: &Rc<RepoPath>, line: usize) {
+        self.origin = Some(origin);
+        self.written_at = Some((Rc::clone(path), line));
+    }
+
+    /// Records that `commit` only carried the line. Commits come newest first, and the latest is
+    /// told.
+    fn pass(&mut self, commit: Oid, mover: Option<Rc<Interaction>>) {
+        self.via.get_or_insert(commit);
+        if self.moved_by.is_none() {
+            self.moved_by = mover;
+        }
+    }
+}
+
+/// The turns of one note that formatted or moved lines.
+struct Movers<'a> {
+    note: Option<&'a Note>,
+    known: HashMap<&'a InteractionId, Rc<Interaction>>,
+}
+
+impl<'a> Movers<'a> {
+    fn of(note: Option<&'a Note>) -> Self {
+        Movers {
+            note,
+            known: HashMap::default(),
+        }
+    }
+
+    fn get(&mut self, id: Option<&InteractionId>) -> Option<Rc<Interaction>> {
+        let note = self.note?;
+        let turn = note.interaction(id?)?;
+        Some(Rc::clone(
+            self.known
+                .entry(&turn.id)
+                .or_insert_with(|| Rc::new(note.spelled_out(turn))),
+        ))
+    }
+}

@@ -1,0 +1,275 @@
+//! Gives each line that a commit adds to a file one of the four answers: agent, unsure, carried or
+//! person.
+
+use std::ops::Range;
+
+use anyhow::Result;
+use foldhash::{HashMap, HashSet};
+
+use super::file::{Placed, PlacedLines};
+use super::subject::Subject;
+use crate::attribution::{Block, Shape, Trace};
+use crate::base::words::count;
+use crate::claims::{Author, Role, Run};
+use crate::note::Spot;
+use crate::repo::{Repo, RepoPath};
+
+/// Who did what to one file.
+pub struct FileLines {
+    pub path: RepoPath,
+    pub is_generated: bool,
+    /// How many lines git shows as added, if the file has lines.
+    pub added: Option<usize>,
+    /// How many as removed.
+    pub deleted: Option<usize>,
+    /// The lines that it writes and that a claim is on. The others are a person's.
+    pub runs: Vec<Run>,
+    /// The lines that it only formats, moves or copies.
+    pub carried: Vec<CarriedRun>,
+    /// The turns that deleted some of its lines.
+    pub deleters: Vec<Author>,
+    /// The turns that changed it, with nothing to say which lines are theirs.
+    pub changers: Vec<Author>,
+    /// The start of what it writes.
+    pub sample: String,
+}
+
+/// Older lines in a row.
+pub struct CarriedRun {
+    pub lines: Range<usize>,
+    /// The turn that carried them.
+    pub mover: Option<Author>,
+    /// Where the parent has the first, if only the mover's claim shows that.
+    pub from: Option<Spot>,
+}
+
+impl FileLines {
+    /// Every author that the file's evidence names, sure or not.
+    pub fn authors(&self) -> impl Iterator<Item = &Author> {
+        let writers = self.runs.iter().map(|run| &run.author);
+        let movers = self.carried.iter().filter_map(|run| run.mover.as_ref());
+        writers
+            .chain(movers)
+            .chain(&self.deleters)
+            .chain(&self.changers)
+    }
+
+    /// The turns that are known to have worked on it.
+    pub fn workers(&self) -> impl Iterator<Item = &Author> {
+        self.authors()
+            .filter(|author| author.is_sure() || self.changers.contains(author))
+    }
+}
+
+/// The answers for `file`, which is one of `all` that `subject` changes.
+pub(super) fn of(
+    repo: &Repo,
+    subject: &Subject,
+    file: &Placed<'_>,
+    all: &[Placed<'_>],
+) -> Result<FileLines> {
+    let mut answer = FileLines {
+        path: file.change.path.clone(),
+        is_generated: file.is_generated,
+        added: None,
+        deleted: None,
+        runs: Vec::new(),
+        carried: Vec::new(),
+        deleters: file.deleters.iter().copied().cloned().collect(),
+        changers: file.changers.iter().copied().cloned().collect(),
+        sample: String::new(),
+    };
+    if let Some(lines) = &file.lines {
+        let sources = find_sources(repo, subject, file, lines, all)?;
+        answer.added = Some(lines.outcome.added);
+        answer.deleted = Some(lines.outcome.deleted);
+        answer.runs = written_runs(lines, &sources, file.changers.first().copied());
+        answer.carried = carried_runs(lines, sources);
+        answer.sample = lines.sample.clone();
+    }
+    if log::log_enabled!(log::Level::Debug) {
+        explain(&answer);
+    }
+    Ok(answer)
+}
+
+/// Where the parent has the lines that look written, and that a turn is known to have only moved or
+/// copied.
+///
+/// A diff sees no move in one line that has new neighbours, nor in a copy. A line that the parent
+/// lacks was a person's, and not yet committed.
+fn find_sources(
+    repo: &Repo,
+    subject: &Subject,
+    file: &Placed<'_>,
+    lines: &PlacedLines<'_>,
+    all: &[Placed<'_>],
+) -> Result<HashMap<usize, Spot>> {
+    let mut sources = HashMap::default();
+    let mut by_file: HashMap<&RepoPath, Vec<usize>> = HashMap::default();
+    for (run, mover) in lines.movers.runs() {
+        let Role::Moved { from } = &mover.role else {
+            continue;
+        };
+        for line in run
+            .filter(|&line| lines.outcome.is_open(line) && lines.outcome.owners.get(line).is_none())
+        {
+            by_file.entry(from).or_default().push(line);
+        }
+    }
+    if by_file.is_empty() {
+        return Ok(sources);
+    }
+    let (Some(tree), Some(committed)) =
+        (repo.tree_of(subject.parent)?, repo.text(file.change.new)?)
+    else {
+        return Ok(sources);
+    };
+    for (from, wanted) in by_file {
+        let changed = all
+            .iter()
+            .find(|other| other.change.path == *from || other.change.old_path() == from);
+        let old_path = changed.map_or(from, |other| other.change.old_path());
+        let mut copied = Vec::new();
+        if old_path != file.change.old_path()
+            && let Some(original) = repo.text(repo.entry(tree, old_path)?)?
+        {
+            copied = Trace::new(&original, &committed).origins;
+        }
+        let gone = changed
+            .and_then(|other| other.lines.as_ref())
+            .map_or(&[][..], |lines| &lines.outcome.gone);
+        let mut unused: HashMap<Shape, Vec<usize>> = HashMap::default();
+        for (line, shape) in gone.iter().flat_map(Block::entries) {
+            unused.entry(shape).or_default().insert(0, line);
+        }
+        for line in wanted {
+            let moved = unused
+                .get_mut(&Shape::of(committed.line(line)))
+                .and_then(Vec::pop);
+            if let Some(origin) = copied.get(line).copied().flatten().or(moved) {
+                sources.insert(
+                    line,
+                    Spot {
+                        path: old_path.to_string(),
+                        line: origin as u32 + 1,
+                    },
+                );
+            }
+        }
+    }
+    Ok(sources)
+}
+
+/// The runs of written lines that are not a person's for lack of a claim. Where a `changer` is
+/// known to have changed the file somewhere, those are unsure.
+fn written_runs(
+    lines: &PlacedLines<'_>,
+    sources: &HashMap<usize, Spot>,
+    changer: Option<&Author>,
+) -> Vec<Run> {
+    let outcome = &lines.outcome;
+    // With no claim at all, the note says of the whole file that it has no line evidence.
+    let Some(changer) = changer.filter(|_| !outcome.owners.is_empty()) else {
+        return Run::all(&outcome.owners);
+    };
+    let unsure = Author {
+        role: Role::Unsure { command: None },
+        ..changer.clone()
+    };
+    let mut owners = outcome.owners.clone();
+    for line in outcome.written() {
+        if owners.get(line).is_none() && !sources.contains_key(&line) {
+            owners.set(line..line + 1, Some(&unsure));
+        }
+    }
+    Run::all(&owners)
+}
+
+fn carried_runs(lines: &PlacedLines<'_>, mut sources: HashMap<usize, Spot>) -> Vec<CarriedRun> {
+    let mut numbers: Vec<usize> = lines
+        .outcome
+        .carried()
+        .chain(sources.keys().copied())
+        .collect();
+    numbers.sort_unstable();
+    let mut runs: Vec<CarriedRun> = Vec::new();
+    for line in numbers {
+        // A turn that seemed to write an older line has put it there.
+        let claimed = lines
+            .outcome
+            .claimed
+            .get(line)
+            .filter(|author| author.is_sure());
+        let mover = lines.movers.get(line).or(claimed);
+        let from = sources.remove(&line);
+        match runs.last_mut() {
+            Some(last) if last.goes_on_with(line, mover, from.as_ref()) => last.lines.end += 1,
+            _ => runs.push(CarriedRun {
+                lines: line..line + 1,
+                mover: mover.cloned(),
+                from,
+            }),
+        }
+    }
+    runs
+}
+
+impl CarriedRun {
+    fn goes_on_with(&self, line: usize, mover: Option<&Author>, from: Option<&Spot>) -> bool {
+        let next = self.from.as_ref().map(|from| Spot {
+            line: from.line + self.lines.len() as u32,
+            ..from.clone()
+        });
+        self.lines.end == line
+            && self.mover.as_ref().map(|own| &own.id) == mover.map(|mover| &mover.id)
+            && next.as_ref() == from
+    }
+}
+
+/// Logs why each line of `file` has its answer.
+fn explain(file: &FileLines) {
+    let path = &file.path;
+    let mut unclaimed = file.added.unwrap_or(0);
+    for Run { lines, author } in &file.runs {
+        let source = author.note.map_or("its journal".to_owned(), |note| {
+            format!("the note of {}", note.short())
+        });
+        let why = match author.role {
+            _ if author.corrected.is_some() => "is as a person corrected it".to_owned(),
+            Role::Unsure { .. } => format!(
+                "is unsure: it changed while turn {} ran a command, by {source}",
+                author.id
+            ),
+            _ => format!("is the agent's: turn {} wrote it, by {source}", author.id),
+        };
+        log::debug!("{path}:{}-{} {why}", lines.start + 1, lines.end);
+        unclaimed = unclaimed.saturating_sub(lines.len());
+    }
+    for CarriedRun { lines, mover, .. } in &file.carried {
+        let by = mover
+            .as_ref()
+            .map_or("no turn".to_owned(), |mover| format!("turn {}", mover.id));
+        log::debug!(
+            "{path}:{}-{} is carried: the parent has it, and {by} formatted or moved it",
+            lines.start + 1,
+            lines.end
+        );
+        unclaimed = unclaimed.saturating_sub(lines.len());
+    }
+    let others: HashSet<_> = file
+        .deleters
+        .iter()
+        .chain(&file.changers)
+        .map(|author| author.id.as_str())
+        .collect();
+    if !others.is_empty() {
+        log::debug!("{path} is changed by the turns {others:?}, with no added line to show");
+    }
+    if file.changers.is_empty() && (unclaimed > 0 || file.authors().next().is_none()) {
+        log::debug!(
+            "{path}: {} a person's: no claim is on them",
+            count(unclaimed, "line")
+        );
+    }
+}

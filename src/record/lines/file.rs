@@ -1,0 +1,184 @@
+//! Places the evidence about one changed file in it.
+
+use anyhow::Result;
+use foldhash::HashSet;
+
+use super::evidence::{Listed, Origin};
+use super::subject::Subject;
+use crate::attribution::{Key, Outcome, Owners, Text};
+use crate::claims::{self, Author, Claim, Proof, Role, State, Stored, Touch};
+use crate::note::is_generated;
+use crate::repo::{Attributes, Change, Repo};
+
+/// One changed file, and the evidence about it.
+pub(super) struct Job<'a> {
+    pub change: &'a Change,
+    pub claims: Vec<Listed<'a, Claim>>,
+    pub touches: Vec<Listed<'a, Touch>>,
+}
+
+/// One changed file, with its evidence placed.
+pub(super) struct Placed<'a> {
+    pub change: &'a Change,
+    pub is_generated: bool,
+    /// Its lines, unless it has none.
+    pub lines: Option<PlacedLines<'a>>,
+    /// Each claim, with what is left of it if it was applied.
+    pub claims: Vec<(Listed<'a, Claim>, Option<Owners<&'a Author>>)>,
+    /// The turns that deleted some of its lines.
+    pub deleters: Vec<&'a Author>,
+    /// The turns that changed it, with nothing to say where.
+    pub changers: Vec<&'a Author>,
+    /// The indexes of the ledger's touches that those came from.
+    pub used_touches: Vec<usize>,
+}
+
+pub(super) struct PlacedLines<'a> {
+    pub outcome: Outcome<&'a Author>,
+    /// For each line, the turn that formatted, moved or copied it there.
+    pub movers: Owners<&'a Author>,
+    /// The start of what it writes.
+    pub sample: String,
+}
+
+impl<'a> Placed<'a> {
+    pub(super) fn outcome(&mut self) -> Option<&mut Outcome<&'a Author>> {
+        Some(&mut self.lines.as_mut()?.outcome)
+    }
+}
+
+impl<'a> Job<'a> {
+    pub(super) fn place(
+        &self,
+        stored: Stored<'_>,
+        subject: &Subject,
+        attributes: Attributes,
+    ) -> Result<Placed<'a>> {
+        let path = &self.change.path;
+        let texts = if attributes.opaque {
+            None
+        } else {
+            self.texts(stored.repo, subject)?
+        };
+        let committed = texts.as_ref().map(|(committed, _)| committed);
+        let mut placed = Placed {
+            change: self.change,
+            is_generated: attributes
+                .generated
+                .unwrap_or_else(|| is_generated(path, committed)),
+            lines: None,
+            claims: Vec::new(),
+            deleters: Vec::new(),
+            changers: Vec::new(),
+            used_touches: Vec::new(),
+        };
+        let mut removed = HashSet::default();
+        match &texts {
+            Some((committed, parents)) => {
+                let claims: Vec<&Claim> = self.claims.iter().map(|claim| claim.item).collect();
+                let placement = claims::place(
+                    &claims,
+                    parents,
+                    committed,
+                    || self.working(stored, subject),
+                    &stored,
+                );
+                removed.extend(&placement.outcome.gone_keys);
+                placed.claims = self.claims.iter().copied().zip(placement.left).collect();
+                let sample = crate::note::sample(
+                    placement.outcome.written().map(|line| committed.line(line)),
+                );
+                placed.lines = Some(PlacedLines {
+                    outcome: placement.outcome,
+                    movers: placement.movers,
+                    sample,
+                });
+            }
+            None => {
+                for &claim in self
+                    .claims
+                    .iter()
+                    .filter(|claim| claim.item.state != State::Discarded)
+                {
+                    placed
+                        .changers
+                        .extend(claim.item.authors().filter(|author| author.is_sure()));
+                    placed.claims.push((claim, Some(Owners::none(0))));
+                }
+            }
+        }
+        for &touch in &self.touches {
+            self.try_touch(stored, touch, &removed, &mut placed);
+        }
+        Ok(placed)
+    }
+
+    /// The committed text and that of each parent, unless one has no lines.
+    fn texts(&self, repo: &Repo, subject: &Subject) -> Result<Option<(Text, Vec<Text>)>> {
+        let mut entries = vec![self.change.old];
+        for &tree in &subject.merged {
+            match repo.entry(tree, &self.change.path)? {
+                Some(entry) => entries.push(Some(entry)),
+                None => entries.push(repo.entry(tree, self.change.old_path())?),
+            }
+        }
+        let parents = entries
+            .into_iter()
+            .map(|entry| repo.text(entry))
+            .collect::<Result<Option<Vec<Text>>>>()?;
+        Ok(repo.text(self.change.new)?.zip(parents))
+    }
+
+    fn working(&self, stored: Stored<'_>, subject: &Subject) -> Option<Text> {
+        if !subject.is_from_working_files {
+            return None;
+        }
+        let (_, text) = stored.working(&stored.repo.worktree_name(), &self.change.path)?;
+        Some(text)
+    }
+
+    /// Credits `touch` if the commit holds it. `removed` are the keys of the lines that the commit
+    /// removes.
+    fn try_touch(
+        &self,
+        stored: Stored<'_>,
+        touch: Listed<'a, Touch>,
+        removed: &HashSet<Key>,
+        placed: &mut Placed<'a>,
+    ) {
+        let Touch {
+            author,
+            proof,
+            worktree,
+            ..
+        } = touch.item;
+        let (holds, list) = match proof {
+            Proof::Removed(keys) => {
+                let is_deleted_unread = placed.lines.is_none() && self.change.new.is_none();
+                (
+                    is_deleted_unread || keys.iter().any(|key| removed.contains(key)),
+                    &mut placed.deleters,
+                )
+            }
+            Proof::Left(version) => {
+                let working = stored.working(worktree, &self.change.path);
+                (
+                    working.is_some_and(|(now, _)| now == *version),
+                    &mut placed.changers,
+                )
+            }
+            Proof::Changed => (true, &mut placed.changers),
+        };
+        if !holds {
+            return;
+        }
+        // Version 1 of the ledger also kept touches that nothing ties to the turn. Those from a
+        // note stand as it had them.
+        if author.role == Role::Wrote || author.note.is_some() {
+            list.push(author);
+        }
+        if let Origin::Pending(index) = touch.origin {
+            placed.used_touches.push(index);
+        }
+    }
+}

@@ -1,0 +1,230 @@
+//! Finds the commits that a rebase made, and which old ones each replaces.
+
+use anyhow::Result;
+use foldhash::{HashMap, HashSet};
+
+use super::change::{ChangedLine, changed_lines};
+use super::commit::{Making, NewCommit};
+use crate::base::error;
+use crate::repo::{Action, Commit, LogEntry, Oid, RebaseStep, Repo, RepoPath, Revisions};
+
+/// How many commits one rebase is taken to replace.
+const MAX_REPLACED: usize = 10_000;
+
+/// The entries of the rebase that starts `entries`, unless it is still under way and git has not
+/// said that it `is_done`.
+pub(super) fn entries_of<'a>(
+    repo: &Repo,
+    entries: &'a [LogEntry],
+    is_done: bool,
+) -> Option<&'a [LogEntry]> {
+    let next = (1..entries.len()).find(|&index| is_step(&entries[index], RebaseStep::Start));
+    let own = &entries[..next.unwrap_or(entries.len())];
+    if let Some(end) = own
+        .iter()
+        .position(|entry| is_step(entry, RebaseStep::Finish) || is_step(entry, RebaseStep::Abort))
+    {
+        return Some(&own[..=end]);
+    }
+    if next.is_none() && repo.is_rebasing() {
+        return is_done.then_some(own);
+    }
+    // No entry marks the end of a rebase that was quit, or that was not on a branch.
+    let last = own
+        .iter()
+        .rposition(|entry| matches!(entry.action, Action::Rebase(_)))?;
+    Some(&own[..=last])
+}
+
+/// The commits that the rebase of `entries` made and kept, each with the index of its entry.
+pub(super) fn commits_of(repo: &Repo, entries: &[LogEntry]) -> Result<Vec<(usize, NewCommit)>> {
+    let (Some(start), Some(end)) = (entries.first(), entries.last()) else {
+        return Ok(Vec::new());
+    };
+    if is_step(end, RebaseStep::Abort) || !repo.has(end.new) {
+        return Ok(Vec::new());
+    }
+    let Some(old_tip) = old_tip(repo, start, end)? else {
+        return Ok(Vec::new());
+    };
+    let kept: HashSet<Oid> = repo
+        .list(&Revisions::between(Some(start.new), end.new), MAX_REPLACED)?
+        .into_iter()
+        .collect();
+    let mut indexes = Vec::new();
+    let mut commits = Vec::new();
+    for (index, entry) in entries.iter().enumerate() {
+        if kept.contains(&entry.new)
+            && let Some(new) = NewCommit::of_entry(repo, entry)?
+        {
+            indexes.push(index);
+            commits.push(new.commit);
+        }
+    }
+    let mut old = Vec::new();
+    for id in repo.list(&Revisions::between(Some(end.new), old_tip), MAX_REPLACED)? {
+        old.push(repo.commit(id)?);
+    }
+
+    let mut made: Vec<(usize, NewCommit)> =
+        indexes.into_iter().zip(pair(repo, commits, &old)).collect();
+    for (index, new) in &mut made {
+        new.is_squash = is_step(&entries[*index], RebaseStep::Fold);
+        if entries[*index].action.is_git_commit() {
+            widen_if_changed(repo, new, &old);
+        }
+    }
+    let folds = entries
+        .iter()
+        .filter(|entry| is_step(entry, RebaseStep::Fold))
+        .count();
+    let mut squashes = made.iter_mut().filter(|(_, new)| new.is_squash);
+    if let (Some((_, only)), None) = (squashes.next(), squashes.next()) {
+        let predecessors = &mut only.predecessors;
+        // With one squash, and as many old commits left over as were folded, none of those was
+        // dropped.
+        if predecessors.others.len() + predecessors.replaced.len() == folds + 1 {
+            predecessors.replaced.append(&mut predecessors.others);
+        }
+    }
+    Ok(made)
+}
+
+/// Where the rewritten branch was. `git rebase main topic` starts from another branch than that.
+fn old_tip(repo: &Repo, start: &LogEntry, end: &LogEntry) -> Result<Option<Oid>> {
+    let mut tip = None;
+    if let Some(branch) = end.detail.strip_prefix("returning to ") {
+        let moves = repo.recent_log(branch)?;
+        tip = moves
+            .iter()
+            .rfind(|entry| entry.new == end.new)
+            .and_then(|entry| entry.old);
+    }
+    if tip.is_none() && repo.is_rebasing() {
+        tip = repo
+            .state_head("rebase-merge/orig-head")
+            .or_else(|| repo.state_head("ORIG_HEAD"));
+    }
+    Ok(tip.or(start.old).filter(|&tip| repo.has(tip)))
+}
+
+/// A commit that was changed at a stop may have been given lines of any other of the `old` ones.
+fn widen_if_changed(repo: &Repo, new: &mut NewCommit, old: &[Commit]) {
+    let Some(own) = old.iter().find(|old| new.predecessors.replaced == [old.id]) else {
+        return;
+    };
+    if Likeness::by_lines(repo, own) != Likeness::by_lines(repo, &new.commit) {
+        new.predecessors.others = old
+            .iter()
+            .map(|old| old.id)
+            .filter(|&id| id != own.id)
+            .collect();
+    }
+}
+
+/// Says for each `new` commit which of the `old` ones it replaces, and which others it may hold
+/// lines of.
+///
+/// A rewrite keeps the author and the date, and mostly the subject. Where several commits are alike
+/// in those, their lines tell. An old commit that no new one is like was squashed, split or
+/// dropped, so its lines may be anywhere.
+pub(super) fn pair(repo: &Repo, new: Vec<Commit>, old: &[Commit]) -> Vec<NewCommit> {
+    let mut made: Vec<NewCommit> = new
+        .into_iter()
+        .map(|commit| NewCommit::new(commit, Making::Rebased))
+        .collect();
+    let mut taken = HashSet::default();
+    for likeness in Likeness::SUREST_FIRST {
+        let mut unpaired: Vec<&mut NewCommit> = made
+            .iter_mut()
+            .filter(|new| new.predecessors.replaced.is_empty())
+            .collect();
+        let free: Vec<&Commit> = old.iter().filter(|old| !taken.contains(&old.id)).collect();
+        if unpaired.is_empty() || free.is_empty() {
+            break;
+        }
+        let mut alike: HashMap<(&str, Likeness), Vec<Oid>> = HashMap::default();
+        for (old, looks) in free
+            .iter()
+            .zip(repo.map(&free, |repo, old| likeness(repo, old)))
+        {
+            if let Some(looks) = looks {
+                alike
+                    .entry((&old.author.email, looks))
+                    .or_default()
+                    .push(old.id);
+            }
+        }
+        let all_looks = repo.map(&unpaired, |repo, new| likeness(repo, &new.commit));
+        for (new, looks) in unpaired.iter_mut().zip(all_looks) {
+            let Some(looks) = looks else { continue };
+            if let Some(&[only]) = alike
+                .get(&(new.commit.author.email.as_str(), looks))
+                .map(Vec::as_slice)
+            {
+                new.predecessors.replaced.push(only);
+                taken.insert(only);
+            }
+        }
+    }
+    for new in &mut made {
+        let is_unpaired = new.predecessors.replaced.is_empty();
+        new.predecessors.others = old
+            .iter()
+            .map(|old| old.id)
+            .filter(|id| is_unpaired || !taken.contains(id))
+            .collect();
+    }
+    made
+}
+
+fn is_step(entry: &LogEntry, step: RebaseStep) -> bool {
+    entry.action == Action::Rebase(step)
+}
+
+/// Something that a rewrite may leave of a commit.
+#[derive(PartialEq, Eq, Hash)]
+enum Likeness {
+    DateAndSubject(i64, String),
+    Subject(String),
+    Date(i64),
+    Lines(Vec<RepoPath>, Vec<ChangedLine>),
+}
+
+impl Likeness {
+    const SUREST_FIRST: [fn(&Repo, &Commit) -> Option<Self>; 4] = [
+        |_, commit| {
+            Some(Self::DateAndSubject(
+                commit.author.seconds,
+                commit.subject(),
+            ))
+        },
+        |_, commit| Some(Self::Subject(commit.subject())),
+        |_, commit| Some(Self::Date(commit.author.seconds)),
+        Self::by_lines,
+    ];
+
+    /// A commit with no lines is like no other.
+    fn by_lines(repo: &Repo, commit: &Commit) -> Option<Self> {
+        Self::read_lines(repo, commit).unwrap_or_else(|error| {
+            log::warn!(
+                "{} is not compared: {}",
+                commit.id.short(),
+                error::causes(&error)
+            );
+            None
+        })
+    }
+
+    fn read_lines(repo: &Repo, commit: &Commit) -> Result<Option<Self>> {
+        let changes = repo.commit_changes(commit)?;
+        let lines = changed_lines(repo, &changes)?;
+        if lines.is_empty() {
+            return Ok(None);
+        }
+        Ok(Some(Self::Lines(
+            changes.into_iter().map(|change| change.path).collect(),
+            lines,
+        )))
+    }
+}
