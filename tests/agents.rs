@@ -91,12 +91,13 @@ fn one_patch_adds_changes_and_moves_files_from_a_subfolder() {
 fn gemini_pairs_calls_without_ids_and_its_hook_context_is_stripped() {
     let repo = with("gemini");
     let send = sender(&repo, ".gemini/settings.json", json!({"session_id": "s"}));
+    repo.at("sub");
     for (prompt, tool, input) in [
         ("one", "replace", json!({"file_path": "app.py"})),
         (
             "two",
             "run_shell_command",
-            json!({"command": "edit ../app.py", "dir_path": "sub"}),
+            json!({"command": "sed -i s/a/b/ ../app.py", "dir_path": "sub"}),
         ),
     ] {
         let call = json!({"tool_name": tool, "tool_input": input});

@@ -258,7 +258,7 @@ fn a_save_during_a_long_command_is_not_claimed() {
     let saved = repo.json("why app.py:4")["ranges"][0].take();
     assert_eq!(
         json!([saved["by_ai"], saved["evidence"]]),
-        json!([null, "file"])
+        json!([null, "unsure"])
     );
 }
 

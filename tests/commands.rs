@@ -4,6 +4,7 @@ use crate::support::{Repo, Value, json, lines};
 
 fn two_commits() -> Repo {
     let repo = Repo::new();
+    repo.sh("git config agentnote.talk all");
     let session = repo.session();
     session.prompt("plan 再試行").reply("We could retry.");
     session
@@ -46,9 +47,9 @@ fn blame_why_has_the_promised_shape() {
         json!({"id": id, "prompt": prompt, "response": response, "agent": "claude", "session_id": session, "model": "model-1", "contexts": []})
     };
     let expected = json!({"path": "src/net.py", "ranges": [
-        {"start": 4, "end": 4, "commit": repo.rev("HEAD"), "via": null, "by_ai": null, "evidence": "none", "interactions": []},
-        {"start": 5, "end": 6, "commit": commit, "via": null, "by_ai": true, "evidence": "line",
-         "interactions": [turn(1, "one =1+1", "=SUM(A1)"), turn(0, "plan 再試行", "We could retry.")]},
+        {"start": 4, "end": 4, "commit": repo.rev("HEAD"), "via": null, "moved_by": null, "command": null, "by_ai": null, "evidence": "none", "interactions": []},
+        {"start": 5, "end": 6, "commit": commit, "via": null, "moved_by": null, "command": null, "by_ai": true, "evidence": "line",
+         "interactions": [turn(1, "one =1+1", "=SUM(A1)"), turn(0, "plan 再試行",  "We could retry.")]},
     ]});
     for args in [
         "why src/net.py:4-9",
@@ -262,7 +263,7 @@ fn an_empty_answer_says_what_to_do() {
 fn stats_add_up_by_every_key() {
     let repo = two_commits();
     let usage = json!({"input": 20, "output": 10, "cache_read": 200, "cache_write": 0});
-    let total = json!({"commits": 2, "total_added": 8, "ai_added": 3, "ai_ratio": 38, "written": 4, "accepted_ratio": 75, "surviving": 2, "usage": usage});
+    let total = json!({"commits": 2, "total_added": 8, "ai_added": 3, "unsure": 0, "carried": 0, "ai_ratio": 38, "written": 4, "accepted_ratio": 75, "surviving": 2, "usage": usage});
     assert_eq!(repo.json("stats --surviving")["total"], total);
     for (by, key, added) in [
         ("agent", "claude", 8),

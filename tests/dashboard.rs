@@ -30,12 +30,13 @@ fn authors(story: &Value) -> Vec<(String, String)> {
 
 #[test]
 fn each_line_of_a_pull_request_a_commit_and_a_file_has_its_prompt() {
-    let repo = Repo::new();
+    let repo = Repo::with_remote();
     repo.sh("git switch -qc topic");
     repo.insert("app.py", 15, 1);
     let first = repo.agent_commit("one", "app.py", 8);
     repo.agent_commit("two", "app.py", 9);
     repo.sh("git switch -q main && git merge -q --no-ff topic -m \"Merge branch 'topic'\" -m 'Add lines' -m 'See merge request team/app!12'");
+    repo.sh("git push -q");
     repo.sh("git agentnote dashboard --out ../site");
     let file = format!(
         "file/{}",
@@ -54,7 +55,7 @@ fn each_line_of_a_pull_request_a_commit_and_a_file_has_its_prompt() {
 
 #[test]
 fn a_reply_can_run_and_load_nothing() {
-    let repo = Repo::new();
+    let repo = Repo::with_remote();
     repo.session()
         .prompt("one")
         .insert("app.py", 0, 1)
@@ -62,6 +63,7 @@ fn a_reply_can_run_and_load_nothing() {
             "**bold** [a](javascript:alert(1)) ![i](https://example.com/i.png)\n\n{HOSTILE}"
         ));
     let commit = repo.commit("Work");
+    repo.sh("git push -q");
     repo.sh("git agentnote dashboard --out ../site");
     let reply = piece(&repo, &format!("commit/{commit}"))["turns"][0]["reply"].take();
     let reply = reply.as_str().unwrap();
@@ -76,7 +78,7 @@ fn a_reply_can_run_and_load_nothing() {
 
 #[test]
 fn a_site_keeps_nothing_that_is_forgotten_or_not_shared() {
-    let repo = Repo::new();
+    let repo = Repo::with_remote();
     repo.session()
         .prompt("secret plan")
         .insert("app.py", 0, 1)
@@ -86,6 +88,8 @@ fn a_site_keeps_nothing_that_is_forgotten_or_not_shared() {
         repo.sh(&format!("{command} agentnote dashboard --out ../site"));
         any_file_holds(&repo.root.join("../site"), "secret plan")
     };
+    assert!(!holds("git"), "the commit is not pushed");
+    repo.sh("git push -q");
     assert_eq!(
         [
             "git",
@@ -133,12 +137,14 @@ fn the_first_view_does_not_grow_with_the_history() {
         let repo = Repo::plain();
         repo.noted_commits(commits, |number| step_note(number, "Go on."));
         let server = Running::start(&repo, "dashboard");
-        http(
-            &server.address(),
-            "GET /data/index.js HTTP/1.1\r\nhost: localhost",
+        let (address, base) = server.url();
+        let response = http(
+            &address,
+            &format!("GET {base}data/index.js HTTP/1.1\r\nhost: localhost"),
             b"",
-        )
-        .len()
+        );
+        assert!(response.starts_with("HTTP/1.1 200"));
+        response.len()
     });
     assert!(sizes[1] < sizes[0] + 100, "{sizes:?}");
 }
@@ -147,9 +153,21 @@ fn the_first_view_does_not_grow_with_the_history() {
 fn the_server_only_reads_and_only_for_its_own_name() {
     let repo = Repo::new();
     let server = Running::start(&repo, "dashboard");
-    let address = server.address();
-    let get =
-        |path: &str, host: &str| http(&address, &format!("{path} HTTP/1.1\r\nhost: {host}"), b"");
+    let (address, base) = server.url();
+    let unknowing = http(
+        &address,
+        "GET /data/index.js HTTP/1.1\r\nhost: localhost",
+        b"",
+    );
+    assert!(unknowing.starts_with("HTTP/1.1 40"), "{unknowing}");
+    let get = |request: &str, host: &str| {
+        let request = request.replacen('/', &base, 1);
+        http(
+            &address,
+            &format!("{request} HTTP/1.1\r\nhost: {host}"),
+            b"",
+        )
+    };
     assert!(get("GET /", &address).contains("cross-origin-resource-policy: same-origin"));
     for (request, host, status) in [
         ("GET /", "example.com", 403),

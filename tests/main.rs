@@ -12,6 +12,7 @@ mod support;
 
 mod action;
 mod agents;
+mod answers;
 mod attribution;
 mod bad_input;
 mod blame;
@@ -23,8 +24,10 @@ mod forget;
 mod formats;
 mod import;
 mod layers;
+mod leaks;
 mod logbook;
 mod memory;
+mod privacy;
 mod programs;
 mod prompts;
 mod recall;

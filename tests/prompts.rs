@@ -17,8 +17,9 @@ fn sources(repo: &Repo) -> Vec<String> {
 }
 
 #[test]
-fn a_note_holds_the_talk_since_the_last_commit() {
+fn with_all_talk_a_note_holds_that_since_the_last_commit() {
     let repo = Repo::new();
+    repo.sh("git config agentnote.talk all");
     let session = repo.session();
     session.prompt("User: a\nBot: b\nUser: c\nBot: d").end();
     session.prompt("plan it").end();

@@ -12,7 +12,7 @@ fn branch() -> Repo {
     repo.sh("git switch -qc topic");
     let session = repo.session();
     session
-        .prompt("talk about the options that we have here")
+        .prompt("talk about the options that we have in app.py")
         .end();
     session
         .prompt("one adds the three lines that we talked about just now")
@@ -43,7 +43,7 @@ fn rendered(markdown: &str) -> String {
 }
 
 #[test]
-fn json_has_every_field_and_no_note_is_not_zero() {
+fn json_has_every_field_and_a_commit_with_no_note_counts_as_peoples() {
     let repo = branch();
     repo.insert("app.py", 0, 12);
     repo.commit("File evidence");
@@ -51,7 +51,7 @@ fn json_has_every_field_and_no_note_is_not_zero() {
     repo.sh(&format!("git notes --ref=agentnote add -m '{note}'"));
     let mut report = repo.json("pr");
     let commits = report["commits"].take();
-    let sums = json!({"overall_ai_ratio": 94, "overall_method": "mixed", "model": "model-1", "total_commits": 3, "tracked_commits": 2, "total_prompts": 2, "commits": null});
+    let sums = json!({"overall_ai_ratio": 38, "overall_method": "mixed", "overall_lines": {"ai_added": 3, "total_added": 8, "deleted": 0, "unsure": 12}, "model": "model-1", "total_commits": 3, "tracked_commits": 2, "total_prompts": 2, "commits": null});
     assert_eq!(report, sums);
     let fields: Vec<&String> = commits[0].as_object().unwrap().keys().collect();
     assert_eq!(
@@ -297,7 +297,7 @@ fn limits_and_failures_are_retried_within_a_bound() {
         (429, "retry-after: 0\r\n"),
         (403, "x-ratelimit-remaining: 0\r\nx-ratelimit-reset: 1\r\n"),
     ];
-    assert!(matches!(attempt(&passing), (ran, 5) if ran.code == 0));
+    assert!(matches!(attempt(&passing), (ran, 6) if ran.code == 0));
     assert!(
         matches!(attempt(&[(429, "retry-after: 0\r\n"); 9]), (ran, 4) if ran.code == 1 && ran.err.contains("HTTP 429"))
     );
@@ -403,4 +403,25 @@ fn the_manuals_gitlab_jobs_report_carry_and_publish() {
     ));
     repo.sh("git switch -q main && git pull -q");
     assert_eq!(repo.json("blame-why app.py:3")["ranges"][0]["by_ai"], true);
+}
+
+#[test]
+fn a_description_that_becomes_a_commit_message_gets_no_report() {
+    let repo = branch();
+    let forge = Forge::start();
+    let post = format!("{} git agentnote pr --update 5", forge.github());
+    repo.sh("git push -q origin topic");
+    forge.state().description = Some("Adds lines.".to_owned());
+    repo.sh(&post);
+    assert!(forge.description().contains("one adds"));
+
+    forge.state().settings = json!({"squash_merge_commit_message": "PR_BODY"});
+    repo.sh(&post);
+    assert_eq!(forge.description().trim(), "Adds lines.");
+    assert!(
+        forge.state().comments[0]["body"]
+            .as_str()
+            .unwrap()
+            .contains("one adds")
+    );
 }

@@ -208,7 +208,7 @@ fn a_squash_holds_each_prompt_once_with_its_session() {
         repo.sh("git switch -qc topic");
         let first = repo.session();
         let second = repo.session();
-        first.prompt("plan").end();
+        first.prompt("plan app.py").end();
         first
             .prompt("one")
             .insert("app.py", 3, 2)
@@ -217,7 +217,7 @@ fn a_squash_holds_each_prompt_once_with_its_session() {
         repo.sh("git commit -qm Work app.py");
         second.prompt("two").insert("app.py", 5, 2).end();
         repo.sh(&format!("git commit -qa --fixup HEAD && {squash}"));
-        assert_eq!(repo.prompts("HEAD"), ["plan", "one", "two"]);
+        assert_eq!(repo.prompts("HEAD"), ["plan app.py", "one", "two"]);
         assert_eq!(
             repo.json("why app.py:6")["ranges"][0]["interactions"][0]["session_id"],
             second.id

@@ -52,7 +52,7 @@ fn init_twice_and_deinit_leave_every_byte_as_it_was() {
             repo.read(".claude/settings.json")
                 .matches("hook --agent claude")
                 .count(),
-            9
+            11
         );
         assert!(
             repo.sh("git agentnote init --agent claude")
@@ -192,10 +192,8 @@ fn what_is_added_to_a_git_hook_of_ours_goes_on_running() {
             .starts_with("Nothing to change")
     );
     repo.agent_commit("one", "app.py", 3);
-    assert!(
-        repo.sh("git push -q && git ls-remote")
-            .contains("refs/notes/agentnote")
-    );
+    repo.sh("git push -q");
+    assert!(repo.sh("git ls-remote").contains("refs/notes/agentnote"));
 
     let script = repo.read(".git/hooks/pre-push");
     repo.script(
@@ -359,7 +357,12 @@ fn a_root_commit_has_a_note_and_an_empty_remote_works() {
     repo.check("app.py");
     repo.commit("Root");
     let ran = repo.attempt("git init -q --bare ../../remote.git && git remote add origin ../../remote.git && git push -qu origin main && git pull -q");
-    assert_eq!((ran.code, ran.err), (0, String::new()));
+    assert!(
+        ran.code == 0 && ran.err.contains("without text"),
+        "{}",
+        ran.err
+    );
+    repo.sh("git agentnote sync --trust origin");
     repo.teammate("bob").check("app.py");
 }
 

@@ -26,12 +26,7 @@ fn eight_clones_that_push_at_once_lose_nothing_and_never_force() {
             scope.spawn(move || {
                 clone.agent_commit(&format!("task{number}"), "app.py", 3);
                 start.wait();
-                assert_eq!(
-                    clone
-                        .attempt(&format!("git push -q origin HEAD:refs/heads/b{number}"))
-                        .err,
-                    ""
-                );
+                clone.sh(&format!("git push -q origin HEAD:refs/heads/b{number}"));
             });
         }
     });
@@ -121,8 +116,9 @@ fn settings_limit_what_leaves() {
         repo.json("sync --dry-run")["notes"][0]["note"]["interactions"][0]["prompt"],
         ""
     );
-    repo.sh("git -c agentnote.share=full push -q");
-    assert!(noted_on(&repo, REMOTE) == 1 && !repo.has_object_with(REMOTE, "private"));
+    repo.sh("git commit -q --allow-empty -m More && git -c agentnote.share=full push -q");
+    assert_eq!(noted_on(&repo, REMOTE), 1);
+    assert!(!repo.has_object_with(REMOTE, "private"));
     repo.sh("rm .agentnote.toml && git agentnote init --agent claude --share prompts && git agentnote sync");
     assert!(
         repo.has_object_with(REMOTE, "one private")
@@ -178,6 +174,7 @@ fn with_pushing_off_a_report_or_a_site_has_no_text() {
         .insert("app.py", 3, 2)
         .end();
     repo.commit("Work");
+    repo.sh("git -c agentnote.push=false push -q");
     let shows = |git: &str| {
         let report = repo.sh(&format!(
             "{git} agentnote dashboard --out ../site && {git} agentnote pr HEAD~"
@@ -194,7 +191,7 @@ fn with_pushing_off_a_report_or_a_site_has_no_text() {
 }
 
 #[test]
-fn a_remote_with_a_mirror_gets_the_notes_itself() {
+fn a_second_address_of_the_remote_gets_no_text() {
     for mirrored in [
         "set-url --add --push origin $url; git remote set-url --add --push",
         "set-url --add",
@@ -204,14 +201,11 @@ fn a_remote_with_a_mirror_gets_the_notes_itself() {
             "url=$(git remote get-url origin); git remote {mirrored} origin ../mirror.git"
         ));
         repo.agent_commit("one", "app.py", 3);
-        assert_eq!(
-            repo.attempt("git init -q --bare ../mirror.git && git push -q")
-                .err,
-            ""
-        );
-        assert_eq!(
-            (noted_on(&repo, REMOTE), noted_on(&repo, "../mirror.git")),
-            (1, 0),
+        repo.sh("git init -q --bare ../mirror.git && git push -q");
+        assert!(repo.has_object_with(REMOTE, "\"one\""), "{mirrored}");
+        assert_eq!(noted_on(&repo, "../mirror.git"), 1, "{mirrored}");
+        assert!(
+            !repo.has_object_with("../mirror.git", "\"one\""),
             "{mirrored}"
         );
     }
@@ -257,8 +251,14 @@ fn a_fork_gets_no_teammates_prompt() {
     ada.sh("git push -q origin main topic");
     let bob = ada.teammate("bob");
     bob.sh("git merge -q --squash origin/topic && git commit -qm Squash && git agentnote record --force --commit HEAD~");
-    bob.agent_commit("bobs own", "lib.py", 3);
+    bob.session()
+        .prompt("bobs own")
+        .insert("lib.py", 3, 3)
+        .end();
+    bob.commit("Work");
     bob.sh("git init -q --bare ../fork.git && git remote add fork ../fork.git && git push -q fork main");
+    assert!(!bob.has_object_with("../fork.git", "bobs own"));
+    bob.sh("git agentnote sync --trust fork");
     let notes = bob.sh("git --git-dir=../fork.git log -p refs/notes/agentnote");
     assert!(
         notes.contains("bobs own") && !notes.contains("adas") && noted_on(&bob, "../fork.git") == 2
@@ -275,25 +275,26 @@ fn agent_notes_refspec_is_replaced_before_it_costs_a_note() {
 }
 
 #[test]
-fn a_refusal_is_told_in_one_line_and_the_code_is_pushed() {
+fn a_refusal_is_remembered_and_told_at_the_next_push() {
     let repo = Repo::with_remote();
     repo.script(
         &format!("{REMOTE}/hooks/update"),
         "#!/bin/sh\ncase $1 in refs/notes/*) echo try >> tries; exit 1; esac\n",
     );
     repo.agent_commit("one", "app.py", 3);
+    repo.sh("git push -q");
+    repo.agent_commit("two", "app.py", 9);
     let ran = repo.attempt("git push -q");
     assert!(
-        ran.code == 0 && ran.err.lines().count() == 1 && ran.err.contains("without their notes"),
+        ran.code == 0 && ran.err.lines().count() == 1 && ran.err.contains("the server refuses"),
         "{}",
         ran.err
     );
-    assert_eq!(
-        (
-            repo.rev("origin/main"),
-            repo.read(&format!("{REMOTE}/tries")).lines().count()
-        ),
-        (repo.rev("HEAD"), 3)
+    assert_eq!(repo.rev("origin/main"), repo.rev("HEAD"));
+    assert_eq!(repo.read(&format!("{REMOTE}/tries")), "try\n");
+    assert!(
+        repo.sh("git agentnote status")
+            .contains("the server refuses")
     );
 
     // A server that checks authors and messages takes ours.
@@ -306,28 +307,17 @@ fn a_refusal_is_told_in_one_line_and_the_code_is_pushed() {
 }
 
 #[test]
-fn a_remote_that_stops_answering_holds_the_push_up_only_so_long() {
+fn a_push_does_not_wait_for_its_notes() {
     let repo = Repo::with_remote();
-    let wait = "while [ -d \"$PWD\" ] && [ ! -e done ] && [ $((n += 1)) -lt 60 ]; do sleep 1; done";
+    // The server takes the notes only once somebody has written to this pipe.
+    repo.sh(&format!("mkfifo {REMOTE}/gate"));
     repo.script(
         &format!("{REMOTE}/hooks/update"),
-        &format!("#!/bin/sh\ncase $1 in refs/notes/*) {wait}; exit 1; esac\n"),
+        "#!/bin/sh\ncase $1 in refs/notes/*) cat gate;; esac\n",
     );
     repo.agent_commit("one", "app.py", 3);
-    let ran = repo.attempt("git push -q");
-    repo.write(&format!("{REMOTE}/done"), "");
-    assert!(
-        ran.code == 0 && ran.err.contains("did not answer"),
-        "{}",
-        ran.err
-    );
-    assert_eq!(
-        (
-            repo.rev("origin/main"),
-            &repo.json("status")["unpushed_notes"]
-        ),
-        (repo.rev("HEAD"), &json!(1))
-    );
+    repo.sh(&format!("git push -q && echo open > {REMOTE}/gate"));
+    assert_eq!(noted_on(&repo, REMOTE), 1);
 }
 
 #[test]

@@ -107,7 +107,7 @@ fn a_copy_keeps_the_authors_of_its_lines() {
         "cp app.py copy.py",
         "cp a*.py copy.py",
         "cp app.py copy.py && echo 'copy_1 = added(1)' >> copy.py",
-        "sed '1s/.*/copy_2 = changed(2)/' app.py > copy.py",
+        "sed '1s/.*/unsure_2 = changed(2)/' app.py > copy.py",
     ] {
         let (repo, session, _) = with_work();
         session.prompt("copy").shell(command).end();

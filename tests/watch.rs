@@ -286,7 +286,7 @@ fn to_do_lists_are_followed() {
 fn telemetry_counts_once_however_it_is_sent() {
     let repo = patient();
     let watch = Running::start(&repo, "watch --json --no-notify --otlp 0");
-    let address = watch.address();
+    let address = watch.url().0;
     let post = |path: &str, headers: &str, body: &[u8]| {
         http(
             &address,

@@ -74,9 +74,10 @@ impl Agent for Cursor {
             "afterTabFileEdit" => Kind::EditEnd(call("Tab"), edit()?),
             "preToolUse" if is_writer => Kind::Ready,
             "beforeShellExecution" => Kind::Ready,
-            "postToolUse" | "postToolUseFailure" if is_writer => {
-                Kind::Ran(call(tool), Command::of_system_shell(tool == "Shell", input))
-            }
+            "postToolUse" | "postToolUseFailure" if is_writer => match edited_file(tool, input) {
+                Some(path) => Kind::EditEnd(call(tool), vec![FileEdit::at(path)]),
+                None => Kind::Ran(call(tool), Command::of_system_shell(tool == "Shell", input)),
+            },
             "afterShellExecution" => Kind::Ran(call(tool), Command::of_system_shell(true, payload)),
             "afterAgentResponse" => Kind::Reply(json::text(&payload["text"]).unwrap_or_default()),
             "stop" => Kind::TurnEnd {
@@ -149,4 +150,13 @@ impl Agent for Cursor {
     fn resume_command(&self, session: &SessionId) -> Option<String> {
         Some(format!("cursor-agent --resume {session}"))
     }
+}
+
+/// The file that the `input` of one of Cursor's own edit tools names. Through Claude Code's
+/// settings, no `afterFileEdit` says so.
+fn edited_file(tool: &str, input: &Value) -> Option<String> {
+    if tool == "Shell" || !WRITERS.contains(&tool) {
+        return None;
+    }
+    json::text(&input["file_path"]).or_else(|| json::text(&input["path"]))
 }

@@ -31,8 +31,7 @@ pub struct Outcome<O> {
     pub added: usize,
     /// The number of lines that git shows as removed. A merge removes none.
     pub deleted: usize,
-    /// For each claim, its lines that are not in the commit.
-    pub unspent: Vec<Owners<O>>,
+
     /// The first parent's lines of which nothing is left in this file.
     pub gone: Vec<Block>,
     /// The keys of the lines that are `gone`, to compare with stored ones.
@@ -55,11 +54,9 @@ pub fn attribute<O: Copy + Eq>(
     claims: &[Claim<'_, O>],
 ) -> Outcome<O> {
     let mut claimed = Owners::none(committed.len());
-    let mut unspent = Vec::with_capacity(claims.len());
+
     for claim in claims {
-        let (found, lost) = claim.mapped_onto(committed);
-        claimed.overlay(&found);
-        unspent.push(lost);
+        claimed.overlay(&claim.mapped_onto(committed));
     }
 
     let traces: Vec<Trace> = parents
@@ -92,7 +89,6 @@ pub fn attribute<O: Copy + Eq>(
         claimed,
         added: is_added.iter().filter(|&&is_added| is_added).count(),
         deleted: 0,
-        unspent,
         gone: Vec::new(),
         gone_keys: Vec::new(),
         fresh: Vec::new(),
@@ -127,9 +123,9 @@ fn exclude_lines_of_parent(trace: &Trace, is_added: &mut [bool], open: &mut [boo
 
 /// Keeps those committed `lines` that `parent` has only in another wrapping, if at all.
 ///
-/// A claim on such a line stands. An agent turns `debug!(a)` into `log::debug!(a)`, and a formatter
-/// puts `a` on a line of its own. That looks like old text wrapped, but the claim, which followed
-/// each step, knows that it is a piece of the agent's line.
+/// A claim on such a line stands. An agent adds a name to a long import, and a formatter puts each
+/// name on a line of its own. Most of those look like old imports sorted, but the claim, which
+/// followed each step, knows that they are pieces of the agent's line.
 fn retain_pieces(lines: &mut Vec<usize>, parent: &Text, committed: &Text, trace: &Trace) {
     // One minified line can be the origin of thousands, so its shape is worked out once.
     let mut shapes: HashMap<usize, Shape> = HashMap::default();
@@ -164,12 +160,13 @@ pub fn discount_moves<O: Copy + Eq>(files: &mut [&mut Outcome<O>]) {
 }
 
 impl<O: Copy + Eq> Claim<'_, O> {
-    /// The owners of the lines of `text`, and those of this claim's lines that `text` lacks.
-    fn mapped_onto(&self, text: &Text) -> (Owners<O>, Owners<O>) {
+    /// The owners of the lines of `text`.
+    fn mapped_onto(&self, text: &Text) -> Owners<O> {
         if self.text.bytes() == text.bytes() {
-            return (self.owners.clone(), Owners::none(0));
+            return self.owners.clone();
         }
-        self.owners.follow(&Trace::new(self.text, text), None)
+        let (found, _) = self.owners.follow(&Trace::new(self.text, text), None);
+        found
     }
 }
 

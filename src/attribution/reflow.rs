@@ -1,7 +1,7 @@
 //! Matches lines that a formatter wrapped, joined or punctuated differently, by their tokens.
 //!
-//! The words of both sides are diffed, which gives *runs* of equal words. A new line comes from the
-//! old lines that hold its words, if one run covers all of these lines from end to end, and if the
+//! The words of both sides are diffed, which gives *runs* of equal words. A *passage* is a part of
+//! a run that is whole lines on both sides. Its new lines come from its old ones, if the
 //! punctuation around each word differs only in what is optional. So the three lines
 //!
 //! ```text
@@ -10,7 +10,8 @@
 //! )
 //! ```
 //!
-//! come from `total = add(a, b)`, and none of them from `total = add(a, b, c)`.
+//! come from `total = add(a, b)`, and none of them from `total = add(a, b, c)`. Likewise, a
+//! paragraph that was rewrapped around an edit is no passage, and is all the editor's.
 
 use std::cmp::Reverse;
 use std::ops::Range;
@@ -237,36 +238,58 @@ struct Matcher<'a> {
 }
 
 impl Matcher<'_> {
+    /// Cuts `run` wherever a line ends on both sides, and links each of the passages between.
     fn link_run(&mut self, run: &Hunk) {
-        let before = self.before;
-        let after = self.after;
-
-        // For each word of the run, whether its old line is free and survives whole.
-        let mut survives = vec![false; run.old.len()];
-        for words in before.whole_lines(run.old.clone()) {
-            let offset = words.start - run.old.start;
-            if !self.is_used(before.word(words.start).line)
-                && before.line_survives_in(words.clone(), after, run.new.start + offset)
-            {
-                survives[offset..offset + words.len()].fill(true);
-            }
-        }
-
-        for words in after.whole_lines(run.new.clone()) {
-            let offset = words.start - run.new.start;
-            let twins = run.old.start + offset..run.old.start + offset + words.len();
-            let line = after.word(words.start).line;
-            if self.is_linked(line)
-                || survives[offset..offset + words.len()].contains(&false)
-                || !after.line_survives_in(words.clone(), before, twins.start)
-            {
+        let mut last_cut = None;
+        for (old, new) in (run.old.start..=run.old.end).zip(run.new.start..) {
+            if !self.before.breaks_before(old) || !self.after.breaks_before(new) {
                 continue;
             }
+            let Some((old_start, new_start)) = last_cut.replace((old, new)) else {
+                continue;
+            };
+            let passage = Hunk {
+                old: old_start..old,
+                new: new_start..new,
+            };
+            if self.is_only_laid_out_anew(&passage) {
+                self.link_passage(&passage);
+            }
+        }
+    }
+
+    /// Whether each line of `passage` is free, and has all that matters of it on the other side.
+    fn is_only_laid_out_anew(&self, passage: &Hunk) -> bool {
+        let before = self.before;
+        let after = self.after;
+        for words in before.whole_lines(passage.old.clone()) {
+            let twin = passage.new.start + (words.start - passage.old.start);
+            let line = before.word(words.start).line;
+            if self.is_used(line) || !before.line_survives_in(words, after, twin) {
+                return false;
+            }
+        }
+        for words in after.whole_lines(passage.new.clone()) {
+            let twin = passage.old.start + (words.start - passage.new.start);
+            let line = after.word(words.start).line;
+            if self.is_linked(line) || !after.line_survives_in(words, before, twin) {
+                return false;
+            }
+        }
+        true
+    }
+
+    fn link_passage(&mut self, passage: &Hunk) {
+        let before = self.before;
+        let after = self.after;
+        for words in after.whole_lines(passage.new.clone()) {
+            let first_twin = passage.old.start + (words.start - passage.new.start);
+            let twins = first_twin..first_twin + words.len();
             let sources = before.word(twins.start).line..before.word(twins.end - 1).line + 1;
             for source in sources.clone() {
                 self.is_used[source - before.lines.start] = true;
             }
-            self.link(line, sources);
+            self.link(after.word(words.start).line, sources);
             self.link_punctuation_before(words.end, twins.end);
             self.link_blank_lines_above(words.start, twins.start);
         }

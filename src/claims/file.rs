@@ -91,7 +91,7 @@ impl<T: Texts> FileEdit<'_, T> {
                 line.into_author(if self.is_sure() { self.writer } else { &unsure }),
             ));
         }
-        reassigned.extend(self.undone(claims));
+        reassigned.extend(self.undone(claims, &after));
 
         let mut is_added = vec![false; step.lines_after];
         for block in &added {
@@ -260,7 +260,7 @@ impl<T: Texts> FileEdit<'_, T> {
 
     /// An undo writes nothing. Each line that it brings back has the author that it had when it was
     /// set aside among `claims`.
-    fn undone(&self, claims: &[Claim]) -> Vec<(usize, Option<Author>)> {
+    fn undone(&self, claims: &[Claim], after: &Owners<&Author>) -> Vec<(usize, Option<Author>)> {
         let FileEdit {
             edit, step, texts, ..
         } = *self;
@@ -287,9 +287,16 @@ impl<T: Texts> FileEdit<'_, T> {
                 );
             }
         }
-        step.added
-            .iter()
-            .flat_map(Block::lines)
+        let mut lines: Vec<usize> = step.added.iter().flat_map(Block::lines).collect();
+        // The turn may have put some of them back in earlier steps.
+        lines
+            .extend((0..text.len()).filter(|&line| {
+                after.get(line) == Some(self.writer) && owners.get(line).is_some()
+            }));
+        lines.sort_unstable();
+        lines.dedup();
+        lines
+            .into_iter()
             .map(|line| (line, owners.get(line).cloned()))
             .collect()
     }

@@ -178,8 +178,9 @@ impl Conversation<'_, '_> {
                 continue;
             };
             let is_replaced = self.replaced.contains(&source);
-            let is_sifted =
-                self.settings.talk == Talk::All || (is_replaced && note.talk_is_related);
+            // A note with no lines does not tell work from talk, and must lose nothing to an amend.
+            let is_whole = note.talk_is_related || !note.has_line_evidence();
+            let is_sifted = self.settings.talk == Talk::All || (is_replaced && is_whole);
             let bystanders: HashSet<&InteractionId> = note
                 .files
                 .iter()

@@ -58,9 +58,20 @@ pub(super) fn authors(
             .filter(|claim| claim.state == State::Live);
         let claimed: HashSet<&RepoPath> = live.map(|claim| &claim.path).collect();
         changes.retain(|change| !claimed.contains(&change.path));
+        // Where a reset was seen to throw lines away, one of them that comes back may as well be
+        // typed.
+        let reset: HashSet<&RepoPath> = ledger
+            .claims()
+            .iter()
+            .filter(|claim| {
+                claim.state == State::Discarded
+                    && claim.authors().any(|author| author.note.is_some())
+            })
+            .map(|claim| &claim.path)
+            .collect();
         let (whole, typed): (Vec<Change>, Vec<Change>) = changes
             .into_iter()
-            .partition(|change| is_checked_out(repo, change));
+            .partition(|change| !reset.contains(&change.path) && is_checked_out(repo, change));
         search.whole_files(&whole)?;
         if replaced.is_empty() && typed.len() <= MAX_FILES_IN_PART {
             search.parts_of_files(&typed)?;

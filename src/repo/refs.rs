@@ -161,13 +161,14 @@ impl Repo {
 
     /// Drops the reflog of one of our refs, which would keep its old commits from being collected.
     pub fn drop_reflog(&self, name: &str) -> Result<()> {
-        if self.has_reftable() {
-            self.git(["reflog", "expire", "--expire=all", name])
-                .output()
-                .map(drop)
-        } else {
-            crate::base::files::remove(&self.common_dir.join("logs").join(name))
+        if !self.has_reftable() {
+            return crate::base::files::remove(&self.common_dir.join("logs").join(name));
         }
+        if self.resolve(name)?.is_some() {
+            self.git(["reflog", "expire", "--expire=all", name])
+                .output()?;
+        }
+        Ok(())
     }
 
     /// The address that the user's commits have.

@@ -22,6 +22,8 @@ pub struct State {
     pub failures: VecDeque<(u16, &'static str)>,
     /// Whether the next new comment is saved, and the answer then lost.
     pub loses_answer: bool,
+    /// The repository's settings.
+    pub settings: Value,
     pub pages: Value,
     pub pulls: Vec<Value>,
     pub requests: Vec<String>,
@@ -168,6 +170,7 @@ impl Forge {
             _ if text.chars().count() > 65_536 && !is_gitlab => {
                 (422, json!({"message": "Body is too long"}))
             }
+            ("GET", "", _) => (200, state.settings.clone()),
             ("GET", "/user", _) if state.is_job => refused,
             ("GET", "/user", _) => (200, json!({"id": OUR_ID})),
             ("GET", "/pages", false) if !state.pages.is_null() => (200, state.pages.clone()),

@@ -212,16 +212,13 @@ impl Running {
         }
     }
 
-    /// The host and port in its next line.
-    pub fn address(&self) -> String {
-        self.line()
-            .split("http://")
-            .nth(1)
-            .unwrap()
-            .split('/')
-            .next()
-            .unwrap()
-            .to_owned()
+    /// The URL in its next line: the host with the port, and the path.
+    pub fn url(&self) -> (String, String) {
+        let line = self.line();
+        let (_, rest) = line.split_once("http://").unwrap();
+        let url = rest.split_whitespace().next().unwrap();
+        let (address, path) = url.split_at(url.find('/').unwrap_or(url.len()));
+        (address.to_owned(), path.to_owned())
     }
 
     pub fn send(&mut self, line: &Value) {

@@ -63,6 +63,13 @@ fn a_comma_in_prose_is_an_edit() {
 }
 
 #[test]
+fn a_paragraph_that_is_rewrapped_around_an_edit_is_all_written() {
+    let old = "// one two\n// three four\n// five\n";
+    let new = "// zero one\n// two three four\n// five\n";
+    assert_eq!(fresh_lines(old, new), ["// zero one", "// two three four"]);
+}
+
+#[test]
 fn making_a_comment_of_code_is_an_edit() {
     assert_edits(&[
         ("run()", "// run()"),

@@ -141,9 +141,9 @@ fn a_formatters_blank_lines_follow_the_line_above() {
 #[test]
 fn every_piece_of_an_edited_line_is_the_editors_once_it_is_wrapped() {
     let versions = [
-        ('.', "debug!(a, b);\n"),
-        ('a', "log::debug!(a, b);\n"),
-        ('.', "log::debug!(\n    a,\n    b\n);\n"),
+        ('.', "from a import b\n"),
+        ('a', "from a import c, b\n"),
+        ('.', "from a import (\n    b,\n    c,\n)\n"),
     ];
     assert_eq!(authors(&versions), "aaaa");
 }

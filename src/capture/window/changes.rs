@@ -11,7 +11,7 @@ use super::dirty::Dirty;
 use super::record::Window;
 use super::spelled::{self, Spelled};
 use super::verdict::{self, Facts, Source, Timing};
-use crate::attribution::Text;
+use crate::attribution::{Text, hunks};
 use crate::base::clock;
 use crate::capture::journal::{Edit, Evidence, Position};
 use crate::capture::presence;
@@ -261,7 +261,7 @@ impl Judge<'_> {
         }
         if let Some(after) = after
             && is_new
-            && !is_spelled
+            && !edit.spelled.contains(&(0..after.len()))
         {
             self.find_original(&mut edit, &after, effect)?;
         }
@@ -364,19 +364,21 @@ impl Judge<'_> {
             edit.copied_from = Some(named[index].path.clone());
             edit.before = named[index].version.clone();
         }
-        // The lines of a mere copy keep their authors. It is the turn's doing if the command says
-        // so.
-        if self
-            .comparison
-            .text(&edit.before)
-            .is_some_and(|before| before.bytes() == after.bytes())
-        {
+        let Some(original) = self.comparison.text(&edit.before) else {
+            return Ok(());
+        };
+        if original.bytes() == after.bytes() {
+            // The lines of a mere copy keep their authors. It is the turn's doing if the command
+            // says so.
             edit.evidence = if effect == Effect::Imported {
                 Evidence::Line
             } else {
                 Evidence::None
             };
             edit.brought.clear();
+        } else if effect == Effect::Spelled && is_all_spelled(edit, &original, after) {
+            // The command spells out all that it added to the copy.
+            edit.evidence = Evidence::Line;
         }
         Ok(())
     }
@@ -406,4 +408,10 @@ impl Judge<'_> {
         }
         Ok(self.named_files.get_or_insert_default())
     }
+}
+
+/// Whether the command of `edit` spells out every line that `after` adds to `original`.
+fn is_all_spelled(edit: &Edit, original: &Text, after: &Text) -> bool {
+    let mut added = hunks(original, after).into_iter().flat_map(|hunk| hunk.new);
+    added.all(|line| edit.spelled.iter().any(|lines| lines.contains(&line)))
 }
