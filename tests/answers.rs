@@ -225,3 +225,46 @@ fn a_generic_edit_need_not_repeat_its_tool() {
     repo.commit("Work");
     repo.check("app.py");
 }
+
+#[test]
+fn imports_that_an_agent_regroups_are_its_own_and_a_formatter_changes_no_author() {
+    for (is_typed, expected) in [(true, "one"), (false, "unnoted")] {
+        let repo = Repo::new();
+        repo.write("main.py", "from money import Rate, total\n");
+        repo.commit("Import");
+        let split = "from money import Rate\nfrom money import total\n";
+        let turn = repo.session().prompt("one");
+        if is_typed {
+            turn.write("main.py", split);
+        } else {
+            turn.call(
+                "Bash",
+                json!({"command": "ruff check --fix main.py"}),
+                || repo.write("main.py", split),
+            );
+        }
+        turn.end();
+        repo.commit("Split");
+        assert_eq!(repo.authors("main.py"), [expected; 2]);
+    }
+}
+
+#[test]
+fn a_copy_that_git_takes_for_the_original_is_the_agents_where_it_stands() {
+    let repo = Repo::new();
+    let body = "    db = connect()\n    rows = db.fetch(table)\n    db.close()\n    return rows\n";
+    repo.write("store.py", &format!("def load(table):\n{body}"));
+    repo.commit("Load");
+    repo.session()
+        .prompt("one")
+        .splice("store.py", 5, 0, &format!("def load_all(table):\n{body}"))
+        .end();
+    repo.splice("store.py", 2, 1, "    rows = db.fetch(table, limit=100)\n");
+    repo.commit("Limit");
+    assert_eq!(
+        repo.authors("store.py"),
+        [
+            "unnoted", "unnoted", "me", "unnoted", "unnoted", "one", "one", "one", "one", "one"
+        ]
+    );
+}

@@ -36,6 +36,9 @@ pub struct Outcome<O> {
     pub gone: Vec<Block>,
     /// The keys of the lines that are `gone`, to compare with stored ones.
     pub gone_keys: Vec<Key>,
+    /// The old lines that git shows as added because it took a new twin for them, each with its
+    /// line in the first parent.
+    pub mistaken: Vec<(usize, usize)>,
     /// The lines that the first parent does not have in any form.
     fresh: Vec<Block>,
     /// For each committed line, whether git shows it as added.
@@ -76,8 +79,9 @@ pub fn attribute<O: Copy + Eq>(
     for line in pieces {
         open[line] = true;
     }
+    let mut mistaken = Vec::new();
     if let Some((parent, trace)) = parents.first().zip(traces.first()) {
-        twins::conserve_claims(&mut claimed, &mut open, parent, committed, trace);
+        mistaken = twins::conserve_claims(&mut claimed, &mut open, parent, committed, trace);
     }
     let mut owners = claimed.clone();
     for line in (0..committed.len()).filter(|&line| !open[line]) {
@@ -91,6 +95,7 @@ pub fn attribute<O: Copy + Eq>(
         deleted: 0,
         gone: Vec::new(),
         gone_keys: Vec::new(),
+        mistaken,
         fresh: Vec::new(),
         is_added,
         open,

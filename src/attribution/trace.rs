@@ -5,6 +5,7 @@ use super::block::Block;
 use super::hunk::{Hunk, unchanged_origin};
 use super::key::Key;
 use super::moves::Pool;
+use super::shape::Shape;
 use super::text::Text;
 use super::{diff, imports, realign};
 
@@ -26,6 +27,8 @@ pub struct Trace {
     /// In order, the new lines that the diff pairs with an old line other than their origin,
     /// because formatting misled it.
     pub(super) mispaired: Vec<usize>,
+    /// In order, the new lines that are known only by what they import.
+    regrouped: Vec<usize>,
     /// The lines that are gone, in hunks that add nothing.
     deleted: Vec<Key>,
 }
@@ -47,7 +50,7 @@ impl Trace {
             kept: vec![false; old.len()],
         };
         matcher.link_aligned(&aligned.alignment);
-        matcher.link_imports();
+        let regrouped = matcher.link_imports();
         let is_formatted = matcher.has_linked_any_of(&hunks);
 
         let fresh = Block::gather(new, |line| matcher.origins[line].is_none());
@@ -68,12 +71,28 @@ impl Trace {
             fresh: Block::filter(&fresh, |line, _| origins[line].is_none()),
             gone,
             significant,
+            regrouped,
             mispaired: mispaired_lines(&hunks, &aligned.realigned, &origins),
             deleted: deleted_keys(old, &hunks, &kept),
             hunks,
             origins,
             kept,
         }
+    }
+
+    /// Whether `line` of `new` has old words in a new order or company: it is a regrouped import,
+    /// or part of a comment that was filled anew.
+    ///
+    /// From a formatter that is layout. Whoever types it has written the line.
+    pub fn is_reworded(&self, old: &Text, new: &Text, line: usize) -> bool {
+        const COMMENT_MARKS: [&[u8]; 4] = [b"//", b"# ", b"* ", b"-- "];
+        let Some(origin) = self.origins[line] else {
+            return false;
+        };
+        let text = new.line(line).trim_ascii_start();
+        let is_comment = COMMENT_MARKS.iter().any(|mark| text.starts_with(mark));
+        (is_comment || self.regrouped.binary_search(&line).is_ok())
+            && Shape::of(old.line(origin)) != Shape::of(text)
     }
 
     /// The keys of the lines that were removed with nothing written in their place. Only
@@ -144,9 +163,11 @@ impl Matcher<'_> {
         }
     }
 
-    fn link_imports(&mut self) {
+    /// Returns the new lines that it links, in order.
+    fn link_imports(&mut self) -> Vec<usize> {
+        let mut linked = Vec::new();
         if !self.has_loose_ends() {
-            return;
+            return linked;
         }
         let gone: Vec<usize> = (0..self.old.len())
             .filter(|&line| !self.kept[line])
@@ -156,7 +177,10 @@ impl Matcher<'_> {
             .collect();
         for link in imports::links(self.old, self.new, &gone, &fresh) {
             self.link_joined(link.sources.into_iter(), link.new);
+            linked.push(link.new);
         }
+        linked.sort_unstable();
+        linked
     }
 
     /// Whether both texts have a line that is not linked.

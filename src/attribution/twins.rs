@@ -3,7 +3,8 @@
 //! An agent copies a function below itself, and a person then changes the original. The commit's
 //! diff may take the copy for the old function, and the original for new. The agent's claim then
 //! lies on lines that the commit does not add, while their twins, which it does add, have no owner.
-//! Blame will stop at those twins, so that is where the claim must go.
+//! Next to an addition blame asks the note, so there the claim stays, and the twin is sent on to
+//! the parent. Anywhere else blame stops only at the twin, so that is where the claim must go.
 
 use std::ops::Range;
 
@@ -17,7 +18,8 @@ use super::shape::Shape;
 use super::text::Text;
 use super::trace::Trace;
 
-/// Moves owners from lines of `committed` that `parent` has to twins of theirs that are `open`.
+/// Makes claims count that lie on lines of `committed` which the diff takes for those of `parent`.
+/// Returns the twins that are no longer `open`, each with its line in the parent.
 ///
 /// Equal text is not enough: a person may write `return None` in one function while an agent
 /// rewrites another around its own. So the parent is diffed again, against the committed lines that
@@ -31,10 +33,11 @@ pub(super) fn conserve_claims<O: Copy + Eq>(
     parent: &Text,
     committed: &Text,
     trace: &Trace,
-) {
+) -> Vec<(usize, usize)> {
+    let mut mistaken = Vec::new();
     let takers = takers(owners, open, trace);
     if !has_stranded_claim(&takers, owners, open, committed) {
-        return;
+        return mistaken;
     }
     let unclaimed_origins = origins_of_unclaimed(owners, parent, committed);
     let successors = successors(trace, open, parent.len());
@@ -49,12 +52,20 @@ pub(super) fn conserve_claims<O: Copy + Eq>(
             && !is_visited[twin]
         {
             is_visited[twin] = true;
-            if let Some(owner) = owners.get(twin) {
+            let Some(owner) = owners.get(twin) else {
+                current = twin;
+                continue;
+            };
+            let can_stay = current == line && !open[twin] && is_near_addition(&trace.hunks, twin);
+            if can_stay && !has_only_slid(&trace.hunks, owners, committed, line, twin) {
+                open[twin] = true;
+                open[line] = false;
+                mistaken.push((line, origin));
+            } else {
                 owners.set(line..line + 1, Some(owner));
                 owners.set(twin..twin + 1, None);
-                break;
             }
-            current = twin;
+            break;
         }
     }
 
@@ -73,6 +84,34 @@ pub(super) fn conserve_claims<O: Copy + Eq>(
             open[line] |= original_is_gone && is_near_addition(&trace.hunks, line);
         }
     }
+    mistaken
+}
+
+/// Whether the diff has merely put an insertion a little higher or lower, so that it has `line` for
+/// `twin`. Either place is true then, and the diff's is the one that other tools show.
+fn has_only_slid<O: Copy + Eq>(
+    hunks: &[Hunk],
+    owners: &Owners<O>,
+    committed: &Text,
+    line: usize,
+    twin: usize,
+) -> bool {
+    let Some(hunk) = hunks.get(hunks.partition_point(|hunk| hunk.new.end <= line)) else {
+        return false;
+    };
+    if !hunk.old.is_empty() || line.abs_diff(twin) != hunk.new.len() {
+        return false;
+    }
+    let mut unowned = hunk
+        .new
+        .clone()
+        .filter(|&other| owners.get(other).is_none());
+    unowned.all(|other| {
+        let counterpart = (other + twin)
+            .checked_sub(line)
+            .filter(|&slid| slid < committed.len());
+        counterpart.is_some_and(|slid| committed.line(slid) == committed.line(other))
+    })
 }
 
 /// The lines that may take a claim: those that are open and have no owner.

@@ -188,6 +188,13 @@ impl Edit {
     pub fn involves_turn(&self) -> bool {
         self.evidence != Evidence::None || !self.spelled.is_empty()
     }
+
+    /// Whether the turn gave the text of `line` itself, to an edit tool or in a command. Other
+    /// lines are a program's output.
+    pub fn is_typed(&self, line: usize) -> bool {
+        let is_edit_tool = self.since.is_none() && self.evidence != Evidence::Unsure;
+        is_edit_tool || self.spelled.iter().any(|lines| lines.contains(&line))
+    }
 }
 
 /// Whether the turn wrote what an edit adds.

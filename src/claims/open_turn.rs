@@ -165,7 +165,9 @@ impl OpenTurn {
             };
             // Where text repeats, only as many lines can be back as were taken out.
             let shape = Shape::of(start.line(origin));
-            if let Some(count @ 1..) = missing.get_mut(&shape) {
+            if shape == Shape::of(after.line(line))
+                && let Some(count @ 1..) = missing.get_mut(&shape)
+            {
                 *count -= 1;
                 file.put_back.push(shape);
                 older.push(OlderLine {

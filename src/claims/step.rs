@@ -21,6 +21,17 @@ impl Step {
         let after = texts.text(&edit.after)?;
         let trace = Trace::new(&before, &after);
         let mut added = trace.fresh.clone();
+        let mut reworded = Vec::new();
+        for line in trace.hunks.iter().flat_map(|hunk| hunk.new.clone()) {
+            if edit.is_typed(line) && trace.is_reworded(&before, &after, line) {
+                reworded.push(line);
+            }
+        }
+        if !reworded.is_empty() {
+            added = Block::gather(&after, |line| {
+                trace.origins[line].is_none() || reworded.binary_search(&line).is_ok()
+            });
+        }
         for &blob in &edit.brought {
             if let Some(brought) = texts.text(&Version::Blob(blob)) {
                 let origins = Trace::new(&brought, &after).origins;

@@ -216,8 +216,15 @@ impl File {
     }
 
     /// The number of lines that are carried.
+    ///
+    /// Where git took an agent's new line for an old twin, that twin has a place to come from and
+    /// no turn that moved it. It stands for the new line in `added`, and is not counted here.
     pub fn carried_lines(&self) -> u64 {
-        count_lines(&self.carried)
+        let moved = self
+            .carried
+            .iter()
+            .filter(|run| run.interaction.is_some() || run.from.is_none());
+        moved.map(|run| run.lines().len() as u64).sum()
     }
 
     /// The latest correction of `line`.

@@ -25,8 +25,8 @@ fn a_copy_stays_the_agents_when_the_original_is_changed() {
     let copied = format!("{original}def load_all():\nopen()\nread()\nclose()\n");
     let changed = copied.replacen("read()", "read(9)", 1);
     let found = authors(&[('.', original), ('a', &copied), ('.', &changed)]);
-    // The diff takes the original's `close()` for the new one, so that is where the claim goes.
-    assert_eq!(found, "...aaaa.");
+    // The diff takes the original's `close()` for the new one, and the claim stays all the same.
+    assert_eq!(found, "....aaaa");
 }
 
 #[test]

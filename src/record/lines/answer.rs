@@ -106,6 +106,15 @@ fn find_sources(
     all: &[Placed<'_>],
 ) -> Result<HashMap<usize, Spot>> {
     let mut sources = HashMap::default();
+    for &(line, origin) in &lines.outcome.mistaken {
+        sources.insert(
+            line,
+            Spot {
+                path: file.change.old_path().to_string(),
+                line: origin as u32 + 1,
+            },
+        );
+    }
     let mut by_file: HashMap<&RepoPath, Vec<usize>> = HashMap::default();
     for (run, mover) in lines.movers.runs() {
         let Role::Moved { from } = &mover.role else {
@@ -193,6 +202,7 @@ fn carried_runs(lines: &PlacedLines<'_>, mut sources: HashMap<usize, Spot>) -> V
         .chain(sources.keys().copied())
         .collect();
     numbers.sort_unstable();
+    numbers.dedup();
     let mut runs: Vec<CarriedRun> = Vec::new();
     for line in numbers {
         // A turn that seemed to write an older line has put it there.

@@ -29,6 +29,16 @@ impl fmt::Display for Refused {
     }
 }
 
+/// There is no such thing, or the token may not see it.
+#[derive(Debug)]
+struct NotFound;
+
+impl fmt::Display for NotFound {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("the forge does not find it")
+    }
+}
+
 /// A failure that may pass, after the wait that the forge asks for if it does.
 #[derive(Debug)]
 struct Passing(Option<Duration>);
@@ -81,7 +91,7 @@ impl<'a> Client<'a> {
     pub fn commits_descriptions(&self) -> Result<bool> {
         let settings = match self.read(&format!("{}/{}", self.forge.api, self.forge.project)) {
             // A token may be let to write a description, and not to read the settings.
-            Err(error) if !error.is::<Passing>() => {
+            Err(error) if error.is::<Refused>() || error.is::<NotFound>() => {
                 log::debug!(
                     "the repository's settings are not known: {}",
                     error::causes(&error)
@@ -286,7 +296,7 @@ fn answer(status: u16, headers: HeaderMap, bytes: &[u8]) -> Result<(Value, Heade
         403 | 429 if wait.is_some() => error.context(Passing(wait)),
         403 => error.context(Refused),
         401 => error.context(hint("the token is wrong, or has expired")),
-        404 => error.context(hint(
+        404 => error.context(NotFound).context(hint(
             "check the number, and that the token can see the repository",
         )),
         500.. => error.context(Passing(wait)),
