@@ -105,3 +105,40 @@ fn a_journal_and_settings_of_version_1_make_a_note() {
         (vec!["1-2".to_owned()], "Work".to_owned())
     );
 }
+
+#[test]
+fn a_note_with_all_four_answers_opens_whole() {
+    let name = "notes/v1-answers.json";
+    let repo = noted("agentnote", name);
+    assert_eq!(
+        repo.note("HEAD"),
+        serde_json::from_str::<serde_json::Value>(&fixture(name)).unwrap()
+    );
+    assert_eq!(
+        answers(&repo),
+        json!([
+            [1, true, "line", ""],
+            [2, null, "unsure", ""],
+            [3, null, "none", null],
+            [4, false, "line", null]
+        ])
+    );
+}
+
+#[test]
+fn evidence_of_version_2_makes_a_note() {
+    let repo = Repo::new().at_time("2026-12-29T15:11:00Z");
+    repo.write("upload.py", "retries = 0\n");
+    repo.write("table.py", "limit = 0\n");
+    repo.commit("Files");
+    repo.sh(&format!(
+        "cp -R '{}/fixtures/evidence/v2/.' .git/agentnote",
+        env!("CARGO_MANIFEST_DIR")
+    ));
+    repo.write("upload.py", "retries = 0\nbackoff = 2\n");
+    repo.write("table.py", "limit = 0\nrows = 10\n");
+    repo.commit("Work");
+    assert_eq!(repo.authors("upload.py"), ["unnoted", "Retry"]);
+    assert_eq!(repo.json("why table.py:2")["ranges"][0]["command"], "make");
+    assert_eq!(repo.errors(), [""; 0]);
+}

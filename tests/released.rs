@@ -86,3 +86,15 @@ fn its_memories_and_those_of_its_team_are_listed() {
     assert!(listed.contains("Uploads go through the proxy"), "{listed}");
     assert!(listed.contains("Releases are cut on Tuesdays"), "{listed}");
 }
+
+#[test]
+fn its_hook_lines_fail_no_check_of_doctor() {
+    let report = released_clone().attempt("git agentnote doctor --json").out;
+    let report: serde_json::Value = serde_json::from_str(&report).unwrap();
+    let checks = report["checks"].as_array().unwrap();
+    let claude = checks
+        .iter()
+        .find(|check| check["name"] == "claude")
+        .unwrap();
+    assert_eq!(claude["level"], "warn");
+}

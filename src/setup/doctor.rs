@@ -275,8 +275,15 @@ fn agent_checks(root: &Path, agent: &dyn Agent, hooks: &Hooks) -> Result<Vec<Che
             "remove `disableAllHooks`, or set `hooksConfig.enabled`",
         )
     } else if !state.missing.is_empty() {
+        // An earlier release's hooks lack these, and still record every ordinary turn.
+        let is_minor = |hook: &&str| ["Interrupt", "StopFailure", "the plugin"].contains(hook);
+        let level = if state.missing.iter().all(is_minor) {
+            Level::Warn
+        } else {
+            Level::Fail
+        };
         Check::bad(
-            Level::Fail,
+            level,
             name,
             format!(
                 "these hooks are missing or outdated: {}",
