@@ -1,7 +1,8 @@
 """Gives the commits of the conformance suite's `private` group a neutral subject.
 
-The suite uses a turn's prompt as its commit's subject, and four scenarios then look for that prompt among the remote's objects. Git
-itself has put it there, in the commit. With this file as `--extra` they find it only if a note has leaked it.
+The suite uses a turn's prompt as its commit's subject, and four scenarios then look for that prompt among the
+remote's objects. Git itself has put it there, in the commit. With this file as `--extra` they find it only if a note
+has leaked it.
 """
 
 from suite.claude import Session

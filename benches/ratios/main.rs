@@ -8,6 +8,7 @@
 mod commits;
 mod events;
 mod features;
+mod pushes;
 mod reading;
 mod rig;
 
@@ -18,6 +19,7 @@ const GROUPS: &[(&str, fn())] = &[
     ("commit", commits::commit),
     ("record", commits::record),
     ("rebase", commits::rebase),
+    ("push", pushes::push),
     ("notes", reading::notes),
     ("blame", reading::blame),
     ("dashboard", features::dashboard),

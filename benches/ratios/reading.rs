@@ -60,14 +60,16 @@ pub fn notes() {
         move |round| {
             let remote = format!("../{round}{}.git", option.len());
             many.sh(&format!("git init -q --bare {remote}"));
-            many.job(&format!(
-                "git push -q{option} {remote} HEAD~75000:refs/heads/main"
+            many.sh(&format!("git agentnote sync --trust {remote}"));
+            // The notes are waited for: the process that sends them holds a copy of the output.
+            many.shell(&format!(
+                "git push -q{option} {remote} HEAD~75000:refs/heads/main 9>&2"
             ))
         }
     });
     compare(
         (
-            "First push of 25,000 noted commits",
+            "First push of 25,000 noted commits, until the notes have arrived",
             "the same without notes",
         ),
         1,
