@@ -189,6 +189,11 @@ fn a_mirror_push_works_unless_it_would_send_what_a_setting_forbids() {
     assert!(!repo.has_object_with("../mirror.git", "one mirrored"));
     repo.sh("git push -q --mirror ../mirror.git && git push -q --mirror origin");
     assert!(repo.has_object_with("../mirror.git", "one mirrored"));
+    let said = repo.sh("git agentnote forget HEAD");
+    assert!(
+        said.contains("mirror.git") && !said.contains("No remote"),
+        "{said}"
+    );
 }
 
 #[test]

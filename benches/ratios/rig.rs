@@ -266,7 +266,8 @@ impl Repo {
     }
 
     fn command(&self, program: &str) -> Command {
-        let binary = env!("CARGO_BIN_EXE_git-agentnote");
+        let built = env!("CARGO_BIN_EXE_git-agentnote");
+        let binary = std::env::var_os("AGENTNOTE_BENCH_BIN").unwrap_or(built.into());
         let path = std::env::var_os("PATH").unwrap();
         let path = Path::new(&binary)
             .parent()

@@ -96,6 +96,10 @@ pub(super) fn run(args: Args) -> Result<()> {
     let count: usize = answer.spans.iter().map(|span| span.lines.len()).sum();
     say!(ui, Plain: format!("Corrected {} of {path}.", render::count(count, "line")))?;
     for commit in answer.commits() {
+        if !outcome.noted.contains(&commit) {
+            render::commit_line(&mut ui, "  no note is needed for ", &repo.commit(commit)?)?;
+            continue;
+        }
         render::commit_line(&mut ui, "  in the note of ", &repo.commit(commit)?)?;
     }
     ui.finish()?;

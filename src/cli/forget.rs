@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail, ensure};
 use argh::{ArgsInfo, FromArgs};
+use jiff::Timestamp;
 use regex::Regex;
 use shell_words::quote;
 
@@ -84,8 +85,7 @@ pub(super) fn run(args: Args) -> Result<()> {
     for turn in &removal.turns {
         say!(ui, Commit: format!("  {}", turn.id), Plain: format!(" {}", ui::cut(turn.shown_prompt(), PROMPT_WIDTH)))?;
     }
-    let mut is_pushed = !removal.pushed.is_empty();
-    print_copies(&mut ui, &repo, &removal, "git")?;
+    let mut is_pushed = print_copies(&mut ui, &repo, &removal, "git")?;
 
     let by_id = Forget {
         ids: Some(
@@ -102,8 +102,7 @@ pub(super) fn run(args: Args) -> Result<()> {
         let there = forget_in(&other, &by_id, args.dry_run)?;
         let root = other.require_root()?.to_string_lossy();
         say!(ui, Plain: format!("{verb} {} in {root} too.", count(there.turns.len(), "turn")))?;
-        print_copies(&mut ui, &other, &there, &format!("git -C {}", quote(&root)))?;
-        is_pushed |= !there.pushed.is_empty();
+        is_pushed |= print_copies(&mut ui, &other, &there, &format!("git -C {}", quote(&root)))?;
         unreadable.extend(there.unreadable);
     }
     if !args.dry_run && unreadable.is_empty() {
@@ -163,8 +162,8 @@ fn other_clones(roots: &BTreeSet<PathBuf>) -> Result<Vec<Repo>> {
 }
 
 /// Names the copies that we cannot remove, and says how the person can. `git` starts a command in
-/// `repo`.
-fn print_copies(ui: &mut Ui, repo: &Repo, removal: &Removal, git: &str) -> Result<()> {
+/// `repo`. Returns whether a remote may have one.
+fn print_copies(ui: &mut Ui, repo: &Repo, removal: &Removal, git: &str) -> Result<bool> {
     let known = Knowledge::load(repo)?;
     for tracking in &removal.pushed {
         let remote = quote(known.target_of(tracking).unwrap_or(remote_of(tracking)));
@@ -176,10 +175,32 @@ fn print_copies(ui: &mut Ui, repo: &Repo, removal: &Removal, git: &str) -> Resul
         say!(ui, Strong: format!("  {git} push --force {remote} \"{purged}\":{LOCAL_REF}"))?;
         say!(ui, Strong: format!("  {git} agentnote sync {remote}"))?;
     }
+    let mut is_pushed = !removal.pushed.is_empty();
+    if !removal.commits.is_empty() {
+        // A turn with no time may be of any age.
+        let began = |turn: &Interaction| {
+            turn.timestamp
+                .as_ref()
+                .and_then(|time| time.parse().ok())
+                .unwrap_or(Timestamp::MIN)
+        };
+        for address in known.mirrors_since(
+            removal
+                .turns
+                .iter()
+                .map(began)
+                .min()
+                .unwrap_or(Timestamp::MIN),
+        ) {
+            is_pushed = true;
+            say!(ui)?;
+            say!(ui, Warning: format!("A mirror push may have sent the text to {address}."), Plain: " Revoke any secret in it, and push the mirror again.")?;
+        }
+    }
     for place in logbook::places_quoting(repo, |line| removal.is_quoted_in(line))? {
         say!(ui, Warning: format!("The logbook quotes the text at {place}."), Plain: " That is yours to edit.")?;
     }
-    Ok(())
+    Ok(is_pushed)
 }
 
 fn ensure_all_were_read(unreadable: &[anyhow::Error]) -> Result<()> {

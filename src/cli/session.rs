@@ -145,6 +145,7 @@ fn print(ui: &mut Ui, session: &Session) -> Result<()> {
     }
     for interaction in &session.interactions {
         say!(ui)?;
+        say!(ui, Dim: format!("id {}", interaction.id))?;
         render::exchange(ui, "", interaction, 8)?;
     }
     Ok(())

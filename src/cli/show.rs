@@ -178,7 +178,12 @@ fn print_conversation(ui: &mut Ui, note: &Note, excerpts: &[Excerpt]) -> Result<
             Dim: about.iter().map(|part| format!("  {part}")).collect::<String>()
         )?;
         render::exchange(ui, "", interaction, usize::MAX)?;
+        let unsure = || note.files.iter().flat_map(|file| &file.unsure);
         for command in &interaction.commands {
+            // A person may have settled its lines since.
+            if unsure().all(|range| range.command.as_ref() != Some(&command.id)) {
+                continue;
+            }
             say!(ui, Dim: "$ ", Plain: command.shown(), Dim: "  (unsure lines changed while this ran)")?;
         }
         print_excerpts(

@@ -53,7 +53,7 @@ fn print(ui: &mut Ui, stats: &Stats) -> Result<()> {
     say!(
         ui,
         Dim: "Commits    ",
-        Plain: format!("{}, {} with a note", grouped(total.commits), grouped(stats.noted_commits))
+        Plain: format!("{} since the first note, {} with one", grouped(total.commits), grouped(stats.noted_commits))
     )?;
     let of = total.lines().describe();
     match total.ai_ratio {

@@ -37,6 +37,8 @@ struct Known {
     tips: Vec<Oid>,
     offers: Vec<Offer>,
     failure: Option<Failure>,
+    /// When a push last sent it our notes ref as it is.
+    mirrored: Option<Timestamp>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -76,6 +78,20 @@ impl Failure {
 }
 
 impl Knowledge {
+    /// Remembers that a push is sending `address` our notes ref as it is.
+    pub fn set_mirrored(&mut self, address: &Address, now: Timestamp) {
+        self.addresses.entry(address.clone()).or_default().mirrored = Some(now);
+    }
+
+    /// The addresses that such a push went to at `time` or later.
+    pub fn mirrors_since(&self, time: Timestamp) -> impl Iterator<Item = &Address> {
+        let mirrors = self
+            .addresses
+            .iter()
+            .filter(move |(_, known)| known.mirrored.is_some_and(|last| last >= time));
+        mirrors.map(|(address, _)| address)
+    }
+
     /// Reads it.
     pub fn load(repo: &Repo) -> Result<Self> {
         let Some(bytes) = files::read(&Store::of(repo).path(FILE))? else {

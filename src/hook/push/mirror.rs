@@ -8,11 +8,11 @@ use std::fmt;
 use anyhow::Result;
 
 use super::updates::Update;
-use crate::base::error;
+use crate::base::{clock, error};
 use crate::config::Share;
-use crate::note::{Interaction, Note, team_tracking_ref};
+use crate::note::{Interaction, LOCAL_REF, Note, team_tracking_ref};
 use crate::repo::{NotesTree, Oid, Repo};
-use crate::sync::{Remote, Sharing};
+use crate::sync::{Knowledge, Remote, Sharing};
 
 /// Why a push must not go on.
 #[derive(Debug)]
@@ -22,13 +22,32 @@ impl fmt::Display for Forbidden {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(
             f,
-            "this push is stopped: {}. `git push --all` sends the branches, and only the text that may leave",
+            "this push is stopped (`git push --all` sends the branches, and only the text that may leave): {}",
             self.0
         )
     }
 }
 
 impl std::error::Error for Forbidden {}
+
+/// Remembers where `updates` take the notes, for `forget`. Returns the line that tells the person.
+pub(super) fn announce(
+    repo: &Repo,
+    named: &str,
+    url: &str,
+    updates: &[Update],
+) -> Result<Option<String>> {
+    let tip = repo.resolve(LOCAL_REF)?;
+    if tip.is_none() || updates.iter().all(|update| update.ours != tip) {
+        return Ok(None);
+    }
+    let remote = Remote::at(repo, &Sharing::of(repo)?.config, named, url)?;
+    let address = &remote.code.address;
+    Knowledge::update(repo, |known| known.set_mirrored(address, clock::now()))?;
+    Ok(Some(format!(
+        "this push sends all your notes to {address} as they are, with the prompts of unpushed and deleted branches"
+    )))
+}
 
 /// Fails with [`Forbidden`] unless the settings allow all that `updates` send.
 pub(super) fn check(repo: &Repo, named: &str, url: &str, updates: &[Update]) -> Result<()> {
