@@ -268,3 +268,14 @@ fn a_copy_that_git_takes_for_the_original_is_the_agents_where_it_stands() {
         ]
     );
 }
+
+#[test]
+fn lines_that_are_taken_from_another_branch_by_hand_keep_their_author() {
+    let repo = Repo::new();
+    repo.sh("git switch -qc topic");
+    repo.agent_commit("one", "app.py", 3);
+    repo.sh("git switch -q main && git checkout -q topic -- app.py");
+    repo.insert("app.py", 15, 2);
+    repo.commit("Take and edit");
+    repo.check("app.py");
+}

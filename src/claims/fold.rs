@@ -14,7 +14,7 @@ use crate::agents::SessionId;
 use crate::attribution::Block;
 use crate::capture::{Edit, Evidence, Version, digest};
 use crate::note::InteractionId;
-use crate::repo::RepoPath;
+use crate::repo::{Oid, RepoPath};
 
 /// How many turns are remembered as under way. One that is interrupted never says that it has
 /// ended.
@@ -93,6 +93,14 @@ impl Waiting {
         }
         self.claims = files.into_values().flatten().collect();
         growth
+    }
+
+    /// Forgets what open turns did in `worktree` before `head` was checked out there. A turn that
+    /// never ends must not slow every later commit.
+    pub(super) fn move_to(&mut self, worktree: &str, head: Option<Oid>) {
+        for turn in &mut self.open_turns {
+            turn.keep_only_at(worktree, head);
+        }
     }
 
     /// Returns by how many lines the turn's writing has grown.

@@ -247,6 +247,11 @@ impl Ledger {
         Ok(())
     }
 
+    /// Says that `worktree` has come to `head`.
+    pub fn move_to(&mut self, worktree: &str, head: Option<Oid>) {
+        self.waiting.move_to(worktree, head);
+    }
+
     /// Lets evidence from notes wait for a commit again. It is older than any captured edit.
     pub fn add_older(&mut self, claims: Vec<Claim>, touches: Vec<Touch>) {
         self.waiting.claims.splice(..0, claims);

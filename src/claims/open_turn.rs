@@ -110,6 +110,15 @@ impl OpenTurn {
         true
     }
 
+    /// Forgets the files of `worktree` that were edited on another commit than `head`.
+    pub(super) fn keep_only_at(&mut self, worktree: &str, head: Option<Oid>) {
+        self.files
+            .retain(|file| file.worktree != worktree || file.head == head);
+        if self.files.is_empty() {
+            self.lines = 0;
+        }
+    }
+
     /// Remembers what `edit` has removed and added.
     pub(super) fn remember(&mut self, edit: &Edit, removed: &[Removed], added: &[Block]) {
         let added: Vec<Shape> = significant(added).collect();

@@ -117,6 +117,7 @@ impl<'a> Recorder<'a> {
             }
         }
         self.ledger.fold(self.stored, &mut queue, |_| false);
+        self.ledger.move_to(&repo.worktree_name(), repo.head()?);
         // During other operations git may hold the working files' changes aside.
         if !repo.is_rebasing() {
             self.settle_after(&last.event)?;

@@ -214,17 +214,26 @@ impl Search<'_> {
         Ok(())
     }
 
-    /// Where `HEAD` has been, the latest first, and then some branches.
+    /// The version before the parent's, the places that `HEAD` has left, the latest first, and then
+    /// some branches.
+    ///
+    /// The rest of the commit's own history is left out: reading it would double the cost of a person's
+    /// commit.
     fn nearby(&self) -> Result<Vec<Commit>> {
-        let visited = self
-            .repo
-            .recent_log("HEAD")?
-            .into_iter()
-            .rev()
-            .map(|entry| entry.new)
-            .take(NEARBY);
+        let mut visited = Vec::new();
+        if let Some(&parent) = self.commit.parents.first() {
+            visited.extend(self.repo.commit(parent)?.parents.first());
+        }
+        for entry in self.repo.recent_log("HEAD")?.into_iter().rev().take(NEARBY) {
+            if !entry.action.is_git_commit() {
+                visited.extend(entry.old);
+            }
+        }
         let mut ids = Vec::new();
-        for id in visited.chain(self.repo.branch_tips()?.into_iter().take(NEARBY)) {
+        for id in visited
+            .into_iter()
+            .chain(self.repo.branch_tips()?.into_iter().take(NEARBY))
+        {
             if !ids.contains(&id) {
                 ids.push(id);
             }
