@@ -8,7 +8,7 @@ fn with_unsure_lines() -> (Repo, Session) {
     let session = repo.session();
     let turn = session.prompt("check that all is well");
     turn.call("Bash", json!({"command": "pytest -q"}), || {
-        repo.splice("app.py", 3, 0, &lines("unsure", 2))
+        repo.splice("app.py", 3, 0, &lines("unsure", 2));
     });
     turn.end();
     (repo, session)

@@ -12,7 +12,7 @@ use super::objects::despite_gc;
 use super::{Entry, Oid, Repo};
 
 /// The names and entries of a tree, in order. A name as long as a SHA-1 needs no allocation.
-type Folder = Arc<Vec<(SmallVec<[u8; 40]>, Entry)>>;
+type Folder = Arc<Vec<(SmallVec<[u8; 64]>, Entry)>>;
 
 /// The tree of one commit on a notes ref.
 ///
