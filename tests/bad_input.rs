@@ -1,6 +1,6 @@
 //! Bad input gets a clear error or a logged cause. Nothing is lost, and no commit fails.
 
-use crate::support::{BINARY, Repo, TOKEN, json, run};
+use crate::support::{Repo, TOKEN, json};
 
 #[test]
 fn no_payload_and_no_usage_makes_a_hook_fail_or_speak() {
@@ -110,6 +110,8 @@ fn a_note_that_a_full_disk_refused_is_written_later() {
     let turn = repo.session().prompt("one");
     turn.insert("app.py", 3, 2).end();
     repo.sh("git -c core.hooksPath=none commit -qam Work");
+    use crate::support::{BINARY, run};
+
     let full = |args: &str| format!("ulimit -f 0; exec '{BINARY}' {args}");
     repo.sh(&full("hook --git post-commit"));
     run(

@@ -1,6 +1,6 @@
 //! Repositories as users have them. Each works, or says clearly why not; none fails a commit.
 
-use crate::support::{Repo, json, lines};
+use crate::support::{Repo, json};
 
 /// An edit by tool and one by shell, a commit and an amend.
 fn works(repo: &Repo, path: &str) {
@@ -93,7 +93,10 @@ fn a_path_that_is_not_utf8_has_its_lines() {
     let name = "\"$(printf 'caf\\351.py')\"";
     repo.session()
         .prompt("one")
-        .shell(&format!("printf '{}' > {name}", lines("one", 2)))
+        .shell(&format!(
+            "printf '{}' > {name}",
+            crate::support::lines("one", 2)
+        ))
         .end();
     repo.sh("git add -A && git commit -qm Work && git commit -q --amend -m Amended");
     assert_eq!(

@@ -6,7 +6,7 @@ use std::process::Stdio;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use crate::support::{BINARY, Repo, json, lines, run};
+use crate::support::{BINARY, Repo, json, lines};
 
 #[test]
 fn hooks_and_record_can_be_killed_at_any_point() {
@@ -155,7 +155,7 @@ fn thirty_two_sessions_work_at_once_in_four_work_trees() {
 /// Runs `script` with a cap on memory, and on processor time that quadratic work would be far over.
 #[cfg(target_os = "linux")]
 fn capped(repo: &Repo, script: &str, input: &[u8]) {
-    run(
+    crate::support::run(
         &mut repo.shell(&format!("ulimit -d 1000000 && ulimit -t 100 && {script}")),
         input,
     )

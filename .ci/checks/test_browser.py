@@ -54,6 +54,7 @@ def site(request, repo):
         with repo.running("dashboard") as printed:
             yield re.search(r"http\S+", printed.readline())[0]
         return
+    repo.sh("git init -q --bare ../remote.git && git remote add origin ../remote.git && git push -q origin main")
     repo.sh("git agentnote dashboard --out ~/pages/app/dashboard")
     if request.param == "file":
         yield (repo.home / "pages/app/dashboard/index.html").as_uri()

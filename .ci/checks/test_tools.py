@@ -2,6 +2,7 @@
 
 import json
 import os
+import time
 
 import pytest
 import yaml
@@ -23,7 +24,11 @@ def edit_commit_amend_and_push(box):
     box.append("a.rs", "// by_one_1\n")
     box.send(event="edit", path="a.rs")
     box.sh("rm -f .git/seen && git add -A && git commit -qm Work && git commit -q --amend --no-edit")
-    box.sh("git push -q origin main && git --git-dir=../remote.git notes --ref=agentnote show main")
+    box.sh("git push -q origin main")
+    # The note follows the push, and a hook manager passes on no pipe by which to wait for it.
+    deadline = time.monotonic() + 30
+    while box.attempt("git --git-dir=../remote.git notes --ref=agentnote show main").returncode != 0:
+        assert time.monotonic() < deadline, "the note did not arrive"
     box.check("a.rs", "one")
     assert box.sh("git log -1 --format=%B").count("Agentnote-Session") == 1
     assert box.json("doctor")["ok"]

@@ -40,6 +40,7 @@ impl Forge {
     }
 
     /// With a certificate from an authority of its own, which is returned.
+    #[cfg(target_os = "linux")]
     pub fn start_with_tls() -> (Self, String) {
         let mut params = rcgen::CertificateParams::default();
         params.is_ca = rcgen::IsCa::Ca(rcgen::BasicConstraints::Unconstrained);
