@@ -5,33 +5,16 @@ use std::rc::Rc;
 use anyhow::Result;
 use foldhash::HashSet;
 
-use super::commit::NewCommit;
-use super::conversation::{Conversation, Settings};
+use super::conversation::Conversation;
 use super::lines::{CarriedRun, FileLines};
-use super::note_cache::NoteCache;
 use crate::base::clock;
-use crate::capture::ShellRun;
-use crate::claims::{Ledger, Role, Run, Stored};
+use crate::claims::{Ledger, Role, Run};
 use crate::config::Talk;
 use crate::note::{
     Attribution, Carried, Correction, Exclusions, File, InteractionId, Note, Range, Spanned,
 };
-use crate::repo::Oid;
 
-/// All that a note is made from.
-pub(super) struct Composer<'a, 'repo> {
-    pub stored: Stored<'a>,
-    pub notes: &'a NoteCache<'repo>,
-    pub settings: &'a Settings,
-    pub new: &'a NewCommit,
-    /// The commits whose place it takes.
-    pub replaced: &'a [Oid],
-    pub files: &'a [FileLines],
-    /// The agent's command that made the commit.
-    pub committer: Option<&'a ShellRun>,
-}
-
-impl Composer<'_, '_> {
+impl Conversation<'_, '_> {
     /// The note, unless no agent had a part in the commit. `ledger` learns how far each session has
     /// been used.
     pub(super) fn compose(&self, ledger: &mut Ledger) -> Result<Option<Note>> {
@@ -54,29 +37,12 @@ impl Composer<'_, '_> {
             );
             return Ok(None);
         }
-        let Composer {
-            stored,
-            notes,
-            settings,
-            new,
-            files,
-            committer,
-            ..
-        } = *self;
-        let interactions = Conversation {
-            stored,
-            notes,
-            settings,
-            new,
-            replaced: self.replaced,
-            files,
-            committer,
-        }
-        .gather(ledger)?;
+        let interactions = self.gather(ledger)?;
 
         let known: HashSet<&InteractionId> = interactions.iter().map(|turn| &turn.id).collect();
-        let exclusions = Exclusions::of(stored.repo)?;
-        let entries: Vec<File> = files
+        let exclusions = Exclusions::of(self.stored.repo)?;
+        let entries: Vec<File> = self
+            .files
             .iter()
             .map(|file| entry(file, &known, &exclusions))
             .collect();
@@ -86,7 +52,7 @@ impl Composer<'_, '_> {
             attribution: Attribution::of(&entries),
             files: entries,
             imported: self.has_imported_source() || replaced.iter().any(|old| old.imported),
-            talk_is_related: settings.talk == Talk::Related,
+            talk_is_related: self.settings.talk == Talk::Related,
             ..Note::default()
         };
         for old in &replaced {

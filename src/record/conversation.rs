@@ -49,14 +49,16 @@ impl Settings {
     }
 }
 
-/// A commit whose turns are being picked.
+/// All that the note of one commit is made from.
 pub(super) struct Conversation<'a, 'repo> {
     pub stored: Stored<'a>,
     pub notes: &'a NoteCache<'repo>,
     pub settings: &'a Settings,
     pub new: &'a NewCommit,
+    /// The commits whose place it takes.
     pub replaced: &'a [Oid],
     pub files: &'a [FileLines],
+    /// The agent's command that made the commit.
     pub committer: Option<&'a ShellRun>,
 }
 

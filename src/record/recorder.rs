@@ -7,8 +7,8 @@ use std::path::Path;
 use anyhow::{Context, Result};
 
 use super::commit::{Making, NewCommit, Predecessors};
-use super::compose::Composer;
-use super::conversation::Settings;
+
+use super::conversation::{Conversation, Settings};
 use super::correct::{self, CorrectedAuthor, CorrectedLines};
 use super::history::{Event, History};
 use super::inherit::Inheritance;
@@ -421,7 +421,7 @@ impl<'a> Recorder<'a> {
         };
 
         let settings = Settings::cached(&self.settings, repo)?;
-        let composer = Composer {
+        let conversation = Conversation {
             stored: self.stored,
             notes: &self.notes,
             settings,
@@ -430,7 +430,7 @@ impl<'a> Recorder<'a> {
             files: &found.files,
             committer,
         };
-        let note = composer.compose(&mut self.ledger)?;
+        let note = conversation.compose(&mut self.ledger)?;
         self.ledger.spend(found.pending_left, &found.used_touches);
         // What an amend took out, or a squash left unstaged, waits for a commit again.
         if new.making == Making::Plain {
