@@ -9,7 +9,7 @@ use anyhow::Result;
 
 use super::updates::Update;
 use crate::base::{clock, error};
-use crate::config::Share;
+use crate::config::{Config, Share};
 use crate::note::{Interaction, LOCAL_REF, Note, team_tracking_ref};
 use crate::repo::{NotesTree, Oid, Repo};
 use crate::sync::{Knowledge, Remote, Sharing};
@@ -31,17 +31,12 @@ impl fmt::Display for Forbidden {
 impl std::error::Error for Forbidden {}
 
 /// Remembers where `updates` take the notes, for `forget`. Returns the line that tells the person.
-pub(super) fn announce(
-    repo: &Repo,
-    named: &str,
-    url: &str,
-    updates: &[Update],
-) -> Result<Option<String>> {
+pub(super) fn announce(repo: &Repo, remote: &Remote, updates: &[Update]) -> Result<Option<String>> {
     let tip = repo.resolve(LOCAL_REF)?;
     if tip.is_none() || updates.iter().all(|update| update.ours != tip) {
         return Ok(None);
     }
-    let remote = Remote::at(repo, &Sharing::of(repo)?.config, named, url)?;
+
     let address = &remote.code.address;
     Knowledge::update(repo, |known| known.set_mirrored(address, clock::now()))?;
     Ok(Some(format!(
@@ -49,20 +44,29 @@ pub(super) fn announce(
     )))
 }
 
-/// Fails with [`Forbidden`] unless the settings allow all that `updates` send.
-pub(super) fn check(repo: &Repo, named: &str, url: &str, updates: &[Update]) -> Result<()> {
-    match objection(repo, named, url, updates) {
-        Ok(None) => Ok(()),
-        Ok(Some(reason)) => Err(Forbidden(reason).into()),
+/// Fails with [`Forbidden`] unless the settings allow all that `updates` send. Returns where they
+/// go.
+pub(super) fn check(repo: &Repo, named: &str, url: &str, updates: &[Update]) -> Result<Remote> {
+    let examine = || {
+        let config = Sharing::of(repo)?.config;
+        let remote = Remote::at(repo, &config, named, url)?;
+        anyhow::Ok((objection(repo, &config, &remote, updates)?, remote))
+    };
+    match examine() {
+        Ok((None, remote)) => Ok(remote),
+        Ok((Some(reason), _)) => Err(Forbidden(reason).into()),
         Err(error) => {
             Err(Forbidden(format!("it sends notes, and {}", error::causes(&error))).into())
         }
     }
 }
 
-fn objection(repo: &Repo, named: &str, url: &str, updates: &[Update]) -> Result<Option<String>> {
-    let config = Sharing::of(repo)?.config;
-    let remote = Remote::at(repo, &config, named, url)?;
+fn objection(
+    repo: &Repo,
+    config: &Config,
+    remote: &Remote,
+    updates: &[Update],
+) -> Result<Option<String>> {
     let ban = if let Some(reason) = config.misspelt.first() {
         Some(reason.clone())
     } else if !remote.may_push {

@@ -27,10 +27,8 @@ pub(super) fn before(repo: &Repo, named: &str, url: &str, input: &[u8]) -> Resul
     let updates = Update::parse_all(repo, input);
     if updates.iter().any(Update::is_of_our_ref) {
         // The person asks for those refs as they are, and a push of ours would race with theirs.
-        mirror::check(repo, named, url, &updates)?;
-        return Ok(Vec::from_iter(mirror::announce(
-            repo, named, url, &updates,
-        )?));
+        let remote = mirror::check(repo, named, url, &updates)?;
+        return Ok(Vec::from_iter(mirror::announce(repo, &remote, &updates)?));
     }
     let pusher = arguments::running_push();
     if pusher.as_ref().is_some_and(|pusher| pusher.is_dry_run) {
