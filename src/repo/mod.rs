@@ -166,11 +166,24 @@ impl Repo {
         if name.is_empty() {
             return self.common_dir.parent().map(Path::to_owned);
         }
-        let linked = self
-            .inner
-            .worktree_proxy_by_id(name.as_bytes().as_bstr())
-            .ok()??;
-        linked.base().ok().filter(|root| root.exists())
+        match self.linked_root(name) {
+            Ok(root) => root.filter(|root| root.exists()),
+            Err(error) => {
+                log::warn!(
+                    "work tree {name} is taken for removed: {}",
+                    crate::base::error::causes(&error)
+                );
+                None
+            }
+        }
+    }
+
+    /// Where git says that the linked work tree `name` is, if it knows one.
+    fn linked_root(&self, name: &str) -> Result<Option<PathBuf>> {
+        match self.inner.worktree_proxy_by_id(name.as_bytes().as_bstr())? {
+            Some(linked) => Ok(Some(linked.base()?)),
+            None => Ok(None),
+        }
     }
 
     /// The names of its work trees that still exist.
