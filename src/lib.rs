@@ -24,6 +24,7 @@ mod claims;
 mod config;
 #[cfg(feature = "full")]
 mod dashboard;
+mod dialogue;
 mod explain;
 mod hook;
 mod logbook;

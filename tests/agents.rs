@@ -4,7 +4,7 @@
 use crate::support::{Repo, Value, files_in, json, lines, run};
 
 /// Runs the hook lines that a settings file has for `event`, and returns what they print.
-fn fire(repo: &Repo, settings: &str, event: &str, payload: &Value) -> String {
+pub fn fire(repo: &Repo, settings: &str, event: &str, payload: &Value) -> String {
     let settings: Value = serde_json::from_str(&repo.read(settings)).unwrap();
     let entries = settings["hooks"][event].as_array().into_iter().flatten();
     let lines = entries.map(|entry| {
@@ -22,7 +22,7 @@ fn fire(repo: &Repo, settings: &str, event: &str, payload: &Value) -> String {
         .collect()
 }
 
-fn sender<'a>(
+pub fn sender<'a>(
     repo: &'a Repo,
     settings: &'a str,
     common: Value,
@@ -40,7 +40,7 @@ fn sender<'a>(
     }
 }
 
-fn with(agents: &str) -> Repo {
+pub fn with(agents: &str) -> Repo {
     let repo = Repo::plain();
     repo.sh(&format!(
         "git agentnote init --agent {agents} && git add -A && git commit -qm Record"
@@ -48,7 +48,7 @@ fn with(agents: &str) -> Repo {
     repo
 }
 
-fn summary(repo: &Repo) -> Value {
+pub fn summary(repo: &Repo) -> Value {
     let note = repo.note("HEAD");
     let turns = note["interactions"]
         .as_array()

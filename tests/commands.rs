@@ -44,7 +44,7 @@ fn blame_why_has_the_promised_shape() {
     let turn = |at: usize, prompt: &str, response: &str| {
         let id = &note["interactions"][at]["id"];
         let session = &note["session_id"];
-        json!({"id": id, "prompt": prompt, "response": response, "agent": "claude", "session_id": session, "model": "model-1", "contexts": []})
+        json!({"id": id, "prompt": prompt, "response": response, "agent": "claude", "session_id": session, "model": "model-1", "contexts": [], "decisions": [], "ended_early": null, "commands": []})
     };
     let expected = json!({"path": "src/net.py", "ranges": [
         {"start": 4, "end": 4, "commit": repo.rev("HEAD"), "via": null, "moved_by": null, "command": null, "by_ai": null, "evidence": "none", "interactions": []},

@@ -142,3 +142,21 @@ fn evidence_of_version_2_makes_a_note() {
     assert_eq!(repo.json("why table.py:2")["ranges"][0]["command"], "make");
     assert_eq!(repo.errors(), [""; 0]);
 }
+
+#[test]
+fn agent_notes_flat_form_is_read_under_the_number_2_too() {
+    let repo = noted("agentnote", "notes/agent-note-flat.json");
+    let expected = repo.note("HEAD");
+    let mut flat: serde_json::Value = serde_json::from_str(&repo.read(".git/note")).unwrap();
+    flat["v"] = json!(2);
+    repo.write(".git/note", &flat.to_string());
+    repo.sh("git notes --ref=agentnote add -f -F .git/note");
+    assert_eq!(repo.note("HEAD"), expected);
+}
+
+#[test]
+fn a_note_with_decisions_and_commands_opens_whole() {
+    let repo = noted("agentnote", "notes/v1-turns.json");
+    let stored: serde_json::Value = serde_json::from_str(&repo.read(".git/note")).unwrap();
+    assert_eq!(repo.note("HEAD")["interactions"], stored["interactions"]);
+}

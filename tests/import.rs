@@ -131,3 +131,150 @@ fn a_commit_that_codex_runs_without_hooks_is_recorded_from_its_transcript() {
     }
     assert_eq!(repo.note("HEAD~")["interactions"][0]["response"], "Done.");
 }
+
+#[test]
+fn work_in_a_removed_work_tree_beside_the_checkout_is_found() {
+    let repo = Repo::plain();
+    repo.sh("git worktree add -q -b topic ../topic");
+    let linked = repo.at("../topic");
+    past_turn(&linked, "one", "app.py", 3, &lines("one", 3));
+    linked.commit("Work");
+    repo.sh("git worktree remove ../topic && git merge -q topic && git agentnote import");
+    repo.check("app.py");
+}
+
+#[test]
+fn a_removed_folder_of_another_project_gives_nothing() {
+    let repo = Repo::plain();
+    let other = repo.at("../other").started("");
+    past_turn(
+        &other,
+        "secret",
+        "app.py",
+        3,
+        &(lines("secret", 4) + "import collections\n"),
+    );
+    repo.splice("app.py", 3, 0, "import collections\n");
+    repo.commit("Work");
+    let said = repo.sh("rm -rf ../other && git agentnote import");
+    assert!(said.contains("none in this repository"), "{said}");
+}
+
+#[test]
+fn a_commit_in_one_work_tree_leaves_the_lines_that_wait_in_another() {
+    let repo = Repo::plain();
+    repo.sh("git worktree add -q -b topic ../topic");
+    let linked = repo.at("../topic");
+    past_turn(&linked, "two", "app.py", 12, &lines("two", 1));
+    past_turn(&repo, "one", "app.py", 3, &lines("one", 1));
+    let later = |seconds| format!("@{} +0000", jiff::Timestamp::now().as_second() + seconds);
+    for (tree, time) in [(&repo, later(5)), (&linked, later(10))] {
+        tree.sh(&format!(
+            "GIT_COMMITTER_DATE='{time}' git commit -qam Work --date '{time}'"
+        ));
+    }
+    repo.sh("git agentnote import");
+    repo.check("app.py");
+    linked.check("app.py");
+}
+
+#[test]
+fn import_says_why_a_commit_got_nothing() {
+    let repo = Repo::plain();
+    past_turn(&repo, "one", "app.py", 3, &lines("one", 3));
+    repo.sh("git checkout -q app.py");
+    repo.insert("app.py", 9, 1);
+    repo.commit("Same file");
+    repo.insert("lib.py", 9, 1);
+    repo.commit("Other file");
+    repo.sh("git commit -q --allow-empty -m Theirs --author 'Bo <bo@example.com>'");
+    let said = repo.sh("git agentnote import");
+    for (reason, subject) in [
+        ("the same files", "Same file"),
+        ("no transcript shows an edit", "Other file"),
+        ("somebody else", "Theirs"),
+    ] {
+        let group = said.split("\n\n").find(|group| group.contains(reason));
+        assert!(
+            group.is_some_and(|group| group.contains(subject)),
+            "{reason}: {said}"
+        );
+    }
+}
+
+#[test]
+fn a_command_for_the_program_itself_is_no_prompt() {
+    let repo = Repo::plain();
+    let session = repo.session();
+    let typed = "<command-name>/clear</command-name>";
+    let line = json!({"type": "user", "message": {"content": typed}, "sessionId": session.id, "cwd": repo.root, "timestamp": now()});
+    session.unseen_prompt("").log(line);
+    assert!(
+        repo.sh("git agentnote import")
+            .contains("none in this repository")
+    );
+}
+
+#[test]
+fn a_document_of_an_earlier_gemini_release_is_imported() {
+    let repo = Repo::plain();
+    let new = lines("one", 3);
+    let args = json!({"file_path": repo.root.join("new.py"), "content": new});
+    let call = json!({"id": "c", "name": "write_file", "status": "success", "args": args});
+    let messages = json!([
+        {"id": "1", "timestamp": now(), "type": "user", "content": "one"},
+        {"id": "2", "timestamp": now(), "type": "gemini", "content": "Done.", "toolCalls": [call]},
+    ]);
+    let path = repo
+        .machine
+        .home
+        .join(".gemini/tmp/0a1b/chats/session-2025-10-01T09-00-abc.json");
+    repo.write(
+        path.to_str().unwrap(),
+        &format!("{:#}", json!({"sessionId": "abc", "messages": messages})),
+    );
+    repo.write("new.py", &new);
+    repo.commit("Work");
+    repo.sh("git agentnote import");
+    repo.check("new.py");
+}
+
+#[test]
+fn a_patch_that_an_earlier_codex_sent_through_its_shell_is_imported() {
+    let repo = Repo::plain();
+    let new = lines("one", 3);
+    let added: String = new.lines().map(|line| format!("+{line}\n")).collect();
+    let patch = format!("*** Begin Patch\n*** Add File: new.py\n{added}*** End Patch");
+    let arguments = json!({"command": ["apply_patch", patch]}).to_string();
+    let output = "Success. Updated the following files:\nA new.py";
+    let records = [
+        ("session_meta", json!({"id": "s", "cwd": repo.root})),
+        (
+            "event_msg",
+            json!({"type": "user_message", "message": "one"}),
+        ),
+        (
+            "response_item",
+            json!({"type": "function_call", "name": "shell", "call_id": "c", "arguments": arguments}),
+        ),
+        (
+            "response_item",
+            json!({"type": "function_call_output", "call_id": "c", "output": output}),
+        ),
+    ];
+    let log = records.map(|(kind, payload)| {
+        format!(
+            "{}\n",
+            json!({"timestamp": now(), "type": kind, "payload": payload})
+        )
+    });
+    let path = repo
+        .machine
+        .home
+        .join(".codex/sessions/2025/09/01/rollout-s.jsonl");
+    repo.write(path.to_str().unwrap(), &log.concat());
+    repo.write("new.py", &new);
+    repo.commit("Work");
+    repo.sh("git agentnote import");
+    repo.check("new.py");
+}

@@ -18,7 +18,14 @@ const ROWS: &[&[&str]] = &[
     &["capture"],
     &["agents", "note"],
     &["repo"],
-    &["attribution", "redact", "config", "shell", "talk"],
+    &[
+        "attribution",
+        "redact",
+        "config",
+        "dialogue",
+        "shell",
+        "talk",
+    ],
     &["base"],
 ];
 
@@ -155,7 +162,9 @@ fn agents_are_named_only_in_their_adapters() {
         if top_module(&path) == "agents" || path.ends_with("note/legacy.rs") {
             continue;
         }
-        for name in ["claude", "codex", "gemini", "copilot", "opencode"] {
+        for name in [
+            "claude", "codex", "gemini", "copilot", "opencode", "qwen", "windsurf",
+        ] {
             assert!(
                 !code.to_lowercase().contains(name),
                 "{} names {name}",

@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 from sandbox import PROJECT
 
-AGENTS = ["claude", "codex", "gemini", "copilot", "opencode"]
+AGENTS = ["claude", "codex", "gemini", "copilot", "opencode", "pi", "qwen", "cline"]
+WITH_TRANSCRIPTS = [agent for agent in AGENTS if agent != "opencode"]
 FILE = "src/main.rs"
 ANCHOR = "fn main()"
 
@@ -21,11 +22,14 @@ def clone(box):
 
 
 def play(box, agent, turns, *, resume=None, folder=".", options=()):
+    # Cline resumes a session only in a terminal, so each of its prompts has a session of its own.
+    resume = None if agent == "cline" else resume
     script = box.home / "script.json"
     script.write_text(json.dumps({"turns": turns}))
     argv = [sys.executable, Path(__file__).with_name("run_agent.py"), "--agent", agent, "--script", script]
     argv += ["--repo", box.root / folder, "--home", box.home, *(["--resume", resume] if resume else [])]
     argv += ["--clis", os.environ["TOOLS"]] if agent in ("copilot", "opencode") else []
+    argv += ["--clis", os.environ["MORE_AGENTS"]] if agent in ("pi", "qwen", "cline") else []
     argv += ["--arg=--skip-git-repo-check"] if agent == "codex" and folder == ".." else []
     argv += options
     env = {**os.environ, "PATH": box.env["PATH"]}
@@ -53,14 +57,16 @@ def test_each_line_gets_its_own_prompt_and_a_persons_gets_none(clone, agent):
     new_file = {"write": "src/new.rs", "content": "// by_one_4\n// by_one_5\n"}
     first = play(clone, agent, [turn("one", insert(clone, "one"), new_file)])
     clone.append(FILE, "// by_me_1\n")
-    play(clone, agent, [turn("two", insert(clone, "two"), append("two"))], resume=first["session_id"])
+    last = play(clone, agent, [turn("two", insert(clone, "two"), append("two"))], resume=first["session_id"])
     clone.append("src/new.rs", "// by_me_2\n")
     clone.sh("git add -A && git commit -qm Work")
 
     clone.check(FILE, "one", "two", "me")
     clone.check("src/new.rs", "one", "me")
     note = clone.json("show")["note"]
-    assert (note["agent"], note["session_id"], note["model"]) == (agent, first["session_id"], first["model"])
+    assert (note["agent"], note["model"]) == (agent, first["model"])
+    sessions = [one.get("session_id", note["session_id"]) for one in note["interactions"]]
+    assert sessions == [first["session_id"], last["session_id"]]
     assert [one["response"] for one in note["interactions"]] == ["The task one is done.", "The task two is done."]
     usage = note["interactions"][0]["usage"]
     assert usage == {name: first["usage"][name] for name in usage}
@@ -78,13 +84,15 @@ def test_the_agent_edits_commits_and_pushes_in_one_command(clone, agent):
     assert pushed["attribution"]["lines"]["ai_added"] == 3
 
 
-def test_a_subagents_lines_and_tokens_belong_to_the_prompt(clone):
-    clone.sh("git agentnote init --agent claude")
+@pytest.mark.parametrize("agent", [agent for agent in AGENTS if agent != "pi"])
+def test_a_subagents_lines_and_tokens_belong_to_the_prompt(clone, agent):
+    clone.sh(f"git agentnote init --agent {agent}")
     task = {"prompt": "Write a file.", "steps": [{"write": "a.rs", "content": "// by_one_1\n"}], "reply": "Written."}
-    played = play(clone, "claude", [turn("one", {"subagent": task})])
+    played = play(clone, agent, [turn("one", {"subagent": task})])
     clone.sh("git add -A && git commit -qm Work")
     clone.check("a.rs", "one")
-    assert clone.json("show")["note"]["interactions"][0]["usage"]["output"] == played["usage"]["output"]
+    [noted] = clone.json("show")["note"]["interactions"]
+    assert (noted["response"], noted["usage"]["output"]) == ("The task one is done.", played["usage"]["output"])
 
 
 def test_agents_and_a_person_share_one_file(clone):
@@ -99,17 +107,30 @@ def test_agents_and_a_person_share_one_file(clone):
     assert seen == [("claude", 3), ("codex", 3), ("copilot", 3)]
 
 
-@pytest.mark.parametrize("agent", ["claude", "codex", "gemini", "copilot"])
-def test_import_gives_past_lines_their_prompts(clone, agent):
-    first = play(clone, agent, [turn("one", insert(clone, "one"), append("one"))])
+@pytest.mark.parametrize("agent", WITH_TRANSCRIPTS)
+def test_import_tells_a_history_as_the_hooks_did(clone, agent):
+    clone.sh(f"git agentnote init --agent {agent} && git add -A && git commit -qm Record")
+    first = play(clone, agent, [turn("one", insert(clone, "one"), append("one"), {"shell": "sh -c 'exit 3'"})])
     clone.append(FILE, "// by_me_1\n")
     clone.sh("git commit -qam First")
     new_file = {"write": "src/new.rs", "content": "// by_two_4\n"}
-    play(clone, agent, [turn("two", insert(clone, "two"), new_file)], resume=first["session_id"])
-    clone.sh("git add -A && git commit -qm Second && git agentnote import")
-    clone.check(FILE, "one", "two", "me")
-    clone.check("src/new.rs", "two")
-    assert [one["response"] for one in clone.json("show")["note"]["interactions"]] == ["The task two is done."]
+    task = {"subagent": {"prompt": "Write a file.", "steps": [new_file], "reply": "Written."}}
+    steps = insert(clone, "two"), new_file if agent == "pi" else task
+    play(clone, agent, [turn("two", *steps)], resume=first["session_id"])
+    clone.sh("git add -A && git commit -qm Second")
+
+    def history():
+        clone.check(FILE, "one", "two", "me")
+        clone.check("src/new.rs", "two")
+        turns = [one for commit in ("HEAD~", "HEAD") for one in clone.json(f"show {commit}")["note"]["interactions"]]
+        commands = [(run["text"], run["end"]) for one in turns for run in one.get("commands", [])]
+        return [(one["prompt"], one["response"], one["usage"]) for one in turns], commands
+
+    by_hooks = history()
+    assert by_hooks[1][-1] == ("sh -c 'exit 3'", {"status": "failed", "exit_code": 3})
+    clone.sh("git update-ref -d refs/notes/agentnote && rm -r .git/agentnote && git agentnote import")
+    assert clone.json("show")["note"]["imported"]
+    assert history() == by_hooks
 
 
 def test_codex_is_recorded_without_its_hooks(clone):
@@ -123,7 +144,7 @@ def test_codex_is_recorded_without_its_hooks(clone):
 def test_a_session_in_a_subfolder_is_recorded_or_doctor_says_why_not(clone, agent):
     clone.sh(f"git agentnote init --agent {agent}")
     if any("subfolder" in check["message"] for check in clone.json("doctor")["checks"]):
-        assert agent == "gemini"
+        assert agent in ("gemini", "pi", "qwen")
         clone.sh(f"git agentnote init --agent {agent} --global")
     clone.sh(f'mkdir -p ~/.codex && echo \'projects."{clone.root}".trust_level = "trusted"\' > ~/.codex/config.toml')
     play(clone, agent, [turn("one", insert(clone, "one", "main.rs"))], folder="src")

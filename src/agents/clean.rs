@@ -1,79 +1,80 @@
 //! Separates what a person asked from what the agent's runtime wrapped around it.
 
-/// A message that starts with one of these was written by no person, whatever follows.
-const INJECTED: &[&str] = &[
-    "<task-notification",
-    "<teammate-message",
-    "<subagent_notification",
-    "<system_notification",
-    "<turn_aborted",
-    "<local-command-std",
-    "<bash-input",
-    "<bash-std",
-    "<user_shell_command",
-    "[Request interrupted by user",
-    "# AGENTS.md instructions for ",
-];
+use super::Kind;
 
-/// Elements that runtimes, editors and hooks put before or after a request.
-const WRAPPERS: &[&str] = &[
-    "additional_data",
-    "agentnote-memory",
-    "attached_files",
-    "current_datetime",
-    "environment_context",
-    "hook_context",
-    "ide_diagnostics",
-    "ide_opened_file",
-    "ide_selection",
-    "local-command-caveat",
-    "session-start-hook",
-    "session_context",
-    "system-reminder",
-    "system_reminder",
-    "timestamp",
-    "user-prompt-submit-hook",
-    "user_instructions",
-];
+/// The marks that one agent's runtime puts on messages, besides the [`COMMON`] ones.
+pub(super) struct Wrappers {
+    /// A message that starts with one of these was written by no person, whatever follows.
+    pub injected: &'static [&'static str],
+    /// The elements that the runtime puts before or after a request.
+    pub elements: &'static [&'static str],
+    /// Finds what was typed in a message that has none of those left, if that is not all of it.
+    pub typed: fn(&str) -> Option<String>,
+}
 
-/// Returns the request in `message`, or `None` if there is none. A message with nothing to strip is
-/// kept exactly.
+/// What several runtimes, editors and hooks have taken from one another.
+pub(super) const COMMON: Wrappers = Wrappers {
+    injected: &[
+        "<task-notification",
+        "<teammate-message",
+        "[Request interrupted by user",
+    ],
+    elements: &[
+        "agentnote-memory",
+        "environment_context",
+        "hook_context",
+        "ide_diagnostics",
+        "ide_opened_file",
+        "ide_selection",
+        "system-reminder",
+        "system_reminder",
+    ],
+    typed: |_| None,
+};
+
+/// Returns the request in `message`, or `None` if there is none, by the marks that runtimes share.
 pub fn clean(message: &str) -> Option<String> {
-    let mut text = message.trim();
-    while let Some(rest) = WRAPPERS.iter().find_map(|name| strip_element(text, name)) {
-        text = rest.trim();
-    }
-    if text.is_empty() || INJECTED.iter().any(|start| text.starts_with(start)) {
-        return None;
-    }
-    if text.starts_with("<command-")
-        && let Some(name) = element(text, "command-name")
-    {
-        let arguments = element(text, "command-args").unwrap_or_default();
-        return Some(
-            format!("/{} {arguments}", name.trim_start_matches('/'))
-                .trim_end()
-                .to_owned(),
-        );
-    }
-    if text.starts_with("<user_query>") {
-        text = element(text, "user_query").unwrap_or(text);
-    } else if text.starts_with("# Context from my IDE setup:")
-        || text.starts_with("# Files mentioned by the user:")
-    {
-        let request = text
-            .split_once("\n## My request")
-            .and_then(|(_, rest)| rest.split_once('\n'));
-        text = request.map_or(text, |(_, request)| request.trim());
-    }
-    Some(
-        if text == message.trim() {
-            message
-        } else {
-            text
+    COMMON.clean(message)
+}
+
+impl Wrappers {
+    /// Returns the request in `message`, or `None` if there is none. A message with nothing to
+    /// strip is kept exactly.
+    pub(super) fn clean(&self, message: &str) -> Option<String> {
+        let mut text = message.trim();
+        let elements = COMMON.elements.iter().chain(self.elements);
+        while let Some(rest) = elements.clone().find_map(|name| strip_element(text, name)) {
+            text = rest.trim();
         }
-        .to_owned(),
-    )
+        let mut injected = COMMON.injected.iter().chain(self.injected);
+        if text.is_empty() || injected.any(|start| text.starts_with(start)) {
+            return None;
+        }
+        match (self.typed)(text) {
+            Some(typed) if typed.is_empty() => None,
+            Some(typed) => Some(typed),
+            None if text == message.trim() => Some(message.to_owned()),
+            None => Some(text.to_owned()),
+        }
+    }
+
+    /// The event of a `message` in the user's place, which may or may not be a person's.
+    pub(super) fn event(&self, message: &str) -> Kind {
+        match self.clean(message) {
+            Some(prompt) => Kind::Prompt(prompt),
+            None => Kind::Continue(finished_task(message)),
+        }
+    }
+}
+
+/// The subagent or the background command whose end `message` tells of.
+pub(super) fn finished_task(message: &str) -> Option<String> {
+    element(message, "task-id").map(str::to_owned)
+}
+
+/// The prompt of a turn that a person started by approving `plan`.
+pub(super) fn plan_prompt(plan: &str) -> String {
+    format!("Implement the following plan:\n\n{}", plan.trim())
 }
 
 /// The text inside the first element called `name`.
@@ -108,8 +109,6 @@ mod tests {
             "<environment_context>\n<cwd>/x</cwd>\n</environment_context>\nFix it",
             "<ide_selection lines=\"2\">a</ide_selection> <hook_context>b</hook_context>\n\nFix it",
             "Fix it\n<system-reminder>Be brief</system-reminder>",
-            "<timestamp>now</timestamp>\n<user_query>\nFix it\n</user_query>",
-            "# Context from my IDE setup:\n\n## Open tabs:\n- a.rs\n\n## My request for the agent:\nFix it\n",
         ] {
             assert_eq!(clean(message).as_deref(), Some("Fix it"), "{message}");
         }
@@ -125,13 +124,6 @@ mod tests {
         ] {
             assert_eq!(clean(message), None, "{message}");
         }
-    }
-
-    #[test]
-    fn a_slash_command_reads_as_typed() {
-        let message = "<command-message>review</command-message>\n<command-name>/review</command-name>\n\
-                       <command-args>12 --deep</command-args>";
-        assert_eq!(clean(message).as_deref(), Some("/review 12 --deep"));
     }
 
     #[test]

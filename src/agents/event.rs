@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::base::json::{self, Value};
 use crate::base::platform;
+use crate::dialogue::{CommandEnd, Decision, EarlyEnd, Usage};
 
 /// The id of a session. It is safe as a file name, in a trailer and in a command.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -58,61 +59,83 @@ pub struct Event {
     pub subagent: Option<String>,
     /// The agent's working folder, from which relative paths count.
     pub cwd: PathBuf,
+    /// The other folders that are open in the agent's editor. A command may run in any of them.
+    pub other_roots: Vec<PathBuf>,
     /// The model at work.
     pub model: Option<String>,
-    /// The transcript of the session, or of the subagent.
+    /// The transcript of the session or, at a subagent's end, the subagent's own.
     pub transcript: Option<PathBuf>,
     /// Whether the agent acted with no prompt, as an editor's completion does.
     pub is_unprompted: bool,
+    /// What the adapter did not understand, for `status` and `doctor` to tell.
+    pub warning: Option<String>,
     /// What happened.
     pub kind: Kind,
 }
 
 impl Event {
-    /// An event with the fields that most agents name alike: `cwd`, `model` and `transcript_path`.
-    pub(super) fn new(payload: &Value, session_field: &str, kind: Kind) -> Result<Self> {
-        let session = json::text(&payload[session_field])
-            .with_context(|| format!("`{session_field}` is missing"))?;
-        let here = || std::env::current_dir().context("`cwd` is missing");
+    /// An event of `session`. With no `cwd`, the agent is taken to be where it runs its hook.
+    pub(super) fn new(session: String, cwd: Option<String>, kind: Kind) -> Result<Self> {
+        let cwd = match cwd {
+            Some(cwd) => std::path::absolute(cwd)?,
+            None => std::env::current_dir().context("`cwd` is missing")?,
+        };
         Ok(Event {
             session: session.try_into()?,
             turn: None,
             subagent: None,
-            cwd: json::text(&payload["cwd"])
-                .map_or_else(here, |cwd| Ok(std::path::absolute(cwd)?))?,
-            model: json::text(&payload["model"]),
-            transcript: json::text(&payload["transcript_path"]).map(PathBuf::from),
+            cwd,
+            other_roots: Vec::new(),
+            model: None,
+            transcript: None,
             is_unprompted: false,
+            warning: None,
             kind,
         })
+    }
+
+    /// Warns of an edit by a tool that is none of the `known` ones, whatever its letter case.
+    pub(super) fn warn_of_unknown_tool(&mut self, known: &[&str]) {
+        if let Kind::EditEnd(call, _) = &self.kind
+            && !known
+                .iter()
+                .any(|name| name.eq_ignore_ascii_case(&call.tool))
+        {
+            self.warning = Some(format!(
+                "the edit tool `{}` is not known, and only the file that it names was recorded",
+                call.tool
+            ));
+        }
     }
 }
 
 /// The things that happen.
 #[derive(Debug)]
 pub enum Kind {
-    /// The session starts or is resumed or, if so, has been compacted.
+    /// The session starts, is resumed or has been compacted.
     SessionStart {
         /// Whether its conversation has just been summarised.
         is_compacted: bool,
     },
-    /// Its conversation is about to be.
+    /// The session's conversation is about to be summarised.
     Compacting,
     /// A person asked for something. The text is cleaned.
     Prompt(String),
-    /// The agent goes on with no new request, because a message was injected: perhaps that this
-    /// subagent finished.
+    /// A person has answered in a dialog, and the agent has no transcript that says so.
+    Decided(Vec<Decision>),
+    /// The agent goes on with no new request, because a message was injected: perhaps that the
+    /// subagent or the background command with this id has finished.
     Continue(Option<String>),
     /// A subagent starts.
     SubagentStart,
     /// A tool is about to edit these files.
     EditStart(Call, Vec<FileEdit>),
-    /// It has.
+    /// A tool has edited these files.
     EditEnd(Call, Vec<FileEdit>),
     /// A command, or another tool that may write anywhere, is about to run.
     ShellStart(Call, Command),
-    /// It has ended, well or not. Some agents say how long it ran, without the time at a question.
-    ShellEnd(Call, Option<SignedDuration>),
+    /// The tool of such a command has returned.
+    ShellEnd(Call, ShellEnd),
     /// The person has stopped the turn. Its commands have ended, and no event will say so.
     Interrupted,
     /// The agent asks its person for permission.
@@ -120,33 +143,72 @@ pub enum Kind {
     /// Some command may run next.
     Ready,
     /// A command has run that no event announced.
-    Ran(Call, Command),
+    Ran(Call, Command, Option<CommandEnd>),
     /// The agent has said something, and may go on.
     Reply(String),
     /// The turn, or the subagent's part in it, is over.
-    TurnEnd {
-        /// The last thing that the agent said.
-        reply: Option<String>,
-        /// The turn's tokens, from an agent that has no transcript to read them from.
-        tokens: Option<Tokens>,
-    },
+    TurnEnd(TurnEnd),
     /// The session is over, until it is resumed.
     SessionEnd,
 }
 
+/// What an agent tells when the tool of a command returns.
+#[derive(Debug, Default)]
+pub struct ShellEnd {
+    /// How the command ended.
+    pub end: Option<CommandEnd>,
+    /// How long it ran, without the time at a question.
+    pub ran_for: Option<SignedDuration>,
+    /// For one that runs on, the id by which a later [`Kind::Continue`] tells of its end.
+    pub task: Option<String>,
+}
+
+impl From<CommandEnd> for ShellEnd {
+    fn from(end: CommandEnd) -> Self {
+        ShellEnd {
+            end: Some(end),
+            ..ShellEnd::default()
+        }
+    }
+}
+
+/// What an agent tells when a turn is over.
+#[derive(Debug, Default)]
+pub struct TurnEnd {
+    /// The last thing that the agent said.
+    pub reply: Option<String>,
+    /// The turn's tokens, from an agent that has no transcript to read them from.
+    pub usage: Option<Usage>,
+    /// Why it is over, if the agent was not done.
+    pub early: Option<EarlyEnd>,
+    /// The messages that the model has arranged to be sent later. Each will look like a prompt.
+    pub scheduled: Vec<String>,
+}
+
 impl Kind {
-    pub(super) fn session_start(payload: &Value) -> Self {
-        Kind::SessionStart {
-            is_compacted: payload["source"] == "compact",
+    /// The event before an edit if it `is_start`, and else the one after.
+    pub(super) fn edit(is_start: bool, call: Call, files: Vec<FileEdit>) -> Self {
+        if is_start {
+            Kind::EditStart(call, files)
+        } else {
+            Kind::EditEnd(call, files)
         }
     }
 
-    /// The event of a message in the user's place, which may or may not be a person's.
-    pub(super) fn from_message(text: &str) -> Self {
-        match super::clean(text) {
-            Some(prompt) => Kind::Prompt(prompt),
-            None => Kind::Continue(super::clean::element(text, "task-id").map(str::to_owned)),
-        }
+    /// The end of a turn in which the agent was done.
+    pub(super) fn replied(reply: Option<String>) -> Self {
+        Kind::TurnEnd(TurnEnd {
+            reply,
+            ..TurnEnd::default()
+        })
+    }
+
+    /// The end of a turn in which it was not.
+    pub(super) fn ended_early(cause: EarlyEnd) -> Self {
+        Kind::TurnEnd(TurnEnd {
+            early: Some(cause),
+            ..TurnEnd::default()
+        })
     }
 }
 
@@ -160,26 +222,17 @@ pub struct Call {
 }
 
 impl Call {
-    /// Where the agent gives no id, the tool and its input serve as one.
-    pub(super) fn new(id: &Value, tool: &str, input: &Value) -> Self {
+    /// Where the agent gives no `id`, the tool and its input serve as one.
+    pub(super) fn new(id: Option<String>, tool: &str, input: &Value) -> Self {
         Call {
-            id: json::text(id).unwrap_or_else(|| format!("{tool} {input}")),
+            id: id.unwrap_or_else(|| format!("{tool} {input}")),
             tool: tool.to_owned(),
         }
     }
 
-    /// The command in a tool's input. A tool that has none is known by its strings: they may name a
-    /// file or hold its text.
-    pub(super) fn command_in(input: &Value) -> String {
-        fn strings(value: &Value) -> Vec<&str> {
-            match value {
-                Value::String(text) => vec![text],
-                Value::Array(items) => items.iter().flat_map(strings).collect(),
-                Value::Object(fields) => fields.values().flat_map(strings).collect(),
-                _ => Vec::new(),
-            }
-        }
-        json::text(&input["command"]).unwrap_or_else(|| strings(input).join("\n"))
+    /// The id, if the agent gave it. Any other holds the call's input.
+    pub fn own_id(&self) -> Option<&str> {
+        (!self.id.contains(' ')).then_some(&self.id)
     }
 }
 
@@ -190,22 +243,35 @@ pub struct Command {
     pub text: String,
     /// Whether sh, bash or zsh runs it. Any other text may mean something else than it would there.
     pub is_posix: bool,
+    /// Whether a note lists it among the turn's commands. The input of an MCP tool is no command.
+    pub is_listed: bool,
 }
 
 impl Command {
-    /// The input of a tool whose name says what runs it, as `Bash` and `PowerShell` do.
-    pub(super) fn of_tool(tool: &str, input: &Value) -> Self {
+    /// A command for the shell that a tool is named after, as `Bash` and `PowerShell` are.
+    pub(super) fn for_shell(tool: &str, text: String) -> Self {
         Command {
-            text: Call::command_in(input),
+            text,
             is_posix: tool.eq_ignore_ascii_case("bash"),
+            is_listed: true,
         }
     }
 
-    /// The input of a tool that, if it `is_shell`, runs the system's own.
-    pub(super) fn of_system_shell(is_shell: bool, input: &Value) -> Self {
+    /// A command for the system's own shell.
+    pub(super) fn for_system_shell(text: String) -> Self {
         Command {
-            text: Call::command_in(input),
-            is_posix: is_shell && platform::HAS_POSIX_SHELL,
+            text,
+            is_posix: platform::HAS_POSIX_SHELL,
+            is_listed: true,
+        }
+    }
+
+    /// A tool that takes no command is known by its strings: they may name a file or hold its text.
+    pub(super) fn of_other_tool(input: &Value) -> Self {
+        Command {
+            text: json::strings(input).join("\n"),
+            is_posix: false,
+            is_listed: false,
         }
     }
 }
@@ -225,6 +291,8 @@ pub struct FileEdit {
     /// Each old text and the new one that replaced it, in order, where that is all that is known of
     /// the text before.
     pub replaced: Vec<(String, String)>,
+    /// Whether the agent may save the file a moment after it has told of the edit.
+    pub is_saved_late: bool,
 }
 
 impl FileEdit {
@@ -235,6 +303,3 @@ impl FileEdit {
         }
     }
 }
-
-/// Tokens as an agent reports them: input without the cached, output, cache reads, cache writes.
-pub type Tokens = [u64; 4];

@@ -1,65 +1,105 @@
 //! The event that any tool can send. `docs/agents.md` describes it.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
+use serde::Deserialize;
 
-use super::transcript::counts;
-use super::{Agent, Call, Command, Event, FileEdit, Kind, SessionId};
-use crate::base::json::Value;
+use super::clean::COMMON;
+use super::payload::{self, CommandInput, MaybeText};
+use super::transcript::tokens;
+use super::{Agent, Call, Command, Event, FileEdit, Habits, Kind, ShellEnd, TurnEnd};
+use crate::base::json::{self, Value};
+use crate::dialogue::CommandEnd;
 
 pub(super) struct Generic;
+
+/// What every event has.
+#[derive(Deserialize)]
+struct Common {
+    event: String,
+    session_id: String,
+    turn_id: MaybeText,
+    cwd: MaybeText,
+    model: MaybeText,
+    tool: MaybeText,
+    call_id: MaybeText,
+}
+
+impl Common {
+    /// The call of this `kind` that is `about` a path or a command. `tool` may be given in only one
+    /// of a call's two events, so it is no part of the id.
+    fn call(&self, kind: &str, about: &Value) -> Call {
+        Call {
+            tool: self.tool.0.clone().unwrap_or_else(|| kind.to_owned()),
+            ..Call::new(self.call_id.0.clone(), kind, about)
+        }
+    }
+}
+
+#[derive(Deserialize)]
+struct Edited {
+    path: String,
+    before: Option<String>,
+    after: Option<String>,
+}
 
 impl Agent for Generic {
     fn name(&self) -> &'static str {
         "generic"
     }
 
-    fn calling_session(&self) -> Option<SessionId> {
-        SessionId::from_variable("AGENTNOTE_SESSION_ID")
+    fn habits(&self) -> Habits {
+        Habits {
+            session_variable: Some("AGENTNOTE_SESSION_ID"),
+            ..Habits::default()
+        }
     }
 
     fn parse(&self, payload: &Value) -> Result<Option<Event>> {
         ensure!(payload["v"] == 1, "`v` must be 1");
-        let text = |name: &str| payload[name].as_str().map(str::to_owned);
-        let required = |name: &str| text(name).with_context(|| format!("`{name}` is missing"));
-        // `tool` may be given in one of a call's two events only, so it is no part of the id.
-        let call = |kind: &str, about: &str| Call {
-            tool: text("tool").unwrap_or(kind.to_owned()),
-            ..Call::new(&payload["call_id"], kind, &payload[about])
-        };
-        let files = || {
-            anyhow::Ok(vec![FileEdit {
-                before: text("before"),
-                after: text("after"),
-                ..FileEdit::at(required("path")?)
-            }])
-        };
-        let kind = match required("event")?.as_str() {
-            "prompt" => Kind::from_message(&required("text")?),
-            "before_edit" => Kind::EditStart(call("edit", "path"), files()?),
-            "edit" => Kind::EditEnd(call("edit", "path"), files()?),
-            "before_shell" => {
-                required("command")?;
-                Kind::ShellStart(
-                    call("shell", "command"),
-                    Command::of_system_shell(true, payload),
+        let common: Common = payload::read(payload)?;
+        let kind = match common.event.as_str() {
+            "prompt" => COMMON.event(&payload::member::<String>(payload, "text")?),
+            name @ ("before_edit" | "edit") => {
+                let edited: Edited = payload::read(payload)?;
+                let file = FileEdit {
+                    before: edited.before,
+                    after: edited.after,
+                    ..FileEdit::at(edited.path)
+                };
+                Kind::edit(
+                    name == "before_edit",
+                    common.call("edit", &payload["path"]),
+                    vec![file],
                 )
             }
-            "shell" => Kind::ShellEnd(call("shell", "command"), None),
+            "before_shell" => {
+                let input: CommandInput = payload::read(payload)?;
+                let call = common.call("shell", &payload["command"]);
+                Kind::ShellStart(call, Command::for_system_shell(input.command))
+            }
+            "shell" => {
+                let end = ShellEnd {
+                    end: payload["exit_code"].as_i64().map(CommandEnd::exited),
+                    ..ShellEnd::default()
+                };
+                Kind::ShellEnd(common.call("shell", &payload["command"]), end)
+            }
             "reply" => {
-                let usage = Some(&payload["usage"]).filter(|usage| usage.is_object());
-                let tokens = usage
-                    .map(|usage| counts(usage, ["input", "output", "cache_read", "cache_write"]));
-                Kind::TurnEnd {
-                    reply: text("text"),
-                    tokens,
-                }
+                let usage = payload.get("usage").filter(|usage| usage.is_object());
+                let names = ["input", "output", "cache_read", "cache_write"];
+                Kind::TurnEnd(TurnEnd {
+                    reply: json::text(&payload["text"]),
+                    usage: usage.map(|usage| tokens(usage, names)),
+                    ..TurnEnd::default()
+                })
             }
             "end" => Kind::SessionEnd,
             _ => return Ok(None),
         };
         Ok(Some(Event {
-            turn: text("turn_id"),
-            ..Event::new(payload, "session_id", kind)?
+            turn: common.turn_id.0,
+            model: common.model.0,
+            ..Event::new(common.session_id, common.cwd.0, kind)?
         }))
     }
 }

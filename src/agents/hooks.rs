@@ -26,12 +26,40 @@ pub struct Hooks {
     pub mcp: Option<Mcp>,
     /// Whether the file must say `"version": 1`.
     pub is_versioned: bool,
-    /// The whole text of the file, for an agent that takes a plugin and no entries.
-    pub plugin: Option<&'static str>,
+    /// For an agent that takes whole files and no entries, ours. `project_file` and `user_file` are
+    /// then the folders that hold them.
+    pub own_files: Vec<OwnFile>,
     /// Whether a session that starts in a subfolder reads the project's files.
     pub reaches_subfolders: bool,
     /// What the user must still do.
     pub advice: Option<&'static str>,
+    /// Whether the agent is known not to trust the hooks in a settings file (the second argument)
+    /// for the work tree at a root (the first). It returns what to do about that.
+    pub distrust: fn(&Path, &Path) -> Option<&'static str>,
+}
+
+/// A plugin or a script that is wholly ours.
+pub struct OwnFile {
+    /// Its name.
+    pub name: String,
+    /// Its text, which says that we wrote it.
+    pub text: String,
+    /// Whether the agent runs it as a program. Its name is then the agent's choice, and a script of
+    /// the user's may have taken it.
+    pub is_script: bool,
+    /// Whether it is for this system. The others are only removed.
+    pub is_for_this_system: bool,
+}
+
+impl OwnFile {
+    pub(super) fn plugin(text: &str) -> Vec<Self> {
+        vec![OwnFile {
+            name: "agentnote.ts".to_owned(),
+            text: text.to_owned(),
+            is_script: false,
+            is_for_this_system: true,
+        }]
+    }
 }
 
 /// An agent's list of MCP servers.
@@ -82,93 +110,40 @@ impl Hooks {
             memory_entries: Vec::new(),
             mcp: None,
             is_versioned: false,
-            plugin: None,
+            own_files: Vec::new(),
             reaches_subfolders: true,
             advice: None,
+            distrust: |_, _| None,
         }
     }
 
     /// Whether the user's settings, or those of the work tree at `root`, seem to run our hook.
     pub fn are_in_place(&self, root: Option<&Path>) -> bool {
-        let mut files = self
-            .user_file
-            .iter()
-            .cloned()
-            .chain(root.map(|root| root.join(self.project_file)));
-        files.any(|file| {
+        let project_file = root.map(|root| root.join(self.project_file));
+        self.user_file.iter().chain(&project_file).any(|file| {
             std::fs::read_to_string(file).is_ok_and(|text| text.contains("git-agentnote hook"))
         })
     }
 }
 
-/// The line that runs our hook, and is silent where the program is not installed.
-///
-/// It must never change: it is in users' committed settings, and some agents ask for trust again
-/// when it does.
-pub(super) fn command(agent: &str) -> String {
-    format!(
-        "command -v git-agentnote >/dev/null 2>&1 || exit 0; git-agentnote hook --agent {agent}"
-    )
-}
-
-/// An entry in the form that Claude Code began and others took up: a matcher, and a list of
-/// commands.
-pub(super) fn group(
-    agent: &str,
-    event: &'static str,
-    matcher: Option<&str>,
-) -> (&'static str, Value) {
-    let hooks = json!([{"type": "command", "command": command(agent)}]);
-    (
-        event,
-        matcher.map_or_else(
-            || json!({"hooks": hooks}),
-            |matcher| json!({"matcher": matcher, "hooks": hooks}),
-        ),
-    )
-}
-
-/// How much of a shell line is a program's `hook` command.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum HookLine {
-    /// It does nothing else, so nothing else goes with it when it is removed.
-    Whole,
-    /// It runs other things too.
-    Part,
-}
-
-impl HookLine {
-    /// Nothing unless `line` runs the `hook` command of one of `programs`. To mention it is not
-    /// enough.
-    pub fn of(line: &str, programs: &[&str]) -> Option<Self> {
-        let is_launcher = |word: &&str| {
-            ["npx", "bunx", "node", "exec", "env", "if", "then"].contains(word)
-                || word.starts_with('-')
-                || word.contains('=')
+/// The entries for `events`, in the form that Claude Code began and others took up: a matcher, and
+/// a list of commands. Each runs `hook`.
+pub(super) fn groups(
+    hook: &Value,
+    events: &[(&'static str, Option<&str>)],
+) -> Vec<(&'static str, Value)> {
+    let mut entries = Vec::new();
+    for &(event, matcher) in events {
+        let entry = match matcher {
+            Some(matcher) => json!({"matcher": matcher, "hooks": [hook]}),
+            None => json!({"hooks": [hook]}),
         };
-        let is_wanted = |word: &str| {
-            let name = word
-                .rsplit(['/', '\\'])
-                .next()
-                .and_then(|name| name.split('@').next());
-            name.is_some_and(|name| programs.contains(&name))
-        };
-        let mut has_hook = false;
-        let mut extent = HookLine::Whole;
-        // The `&` of `2>&1` ends no command.
-        for command in line.replace(">&", ">").split([';', '&', '|', '\n']) {
-            let words = shell_words::split(command).unwrap_or_else(|_| vec![command.to_owned()]);
-            match words
-                .iter()
-                .map(String::as_str)
-                .skip_while(is_launcher)
-                .collect::<Vec<_>>()[..]
-            {
-                [program, "hook", ..] if is_wanted(program) => has_hook = true,
-                [] | ["command", "-v", ..] | ["cd" | "exit" | "fi" | "true", ..] => {}
-                _ => extent = HookLine::Part,
-            }
-        }
-        has_hook.then_some(extent)
+        entries.push((event, entry));
     }
+    entries
+}
+
+/// The same `entry` for each of `events`.
+pub(super) fn each(entry: &Value, events: &[&'static str]) -> Vec<(&'static str, Value)> {
+    events.iter().map(|&event| (event, entry.clone())).collect()
 }

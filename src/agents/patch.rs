@@ -51,3 +51,46 @@ pub(super) fn unified(path: impl Into<PathBuf>, diff: &str) -> Action {
         diff.lines().skip_while(|line| !line.starts_with("@@")),
     )
 }
+
+/// The edits that an `apply_patch` text makes.
+pub(super) fn edits(patch: &str) -> Vec<Action> {
+    let mut edits = Vec::new();
+    let mut path = None;
+    let mut lines = Vec::new();
+    for line in patch.lines().chain(["*** End Patch"]) {
+        let Some(header) = line.strip_prefix("*** ") else {
+            lines.push(line);
+            continue;
+        };
+        let (verb, named) = header.split_once(": ").unwrap_or((header, ""));
+        if verb == "End of File" {
+            continue;
+        }
+        if let Some(path) = path.take()
+            && !lines.is_empty()
+        {
+            edits.push(edit(path, lines.iter().copied()));
+        }
+        lines.clear();
+        if matches!(verb, "Add File" | "Update File" | "Move to") {
+            path = Some(named.trim());
+        }
+    }
+    edits
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_file_of_a_patch_is_an_edit_under_its_new_name() {
+        let patch = "*** Begin Patch\n*** Add File: a\n+one\n*** Update File: b\n*** Move to: c\n\
+                     @@ def f\n kept\n-old\n+new\n*** End of File\n*** Delete File: d\n*** End Patch";
+        let expected = [
+            Action::edit("a", "", "one\n"),
+            Action::edit("c", "kept\nold\n", "kept\nnew\n"),
+        ];
+        assert_eq!(format!("{:?}", edits(patch)), format!("{expected:?}"));
+    }
+}

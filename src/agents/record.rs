@@ -1,13 +1,18 @@
 //! What a line of a transcript, or an event of telemetry, can say, in the same terms for every
 //! agent.
 
+use std::path::PathBuf;
+
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::{Call, Tokens};
+use super::{Call, Command};
 use crate::base::json::{self, Value};
 use crate::base::words::one_line;
-use std::path::PathBuf;
+use crate::dialogue::{CommandEnd, Decision, DecisionKind, Usage};
+
+/// How many characters of a tool's target, or of a to-do item, are kept.
+const SHOWN_CHARACTERS: usize = 200;
 
 /// One fact. Agents repeat themselves, so many have an id, and the last word counts.
 pub enum Record {
@@ -18,44 +23,60 @@ pub enum Record {
         /// The folder.
         cwd: Option<String>,
     },
-    /// The session that this one was started from. The file may begin with a copy of that one's
-    /// counts.
-    Parent(String),
+    /// The session that this one is a fork of. The file begins with a copy of that one's turns.
+    ForkOf(String),
+    /// The session that this one is a subagent of. The file may begin with such a copy too.
+    SubagentOf(String),
     /// The branch that is checked out.
     Branch(String),
     /// When the records after this one happened, where that is later than their line says.
     Clock(Timestamp),
-    /// A message in the user's place, as it is.
+    /// A message in the user's place.
     Message {
         /// The agent's own id of the turn.
         turn: Option<String>,
-        /// The text.
-        text: String,
+        /// The request in it, if a person made one.
+        prompt: Option<String>,
+    },
+    /// The turn has started work that outlasts it, such as a goal or a schedule, with this id.
+    StartsWork(String),
+    /// The agent goes on by itself with the work of an earlier turn.
+    Resumes {
+        /// The agent's own id of this new part.
+        turn: Option<String>,
+        /// The id of the work. With none, it is that of the latest turn.
+        work: Option<String>,
     },
     /// A message that the person typed during the turn, once the model has it.
     Aside(String),
+    /// What the person decided in a dialog.
+    Decision(Decision),
     /// Something that the agent said.
     Reply {
-        /// Its id.
+        /// The id under which it may be written again.
         id: Option<String>,
         /// The text.
         text: String,
     },
     /// The model at work.
     Model(String),
-    /// How many tokens it can read at once.
+    /// How many tokens the model can read at once.
     Window(u64),
     /// What one response used.
     Usage(Used),
     /// Something that was done to files.
     Action {
-        /// Its id.
+        /// The id under which it may be written again. A command's is that of its call.
         id: Option<String>,
         /// The tool.
         tool: String,
         /// What it did.
         action: Action,
     },
+    /// How the command of the call with this id ended.
+    CommandEnd(String, CommandEnd),
+    /// A tool with this name seems to have edited a file, and its adapter does not know it.
+    UnknownEdit(String),
     /// The model is reasoning.
     Thinking,
     /// A tool was called, on a file, a command or the like.
@@ -66,14 +87,16 @@ pub enum Record {
     Asked,
     /// The whole to-do list.
     Todos(Vec<Todo>),
-    /// An item of it is new or has changed. What is empty stays as it was.
+    /// An item of the list is new or has changed. What is empty stays as it was.
     Todo(Todo),
     /// The turn is over.
     Ended,
-    /// It is, unless more follows at once.
+    /// The turn is over, unless more follows at once.
     Paused,
-    /// The person has stopped it.
+    /// The person has stopped the turn.
     Interrupted,
+    /// The model's service has given an error.
+    Failed,
 }
 
 /// What one response of a model used.
@@ -81,8 +104,10 @@ pub enum Record {
 pub struct Used {
     /// The response.
     pub id: Option<String>,
+    /// Its model, if that is not the one at work, as an advisor's is not.
+    pub model: Option<String>,
     /// Its tokens.
-    pub tokens: Tokens,
+    pub tokens: Usage,
     /// The part of the output that was reasoning.
     pub reasoning: u64,
     /// In dollars, where the agent says.
@@ -102,18 +127,38 @@ pub struct Todo {
 }
 
 impl Record {
-    pub(super) fn usage(id: Option<String>, tokens: Tokens, reasoning: &Value) -> Self {
+    /// The record of a line that names its session, its folder, or both.
+    pub(super) fn session(id: &Value, cwd: &Value) -> Self {
+        Record::Session {
+            id: json::text(id),
+            cwd: json::text(cwd),
+        }
+    }
+
+    pub(super) fn usage(id: Option<String>, tokens: Usage, reasoning: &Value) -> Self {
         Record::Usage(Used {
             id,
             tokens,
             reasoning: reasoning.as_u64().unwrap_or(0),
-            cost: None,
+            ..Used::default()
         })
+    }
+
+    pub(super) fn decision(kind: DecisionKind, about: &str, text: &str) -> Self {
+        Record::Decision(Decision::new(kind, about, text))
+    }
+
+    pub(super) fn action(id: Option<String>, tool: &str, action: Action) -> Self {
+        Record::Action {
+            id,
+            tool: tool.to_owned(),
+            action,
+        }
     }
 
     /// A call, whose target is the most telling of its input.
     pub(super) fn tool(id: &Value, name: &str, input: &Value) -> Self {
-        let named = [
+        const TELLING: [&str; 8] = [
             "command",
             "cmd",
             "file_path",
@@ -123,11 +168,12 @@ impl Record {
             "query",
             "description",
         ];
-        let target = named
+        let target = TELLING
             .iter()
             .find_map(|key| json::text(&input[key]))
-            .unwrap_or_else(|| Call::command_in(input));
-        Record::ToolStart(Call::new(id, name, &Value::Null), one_line(&target, 200))
+            .unwrap_or_else(|| json::strings(input).join(" "));
+        let call = Call::new(json::text(id), name, &Value::Null);
+        Record::ToolStart(call, one_line(&target, SHOWN_CHARACTERS))
     }
 
     /// A list whose items have their text under `key`.
@@ -143,7 +189,7 @@ impl Record {
 impl Todo {
     pub(super) fn new(id: &Value, text: &Value, status: &Value) -> Self {
         let [id, text, status] =
-            [id, text, status].map(|value| one_line(value.as_str().unwrap_or_default(), 200));
+            [id, text, status].map(|value| one_line(json::str(value), SHOWN_CHARACTERS));
         Todo { id, text, status }
     }
 }
@@ -161,5 +207,15 @@ pub enum Action {
         after: String,
     },
     /// It ran a command.
-    Command(String),
+    Command(Command),
+}
+
+impl Action {
+    pub(super) fn edit(path: impl Into<PathBuf>, before: &str, after: &str) -> Self {
+        Action::Edit {
+            path: path.into(),
+            before: before.to_owned(),
+            after: after.to_owned(),
+        }
+    }
 }

@@ -119,41 +119,51 @@ pub fn append_lines(path: &Path, lines: &[u8]) -> Result<()> {
 /// Memory does not grow with the file: a line longer than `limit` is passed over.
 pub fn each_line(
     path: &Path,
-    mut offset: u64,
+    offset: u64,
     limit: usize,
-    mut visit: impl FnMut(u64, &[u8]) -> ControlFlow<()>,
+    visit: impl FnMut(u64, &[u8]) -> ControlFlow<()>,
 ) -> Result<u64> {
-    let mut read = || -> io::Result<u64> {
+    let read = || -> io::Result<u64> {
         let Some(mut file) = absent_is_none(File::open(path))? else {
             return Ok(offset);
         };
         file.seek(SeekFrom::Start(offset))?;
-        let mut reader = BufReader::with_capacity(64 << 10, file);
-        let mut line = Vec::new();
-        let mut length = 0;
-        loop {
-            let chunk = reader.fill_buf()?;
-            if chunk.is_empty() {
-                return Ok(offset);
-            }
-            let end = memchr::memchr(b'\n', chunk);
-            let taken = end.map_or(chunk.len(), |end| end + 1);
-            length += taken;
-            if length <= limit {
-                line.extend_from_slice(&chunk[..taken]);
-            }
-            reader.consume(taken);
-            if end.is_some() {
-                if length <= limit && visit(offset, &line[..length - 1]).is_break() {
-                    return Ok(offset);
-                }
-                offset += length as u64;
-                line.clear();
-                length = 0;
-            }
-        }
+        each_line_of(file, offset, limit, visit)
     };
     read().with_context(|| format!("cannot read {}", path.display()))
+}
+
+/// The same for any `source` of bytes, whose first is at `offset`.
+pub fn each_line_of(
+    source: impl Read,
+    mut offset: u64,
+    limit: usize,
+    mut visit: impl FnMut(u64, &[u8]) -> ControlFlow<()>,
+) -> io::Result<u64> {
+    let mut reader = BufReader::with_capacity(64 << 10, source);
+    let mut line = Vec::new();
+    let mut length = 0;
+    loop {
+        let chunk = reader.fill_buf()?;
+        if chunk.is_empty() {
+            return Ok(offset);
+        }
+        let end = memchr::memchr(b'\n', chunk);
+        let taken = end.map_or(chunk.len(), |end| end + 1);
+        length += taken;
+        if length <= limit {
+            line.extend_from_slice(&chunk[..taken]);
+        }
+        reader.consume(taken);
+        if end.is_some() {
+            if length <= limit && visit(offset, &line[..length - 1]).is_break() {
+                return Ok(offset);
+            }
+            offset += length as u64;
+            line.clear();
+            length = 0;
+        }
+    }
 }
 
 /// Resolves symlinks and `..` in the part of `path` that exists, and keeps the rest.

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use anyhow::{Result, anyhow, ensure};
 use bstr::ByteSlice;
-use serde::de::{DeserializeOwned, DeserializeSeed, IgnoredAny, MapAccess, Visitor};
+use serde::de::{DeserializeOwned, DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor};
 pub use serde_json::Value;
 
 /// How deep arrays and objects may nest.
@@ -51,8 +51,8 @@ pub fn parse_members(bytes: &[u8], names: &[&str]) -> Result<Value> {
     picked.and_then(Result::ok).map_or_else(|| parse(bytes), Ok)
 }
 
-/// Keeps objects, strings and numbers. For anything else it fails, and the whole document is
-/// parsed.
+/// Keeps objects, arrays, strings and numbers. For anything else it fails, and the whole document
+/// is parsed.
 #[derive(Clone, Copy)]
 struct Members<'a>(&'a [&'a str]);
 
@@ -68,7 +68,7 @@ impl<'de> Visitor<'de> for Members<'_> {
     type Value = Value;
 
     fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str("an object, a string or a number")
+        f.write_str("an object, an array, a string or a number")
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut members: A) -> Result<Value, A::Error> {
@@ -79,6 +79,14 @@ impl<'de> Visitor<'de> for Members<'_> {
             } else {
                 members.next_value::<IgnoredAny>()?;
             }
+        }
+        Ok(kept.into())
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut elements: A) -> Result<Value, A::Error> {
+        let mut kept = Vec::new();
+        while let Some(element) = elements.next_element_seed(self)? {
+            kept.push(element);
         }
         Ok(kept.into())
     }
@@ -126,6 +134,21 @@ pub fn text(value: &Value) -> Option<String> {
         .as_str()
         .filter(|text| !text.is_empty())
         .map(str::to_owned)
+}
+
+/// Returns the string that `value` holds, and an empty one for any other value.
+pub fn str(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+/// Returns the strings in `value`, at any depth. The names of members are not among them.
+pub fn strings(value: &Value) -> Vec<&str> {
+    match value {
+        Value::String(text) => vec![text],
+        Value::Array(items) => items.iter().flat_map(strings).collect(),
+        Value::Object(members) => members.values().flat_map(strings).collect(),
+        _ => Vec::new(),
+    }
 }
 
 /// Returns the elements of an array, and none for any other value.

@@ -69,6 +69,17 @@ pub fn data_folder() -> Option<PathBuf> {
     )
 }
 
+/// Where desktop programs keep the user's settings.
+pub fn desktop_settings_folder() -> Option<PathBuf> {
+    if cfg!(windows) {
+        env_path("APPDATA")
+    } else if cfg!(target_os = "macos") {
+        Some(home()?.join("Library/Application Support"))
+    } else {
+        env_path("XDG_CONFIG_HOME").or_else(|| Some(home()?.join(".config")))
+    }
+}
+
 /// Looks for a program on `PATH`.
 pub fn find_program(name: &str) -> Option<PathBuf> {
     let endings: &[&str] = if cfg!(windows) {

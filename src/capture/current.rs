@@ -17,7 +17,7 @@ use super::journal::Prompt;
 use super::presence::Hooked;
 use super::store::{Store, digest};
 use crate::agents::{Place, SessionId};
-use crate::base::{files, json};
+use crate::base::{clock, files, json};
 use crate::note::InteractionId;
 
 /// The turn under way.
@@ -46,7 +46,24 @@ pub(super) struct Speaker<'a> {
     pub subagent: Option<&'a str>,
 }
 
-impl Speaker<'_> {
+impl<'a> Speaker<'a> {
+    /// The session, and no subagent of it.
+    pub(super) fn session_itself(self) -> Self {
+        Speaker {
+            subagent: None,
+            ..self
+        }
+    }
+
+    /// Some `work` that outlasts the turn which started it, such as a goal or a schedule. Like a
+    /// subagent, it stays with that turn.
+    pub(super) fn of_work(self, work: &'a str) -> Self {
+        Speaker {
+            subagent: Some(work),
+            ..self
+        }
+    }
+
     /// The start of the names of this speaker's files. A session id has no `+`.
     pub(super) fn prefix(self) -> String {
         format!(
@@ -94,6 +111,14 @@ impl Shelves {
         Err(failure)
     }
 
+    /// Makes `turn` the one that some `work` goes on for, unless an earlier turn has started that.
+    pub(super) fn start_work(&self, work: Speaker<'_>, turn: &Current) -> Result<()> {
+        if self.load(work).is_some() {
+            return Ok(());
+        }
+        self.save(work, &mut turn.clone())
+    }
+
     /// Removes the turns and the marks of `session` and of all its subagents.
     pub(super) fn clear(&self, session: &SessionId) -> Result<()> {
         for file in self.files_of(session) {
@@ -137,6 +162,13 @@ impl Current {
             told: Vec::new(),
             file: None,
         }
+    }
+
+    /// Makes the turn go on in a new part, which the agent calls `part` and which starts at
+    /// `place`.
+    pub(super) fn go_on(&mut self, part: Option<String>, place: Option<Place>) {
+        self.part = part.or_else(|| Some(clock::now().to_string()));
+        self.transcript = place;
     }
 
     /// Drops its text, and the way to the rest of it.

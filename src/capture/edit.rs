@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use bstr::ByteSlice;
@@ -11,6 +12,7 @@ use super::journal::{Edit, Evidence, Position};
 use super::scene::{Scene, Workplace};
 use super::snapshot::Version;
 use super::store::{self, digest};
+use super::unannounced::turn_of;
 use super::window;
 use crate::agents::{Call, FileEdit};
 use crate::base::{clock, error, files};
@@ -36,7 +38,7 @@ pub(super) fn before(scene: &mut Scene<'_>, call: &Call, edits: &[FileEdit]) -> 
 
 /// Journals what `call` has done to each file.
 pub(super) fn after(scene: &mut Scene<'_>, call: &Call, edits: &[FileEdit]) -> Result<()> {
-    let mut turn = scene.turn();
+    let mut turn = turn_of(scene);
     for edit in edits {
         match target(scene, &edit.path)? {
             Some(target) => store_edit(scene, &mut turn, call, edit, target)?,
@@ -64,6 +66,13 @@ fn store_edit(
         None => None,
     };
     let seen = take_seen(&call_file(scene, call, source.as_ref().unwrap_or(&edited)))?;
+
+    if let Some(seen) = seen
+        .as_ref()
+        .filter(|_| edit.is_saved_late && edit.after.is_none())
+    {
+        await_save(&edited, seen)?;
+    }
 
     // A payload is Unicode. Where that has spoilt a file in another encoding, the disk is the
     // better witness.
@@ -111,6 +120,16 @@ fn store_edit(
         )
     };
     store.append_edits(&scene.event.session, vec![entry])
+}
+
+/// Waits a moment, if need be, for an editor to save a file that was `seen` before the edit.
+fn await_save(edited: &Target, seen: &Version) -> Result<()> {
+    const PATIENCE: Duration = Duration::from_millis(800);
+    let started = Instant::now();
+    while edited.place.store.snapshot_file(&edited.file)? == *seen && started.elapsed() < PATIENCE {
+        std::thread::sleep(Duration::from_millis(10));
+    }
+    Ok(())
 }
 
 /// Reads and removes the version that [`before`] left in `file`, if it did.

@@ -52,6 +52,16 @@ pub fn log_error(store: Option<&Store>, hook: &str, error: &anyhow::Error) {
     paths(store).map(append).find(Result::is_ok);
 }
 
+/// Logs a `warning` that may hold for every event, unless the log of the last week has it.
+pub fn log_once(store: &Store, hook: &str, warning: &str) {
+    if recent_errors(store)
+        .iter()
+        .all(|logged| logged.message != warning)
+    {
+        log_error(Some(store), hook, &anyhow::anyhow!("{warning}"));
+    }
+}
+
 /// The failures of the last week, oldest first.
 pub fn recent_errors(store: &Store) -> Vec<LoggedError> {
     let since = clock::now() - jiff::SignedDuration::from_hours(7 * 24);

@@ -85,14 +85,24 @@ fn empty_in_place(journal: &Path, turns: &[&InteractionId]) -> Result<()> {
             Entry::Prompt(prompt) => prompt.empty(),
             Entry::End(end) => {
                 end.typed = None;
+                end.heard = None;
                 // `null` could be longer than the reply.
                 end.reply = end.reply.take().map(|_| String::new());
             }
             Entry::Command(run) => {
                 run.command.text.clear();
                 run.command.programs.clear();
+                // Where an agent has no ids of calls, this is a digest of the command.
+                run.call.clear();
             }
-            Entry::Edit(_) | Entry::Elsewhere(_) | Entry::Reach(_) | Entry::Forget(_) => continue,
+            Entry::CommandEnd(returned) => returned.call.clear(),
+            Entry::Decided(decided) => decided.decisions.clear(),
+            Entry::Edit(_)
+            | Entry::Interrupted(_)
+            | Entry::Left(_)
+            | Entry::Elsewhere(_)
+            | Entry::Reach(_)
+            | Entry::Forget(_) => continue,
         }
         let mut bytes = serde_json::to_vec(&entry)?;
         bytes.resize(length, b' ');

@@ -4,15 +4,17 @@ use std::rc::Rc;
 
 use anyhow::Result;
 
-use super::current::{Current, Speaker};
-use super::errors::log_error;
-use super::journal::{End, Entry, Prompt, usage};
+use super::current::Current;
+use super::errors::log_once;
+use super::journal::{Decided, Entry, Prompt};
 use super::scene::{Scene, Workplace};
-use super::store::{Store, digest};
+use super::store::Store;
+use super::unannounced::turn_of;
 use super::window::{self, Leftover, ShellRun};
-use super::{edit, presence, text};
-use crate::agents::{Agent, Event, Kind, Place, Said, Tokens};
+use super::{edit, ending, fork, presence, text};
+use crate::agents::{Agent, Event, Kind, Place};
 use crate::base::clock;
+use crate::dialogue::Decision;
 
 /// What is left to do after an event, for the layers above.
 pub enum Outcome {
@@ -23,6 +25,9 @@ pub enum Outcome {
     CommandEnded(Vec<(Rc<Workplace>, ShellRun)>),
     /// A turn has ended, and notes in these repositories may be waiting for its reply.
     TurnEnded(Vec<Rc<Workplace>>),
+    /// The session has ended, and notes in these repositories may be waiting for the rest of its
+    /// last turn.
+    SessionEnded(Vec<Rc<Workplace>>),
 }
 
 /// The handling of one event.
@@ -44,10 +49,14 @@ impl<'a> Intake<'a> {
         let event = self.scene.event;
         let is_at_work = matches!(
             event.kind,
-            Kind::Prompt(_) | Kind::Ready | Kind::EditEnd(..) | Kind::Ran(..)
+            Kind::Prompt(_) | Kind::SubagentStart | Kind::Ready | Kind::EditEnd(..) | Kind::Ran(..)
         );
-        if is_at_work && !self.scene.agent.announces_commands() && !event.is_unprompted {
+        let agent = self.scene.agent;
+        if is_at_work && agent.habits().runs_commands_unannounced && !event.is_unprompted {
             window::open_in_advance(&mut self.scene)?;
+        }
+        if let (Some(warning), Some(store)) = (&event.warning, self.store()) {
+            log_once(store, agent.name(), warning);
         }
         Ok(outcome)
     }
@@ -64,62 +73,61 @@ impl<'a> Intake<'a> {
 
     fn store_event(&mut self) -> Result<Outcome> {
         let scene = &mut self.scene;
+        let is_subagent = scene.event.subagent.is_some();
         match &scene.event.kind {
+            // What a subagent is asked and what it answers is between two models.
+            Kind::Prompt(_) if is_subagent => self.start_subagent()?,
+            Kind::Reply(_) | Kind::Continue(_) | Kind::SessionEnd if is_subagent => {}
+            Kind::SubagentStart => self.start_subagent()?,
             Kind::Prompt(text) => self.start_turn(text)?,
-            Kind::Continue(subagent) => self.continue_turn(subagent.as_deref())?,
-            Kind::SubagentStart => {
-                let mut turn = scene.main_turn();
-                scene.shelves().save(scene.speaker(), &mut turn)?;
-            }
+            Kind::Continue(task) => self.continue_turn(task.as_deref())?,
+            Kind::Decided(decisions) => self.add_decisions(decisions)?,
             Kind::EditStart(call, files) => edit::before(scene, call, files)?,
             Kind::EditEnd(call, files) => edit::after(scene, call, files)?,
             Kind::ShellStart(call, command) => window::open(scene, call, command)?,
-            Kind::ShellEnd(call, ran_for) => {
-                return Ok(Outcome::CommandEnded(window::close(scene, call, *ran_for)?));
+            Kind::ShellEnd(call, end) => {
+                return Ok(Outcome::CommandEnded(window::close(scene, call, end)?));
             }
-            Kind::Ran(call, command) => {
-                return Ok(Outcome::CommandEnded(window::close_unannounced(
-                    scene, call, command,
-                )?));
+            Kind::Ran(call, command, end) => {
+                let ended = window::close_unannounced(scene, call, command, *end)?;
+                return Ok(Outcome::CommandEnded(ended));
             }
             Kind::Asked => presence::mark_waiting(&scene.event.session)?,
-            Kind::Interrupted => {
-                let turn = scene.turn();
-                window::end_leftovers(scene, &turn, Leftover::Interrupted)?;
+            Kind::Interrupted => return Ok(Outcome::TurnEnded(ending::interrupt(scene)?)),
+            Kind::Reply(text) => return Ok(Outcome::TurnEnded(ending::add_reply(scene, text)?)),
+            Kind::TurnEnd(end) => return Ok(Outcome::TurnEnded(ending::end_turn(scene, end)?)),
+            Kind::SessionEnd => return Ok(Outcome::SessionEnded(ending::end_session(scene)?)),
+            Kind::Ready => {
+                turn_of(scene);
             }
-            Kind::Reply(text) => return Ok(Outcome::TurnEnded(self.add_reply(text)?)),
-            Kind::TurnEnd { reply, tokens } => {
-                return Ok(Outcome::TurnEnded(
-                    self.end_turn(reply.as_deref(), *tokens)?,
-                ));
-            }
-            Kind::SessionEnd => self.end_session()?,
-            Kind::Ready | Kind::SessionStart { .. } | Kind::Compacting => {}
+            Kind::SessionStart { .. } | Kind::Compacting => {}
         }
         Ok(Outcome::Stored)
+    }
+
+    fn start_subagent(&mut self) -> Result<()> {
+        let mut turn = turn_of(&mut self.scene);
+        self.scene.shelves().save(self.scene.speaker(), &mut turn)
     }
 
     fn start_turn(&mut self, text: &str) -> Result<()> {
         let scene = &mut self.scene;
         let event = scene.event;
+        let shelves = scene.shelves();
+        // A message that the model has scheduled comes as a person's would.
+        if shelves.load(scene.speaker().of_work(text)).is_some() {
+            return self.continue_turn(Some(text));
+        }
         let name = event
             .turn
             .clone()
             .unwrap_or_else(|| clock::now().to_string());
         let mut prompt = scene.empty_prompt(&name);
-        prompt.private = text::is_private(text);
-        if !prompt.private {
-            prompt.text = scene.redactor().redact(text);
-            prompt.transcript = event
-                .transcript
-                .clone()
-                .map(|path| Place::at_end(path, event.turn.clone()));
-        }
-        let shelves = scene.shelves();
-        let closed = match shelves.load(scene.speaker()) {
+        scene.fill_prompt(&mut prompt, text, end_of_transcript(event));
+        let prepared = match shelves.load(scene.speaker()) {
             Some(last) if last.prompt.turn == prompt.turn => return self.add_aside(last, prompt),
             Some(last) => window::end_leftovers(scene, &last, Leftover::Forgotten),
-            None => Ok(()),
+            None => fork::copy_talk(scene),
         };
         let mut current = Current::new(prompt, event.turn.clone());
         let told = match scene.home() {
@@ -127,165 +135,67 @@ impl<'a> Intake<'a> {
             other => other.map(drop),
         };
         // Whatever has failed so far, later edits must not be taken for the turn before.
-        shelves
-            .save(scene.speaker(), &mut current)
-            .and(told)
-            .and(closed)
+        let saved = shelves.save(scene.speaker(), &mut current);
+        saved.and(told).and(prepared)
     }
 
     /// A message that is typed while the agent works joins the turn, whose commands run on.
-    fn add_aside(&mut self, mut turn: Current, mut aside: Prompt) -> Result<()> {
-        let scene = &mut self.scene;
-        let session = &scene.event.session;
-        let is_private = aside.private;
-        if turn.is_forgotten {
-            aside.empty();
+    fn add_aside(&mut self, mut turn: Current, aside: Prompt) -> Result<()> {
+        if aside.private {
+            return self.scene.make_private(&mut turn);
         }
-        for place in scene.reached_by(&turn) {
-            place
-                .store
-                .append(session, &[Entry::Prompt(aside.clone())])?;
-            if is_private {
-                place.store.forget(session, &[&turn.prompt.turn])?;
-            }
-        }
-        if is_private {
-            turn.prompt.private = true;
-            turn.forget();
-            scene.shelves().save(scene.speaker(), &mut turn)?;
+        if !turn.is_forgotten {
+            self.scene.append_everywhere(&turn, Entry::Prompt(aside))?;
         }
         Ok(())
     }
 
-    /// What the agent does now belongs to the turn that started the subagent, or else to the
-    /// latest.
-    fn continue_turn(&mut self, subagent: Option<&str>) -> Result<()> {
-        let event = self.scene.event;
-        let speaker = self.scene.speaker();
-        let shelves = self.scene.shelves();
-        let Some(mut current) = shelves
-            .load(Speaker {
-                subagent,
-                ..speaker
-            })
-            .or_else(|| shelves.load(speaker))
-        else {
+    fn add_decisions(&mut self, decisions: &[Decision]) -> Result<()> {
+        let scene = &mut self.scene;
+        let mut turn = turn_of(scene);
+        if decisions
+            .iter()
+            .any(|decision| text::is_private(&decision.text))
+        {
+            return scene.make_private(&mut turn);
+        }
+        if !turn.is_forgotten {
+            let decided = Decided {
+                turn: turn.prompt.turn.clone(),
+                decisions: text::redact_decisions(decisions, &scene.redactor()),
+            };
+            scene.append_everywhere(&turn, Entry::Decided(decided))?;
+        }
+        Ok(())
+    }
+
+    /// What the agent does now belongs to the turn that started `work`, or else to the latest.
+    fn continue_turn(&mut self, work: Option<&str>) -> Result<()> {
+        let scene = &mut self.scene;
+        let event = scene.event;
+        let speaker = scene.speaker();
+        let shelves = scene.shelves();
+        let Some(latest) = shelves.load(speaker) else {
             return Ok(());
         };
-        current.part = event
-            .turn
-            .clone()
-            .or_else(|| Some(clock::now().to_string()));
-        current.transcript = event
-            .transcript
-            .clone()
-            .map(|path| Place::at_end(path, event.turn.clone()));
-        shelves.save(speaker, &mut current)
-    }
-
-    fn end_turn(
-        &mut self,
-        last_words: Option<&str>,
-        tokens: Option<Tokens>,
-    ) -> Result<Vec<Rc<Workplace>>> {
-        let event = self.scene.event;
-        let mut current = self.scene.turn();
-        if current.told.is_empty()
-            && let Some(home) = self.scene.home()?
-        {
-            self.scene.tell(&home, &mut current, false)?;
-        }
-        window::end_leftovers(&mut self.scene, &current, Leftover::OutlivesTurn)?;
-        let places = self.scene.reached_by(&current);
-        let Some(first) = places.first() else {
-            return Ok(places);
-        };
-
-        let said = self.read_transcript(&current).unwrap_or_else(|error| {
-            log_error(Some(&first.store), self.scene.agent.name(), &error);
-            Said::default()
-        });
-        let mut end = End {
-            turn: current.prompt.turn,
-            part: event.subagent.clone().or(current.part).unwrap_or_default(),
-            subagent: event.subagent.is_some(),
-            typed: None,
-            reply: None,
-            model: event.model.clone().or(said.model.clone()),
-            usage: tokens.or(said.tokens()).map(usage),
-        };
-        // Where no hook saw the prompt, only the transcript shows its marker.
-        let is_private = said.prompt.as_deref().is_some_and(text::is_private);
-        if !end.subagent && !current.is_forgotten && !is_private {
-            let redactor = self.scene.redactor();
-            end.reply = said.reply(last_words).map(|reply| redactor.redact(&reply));
-            if self.scene.agent.expands_prompts() {
-                end.typed = said.prompt.map(|typed| redactor.redact(&typed));
+        let starter = work.and_then(|work| shelves.load(speaker.of_work(work)));
+        let closed = match work {
+            Some(task) => {
+                window::end_background(scene, starter.as_ref().unwrap_or(&latest), Some(task))
             }
-        }
-        let entries = [Entry::End(end)];
-        for place in &places {
-            place.store.append(&event.session, &entries)?;
-        }
-        Ok(places)
-    }
-
-    /// Reads the part of the transcript that the turn, or the subagent, has just written.
-    fn read_transcript(&self, current: &Current) -> Result<Said> {
-        let Scene { agent, event, .. } = self.scene;
-        let place = match (&event.transcript, &current.transcript) {
-            (Some(own), _) if event.subagent.is_some() => Place {
-                path: own.clone(),
-                offset: 0,
-                turn: None,
-            },
-            _ if event.subagent.is_some() => return Ok(Said::default()),
-            (named, Some(known)) if named.as_ref().is_none_or(|path| *path == known.path) => {
-                known.clone()
-            }
-            (Some(path), _) => Place {
-                path: path.clone(),
-                offset: 0,
-                turn: event.turn.clone(),
-            },
-            (None, _) => return Ok(Said::default()),
+            None => Ok(()),
         };
-        place.await_end(agent);
-        place.read(agent)
-    }
-
-    /// Each reply is a part of the turn, named by its text.
-    fn add_reply(&mut self, text: &str) -> Result<Vec<Rc<Workplace>>> {
-        let current = self.scene.turn();
-        let places = self.scene.reached_by(&current);
-        let reply = if current.is_forgotten {
-            None
-        } else {
-            Some(self.scene.redactor().redact(text))
-        };
-        let entries = [Entry::End(End {
-            turn: current.prompt.turn,
-            part: digest(text),
-            subagent: false,
-            typed: None,
-            reply,
-            model: self.scene.event.model.clone(),
-            usage: None,
-        })];
-        for place in &places {
-            place.store.append(&self.scene.event.session, &entries)?;
+        // The message has reached the agent in the middle of a turn.
+        if event.turn.is_some() && event.turn == latest.part {
+            return closed;
         }
-        Ok(places)
+        let mut current = starter.unwrap_or(latest);
+        current.go_on(event.turn.clone(), end_of_transcript(event));
+        shelves.save(speaker, &mut current).and(closed)
     }
+}
 
-    fn end_session(&mut self) -> Result<()> {
-        let session = &self.scene.event.session;
-        let shelves = self.scene.shelves();
-        let Some(last) = shelves.load(self.scene.speaker()) else {
-            return shelves.clear(session);
-        };
-        let closed = window::end_leftovers(&mut self.scene, &last, Leftover::Forgotten);
-        shelves.clear(session)?;
-        presence::mark_ended(session).and(closed)
-    }
+/// Where what the agent does after `event` will start in its transcript.
+fn end_of_transcript(event: &Event) -> Option<Place> {
+    Some(Place::at_end(event.transcript.clone()?, event.turn.clone()))
 }

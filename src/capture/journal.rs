@@ -3,6 +3,7 @@
 //! Journals are read by every later release. Fields and entries may be added; none may change its
 //! meaning.
 
+use std::collections::BTreeMap;
 use std::io::{Seek, Write};
 use std::ops::{ControlFlow, Not, Range};
 use std::path::{Path, PathBuf};
@@ -12,10 +13,13 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::snapshot::Version;
-use super::store::Store;
-use crate::agents::{Place, SessionId, Tokens};
+use super::store::{Store, digest};
+use super::text;
+use crate::agents::{Place, Said, SessionId};
 use crate::base::{files, json};
-use crate::note::{self, InteractionId, Usage};
+use crate::dialogue::{CommandEnd, Decision, EarlyEnd, Usage};
+use crate::note::{self, InteractionId};
+use crate::redact::Redactor;
 use crate::repo::{Oid, Repo, RepoPath};
 
 /// No entry is larger than the payload that it came from.
@@ -26,17 +30,22 @@ const SEQUENCE: &str = "sequence";
 /// A line of a journal.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-#[expect(
-    clippy::large_enum_variant,
-    reason = "entries are read and written one at a time"
-)]
+
 pub enum Entry {
     /// A turn starts, or the person adds a message to it.
     Prompt(Prompt),
     /// A file has changed.
     Edit(Edit),
-    /// The turn has run a command that an edit refers to.
+    /// The turn starts a command.
     Command(CommandRun),
+    /// The tool of a command has returned.
+    CommandEnd(CommandReturn),
+    /// The person has decided something in a dialog.
+    Decided(Decided),
+    /// The person has stopped the turn.
+    Interrupted(InteractionId),
+    /// The session has ended in this turn, or after it.
+    Left(InteractionId),
     /// A part of the turn has ended.
     End(End),
     /// The turn has edited a file that no commit here can hold, so it is no mere talk.
@@ -54,6 +63,10 @@ impl Entry {
             Entry::Prompt(Prompt { turn, .. })
             | Entry::Edit(Edit { turn, .. })
             | Entry::Command(CommandRun { turn, .. })
+            | Entry::CommandEnd(CommandReturn { turn, .. })
+            | Entry::Decided(Decided { turn, .. })
+            | Entry::Interrupted(turn)
+            | Entry::Left(turn)
             | Entry::End(End { turn, .. })
             | Entry::Reach(Reach { turn, .. })
             | Entry::Elsewhere(turn)
@@ -239,6 +252,24 @@ impl Position {
 pub struct CommandRun {
     pub(super) turn: InteractionId,
     pub(super) command: note::Command,
+    /// A digest of the id of its call, by which its end is found.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub(super) call: String,
+}
+
+/// The return of the latest command of a turn that has this `call`.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct CommandReturn {
+    pub(super) turn: InteractionId,
+    pub(super) call: String,
+    pub(super) end: Option<CommandEnd>,
+}
+
+/// What a hook told of a dialog, redacted.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Decided {
+    pub(super) turn: InteractionId,
+    pub(super) decisions: Vec<Decision>,
 }
 
 /// A work tree of another clone that a turn has reached.
@@ -260,13 +291,23 @@ impl Reach {
 
 /// The end of a part of a turn: the agent's own, a subagent's, or what the agent did once that had
 /// finished.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct End {
     pub(super) turn: InteractionId,
     /// Tells the parts apart. A part can end twice, and the later entry counts.
     pub(super) part: String,
     pub(super) subagent: bool,
-    /// The prompt as the person typed it, from an agent whose hook gives it expanded.
+    /// When it ended.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) time: Option<Timestamp>,
+    /// Why, if the agent was not done.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) early: Option<EarlyEnd>,
+    /// What only the transcript tells, if there is one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) heard: Option<Heard>,
+    /// The prompt as the person typed it, where the hook gave another text or none. Empty if no
+    /// person wrote the hook's.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) typed: Option<String>,
     pub(super) reply: Option<String>,
@@ -274,12 +315,44 @@ pub struct End {
     pub(super) usage: Option<Usage>,
 }
 
-pub(super) fn usage([input, output, cache_read, cache_write]: Tokens) -> Usage {
-    Usage {
-        input,
-        output,
-        cache_read,
-        cache_write,
+impl End {
+    /// Where the transcript goes on with this part, if it lagged.
+    pub(super) fn rest(&self) -> Option<&Place> {
+        self.heard.as_ref()?.rest.as_ref()
+    }
+}
+
+/// The parts of a turn that are read from its transcript.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(super) struct Heard {
+    /// The messages that the person typed meanwhile and the model got.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub asides: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub decisions: Vec<Decision>,
+    /// How commands ended, by the digests of their calls.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub command_ends: BTreeMap<String, CommandEnd>,
+    /// Where the transcript ended, if it lagged and did not have all of the turn yet.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rest: Option<Place>,
+}
+
+impl Heard {
+    /// What was `said`, redacted.
+    pub(super) fn of(said: &Said, rest: Option<Place>, redactor: &Redactor) -> Self {
+        let ends = said.command_ends.iter();
+        Heard {
+            asides: said
+                .asides
+                .iter()
+                .map(|aside| redactor.redact(aside))
+                .collect(),
+            decisions: text::redact_decisions(&said.decisions, redactor),
+            command_ends: ends.map(|(call, end)| (digest(call), *end)).collect(),
+            rest,
+        }
     }
 }
 

@@ -10,11 +10,14 @@
 //! It diffs no edit, so a hook costs the same at any point of any session. `claims` does that
 //! later.
 
+mod commands;
 mod current;
 mod edit;
+mod ending;
 mod errors;
 mod expire;
 mod forget;
+mod fork;
 mod intake;
 mod journal;
 mod moment;
@@ -23,8 +26,12 @@ mod replay;
 mod scene;
 mod snapshot;
 mod store;
+mod subagents;
 mod text;
+mod told;
 mod turn;
+mod unannounced;
+mod whereabouts;
 mod window;
 
 pub use errors::{LoggedError, log_error, recent_errors};
@@ -35,9 +42,12 @@ pub use journal::Position;
 pub use journal::{Edit, Entry, Evidence};
 pub use moment::{INDEX, MemoryRequest, Moment};
 pub use presence::Hooked;
+pub use replay::Replay;
 pub use scene::Workplace;
 pub use snapshot::Version;
 pub use store::{ENABLED_KEY, Store, digest};
+pub use subagents::adopt_subagent;
+
 pub use text::{config, is_private, redactor};
 pub use turn::{Turn, examine_journal};
 pub use window::{ShellRun, flush_others, flush_window, running_command};

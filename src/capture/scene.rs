@@ -9,7 +9,7 @@ use super::current::{Current, Shelves, Speaker};
 use super::journal::{Entry, Prompt, Reach};
 use super::store::Store;
 use super::text;
-use crate::agents::{Agent, Event, Place};
+use crate::agents::{Agent, Event, Kind, Place};
 use crate::base::{clock, error, files};
 use crate::note::InteractionId;
 use crate::redact::Redactor;
@@ -113,40 +113,65 @@ impl<'a> Scene<'a> {
         text::storing_redactor(self.readable_home().as_ref().map(|home| &home.repo))
     }
 
-    /// The turn that the event belongs to.
-    pub(super) fn turn(&mut self) -> Current {
-        // A subagent stays with the turn that started it, whatever its events say.
-        if self.event.subagent.is_some()
-            && let Some(turn) = self.shelves().load(self.speaker())
+    /// The turn on the shelf that the event belongs to. Gives back the session's latest turn, if
+    /// that is another.
+    pub(super) fn shelved_turn(&mut self) -> Result<Current, Option<Box<Current>>> {
+        let event = self.event;
+        let shelves = self.shelves();
+        let speaker = self.speaker();
+        // A subagent stays with the turn that started it, whatever its events say. One that is
+        // started anew works for the turn at hand.
+        if event.subagent.is_some()
+            && !matches!(event.kind, Kind::SubagentStart)
+            && let Some(turn) = shelves.load(speaker)
         {
-            return turn;
+            return Ok(turn);
         }
-        self.main_turn()
+        let Some(latest) = shelves.load(speaker.session_itself()) else {
+            return Err(None);
+        };
+        let is_same = event.turn.is_none() || latest.part.is_none() || latest.part == event.turn;
+        if !event.is_unprompted && (is_same || event.subagent.is_some()) {
+            Ok(latest)
+        } else {
+            Err(Some(Box::new(latest)))
+        }
     }
 
-    /// The turn that the session itself is in.
-    pub(super) fn main_turn(&mut self) -> Current {
-        let event = self.event;
-        let speaker = Speaker {
-            subagent: None,
-            ..self.speaker()
-        };
-        if !event.is_unprompted
-            && let Some(turn) = self.shelves().load(speaker)
-            && (event.turn.is_none() || turn.part.is_none() || turn.part == event.turn)
-        {
-            return turn;
+    /// Appends `entry` to each journal that has `turn`.
+    pub(super) fn append_everywhere(
+        &mut self,
+        turn: &Current,
+        entry: Entry,
+    ) -> Result<Vec<Rc<Workplace>>> {
+        let places = self.reached_by(turn);
+        let entries = [entry];
+        for place in &places {
+            place.store.append(&self.event.session, &entries)?;
         }
-        // No hook saw the prompt. The transcript has it, and is searched when a note needs it.
-        let mut prompt = self.empty_prompt(event.turn.as_deref().unwrap_or_default());
-        if let (Some(path), Some(_)) = (&event.transcript, &event.turn) {
-            prompt.transcript = Some(Place {
-                path: path.clone(),
-                offset: 0,
-                turn: event.turn.clone(),
-            });
+        Ok(places)
+    }
+
+    /// Gives `prompt` the `text` that a person typed, and its `place` in the transcript, unless
+    /// they marked it as private.
+    pub(super) fn fill_prompt(&mut self, prompt: &mut Prompt, text: &str, place: Option<Place>) {
+        prompt.private = text::is_private(text);
+        if !prompt.private {
+            prompt.text = self.redactor().redact(text);
+            prompt.transcript = place;
         }
-        Current::new(prompt, event.turn.clone())
+    }
+
+    /// Empties `turn` wherever it is stored, since a later message of it has the marker.
+    pub(super) fn make_private(&mut self, turn: &mut Current) -> Result<()> {
+        turn.prompt.private = true;
+        turn.forget();
+        for place in self.append_everywhere(turn, Entry::Prompt(turn.prompt.clone()))? {
+            place
+                .store
+                .forget(&self.event.session, &[&turn.prompt.turn])?;
+        }
+        self.shelves().save(self.speaker(), turn)
     }
 
     /// The start of the turn that the session calls `name`, with no text yet.

@@ -4,6 +4,7 @@ use anyhow::Result;
 
 use crate::base::{error, platform};
 use crate::config::{Config, TEAM_FILE};
+use crate::dialogue::Decision;
 use crate::redact::Redactor;
 use crate::repo::Repo;
 
@@ -43,6 +44,19 @@ pub(super) fn storing_redactor(repo: Option<&Repo>) -> Redactor {
         log::warn!("only the built-in rules redact: {}", error::causes(&error));
         built_in_redactor()
     })
+}
+
+/// `decisions` as they may be stored.
+pub(super) fn redact_decisions(decisions: &[Decision], redactor: &Redactor) -> Vec<Decision> {
+    let mut redacted = Vec::new();
+    for Decision { kind, about, text } in decisions {
+        redacted.push(Decision::new(
+            *kind,
+            &redactor.redact(about),
+            &redactor.redact(text),
+        ));
+    }
+    redacted
 }
 
 fn built_in_redactor() -> Redactor {

@@ -8,15 +8,18 @@ use bstr::ByteSlice;
 use foldhash::{HashMap, HashSet};
 use jiff::{SignedDuration, Timestamp};
 
-use super::journal::{End, Entry, Prompt, usage};
+use super::journal::{CommandRun, Edit, End, Entry, Evidence, Prompt};
 use super::store::Store;
-use super::text;
-use crate::agents::{self, Agent, Place, Said, SessionId};
-use crate::base::{error, json};
-use crate::note::{self, Interaction, InteractionId, Usage};
+use crate::agents::{self, Agent, Place, SessionId};
+use crate::base::json;
+use crate::dialogue::Decision;
+use crate::note::{self, InteractionId};
 use crate::redact::Redactor;
-use crate::repo::Oid;
-use crate::repo::RepoPath;
+use crate::repo::{Oid, RepoPath};
+
+/// A prompt that comes sooner after the end of a turn was typed before that end. Nobody reads a
+/// reply and types in this time, and an agent takes about 150 ms to send what has waited.
+const QUEUED_WITHIN: SignedDuration = SignedDuration::from_millis(600);
 
 /// A prompt and all that it caused.
 #[derive(Debug)]
@@ -29,18 +32,32 @@ pub struct Turn {
     pub files: BTreeSet<RepoPath>,
     /// How many edits the journal has of it.
     pub(super) edits: usize,
-    session: SessionId,
-    prompt: Prompt,
-    /// The messages that the person typed while it ran.
-    asides: Vec<String>,
-    tools: BTreeSet<String>,
-    commands: Vec<note::Command>,
-    ends: Vec<End>,
+    pub(super) session: SessionId,
+    pub(super) prompt: Prompt,
+    /// The messages that hooks saw the person type while it ran.
+    pub(super) asides: Vec<String>,
+    /// What hooks told of its dialogs.
+    pub(super) decisions: Vec<Decision>,
+    pub(super) tools: BTreeSet<String>,
+    pub(super) commands: Vec<Listed>,
+    pub(super) ends: Vec<End>,
+    /// Whether the person stopped it, and it has not gone on since.
+    pub(super) was_interrupted: bool,
+    /// Whether a later turn has begun, or the session has ended.
+    pub(super) is_past: bool,
+    pub(super) is_forgotten: bool,
     /// Whether it has edited anything, or may have, here or elsewhere.
     has_edited: bool,
-    /// Whether a later turn has begun.
-    is_past: bool,
-    is_forgotten: bool,
+    was_queued: bool,
+}
+
+/// A command of a turn.
+#[derive(Debug)]
+pub(super) struct Listed {
+    pub command: note::Command,
+    /// The digest of the id of its call.
+    pub call: String,
+    pub has_returned: bool,
 }
 
 impl Store {
@@ -69,7 +86,9 @@ impl Turns {
         let Entry::Prompt(mut prompt) = entry else {
             return;
         };
+        let mut was_queued = false;
         if let Some(last) = self.list.last_mut() {
+            was_queued = last.has_queued(&prompt);
             last.is_past = true;
             // Notes order their interactions by time, so time must keep the journal's order.
             if let Ok(next) = last.prompt.time.checked_add(SignedDuration::from_millis(1)) {
@@ -77,7 +96,10 @@ impl Turns {
             }
         }
         self.places.insert(prompt.turn.clone(), self.list.len());
-        self.list.push(Turn::new(session.clone(), offset, prompt));
+        self.list.push(Turn {
+            was_queued,
+            ..Turn::new(session.clone(), offset, prompt)
+        });
     }
 }
 
@@ -105,9 +127,12 @@ impl Turn {
             session,
             prompt,
             asides: Vec::new(),
+            decisions: Vec::new(),
             tools: BTreeSet::new(),
             commands: Vec::new(),
             ends: Vec::new(),
+            was_interrupted: false,
+            was_queued: false,
             has_edited: false,
             is_past: false,
             is_forgotten: false,
@@ -128,6 +153,7 @@ impl Turn {
             }
             Entry::Edit(edit) => {
                 self.edits += 1;
+                self.date_commands(&edit);
                 if edit.involves_turn() {
                     self.has_edited = true;
                     self.tools.insert(edit.tool);
@@ -137,16 +163,94 @@ impl Turn {
                     self.prompt.model = edit.model;
                 }
             }
-            Entry::Command(run) if self.commands.contains(&run.command) => {}
-            Entry::Command(run) => self.commands.push(run.command),
-            Entry::End(end) => match self.ends.iter_mut().find(|known| known.part == end.part) {
-                Some(known) => *known = end,
-                None => self.ends.push(end),
-            },
+            Entry::Command(run) => self.add_command(run),
+            Entry::CommandEnd(returned) => {
+                let mut open = self
+                    .commands
+                    .iter_mut()
+                    .filter(|listed| !listed.has_returned);
+                if let Some(listed) = open.rfind(|listed| listed.call == returned.call) {
+                    listed.has_returned = true;
+                    listed.command.end = returned.end;
+                }
+            }
+            Entry::Decided(decided) => {
+                for decision in decided.decisions {
+                    if !decision.text.is_empty() && !self.decisions.contains(&decision) {
+                        self.decisions.push(decision);
+                    }
+                }
+            }
+            Entry::Interrupted(_) => self.was_interrupted = true,
+            Entry::Left(_) => self.is_past = true,
+            Entry::End(end) => {
+                self.was_interrupted &= end.subagent;
+                match self.ends.iter_mut().find(|known| known.part == end.part) {
+                    Some(known) => *known = end,
+                    None => self.ends.push(end),
+                }
+            }
             Entry::Elsewhere(_) => self.has_edited = true,
             Entry::Reach(reach) => self.reached.push(reach.root.into()),
             Entry::Forget(_) => self.is_forgotten = true,
         }
+    }
+
+    /// An event can come twice, from the user's settings and from the project's. And an agent that
+    /// announces no command tells of one twice, first with no call.
+    fn add_command(&mut self, run: CommandRun) {
+        if self
+            .commands
+            .iter()
+            .any(|listed| listed.command.id == run.command.id)
+        {
+            return;
+        }
+        if let Some(last) = self.commands.last_mut()
+            && last.call.is_empty()
+            && !run.call.is_empty()
+            && last.command.text == run.command.text
+        {
+            last.call = run.call;
+            last.command.after_last_edit = run.command.after_last_edit;
+            return;
+        }
+        self.commands.push(Listed {
+            has_returned: run.command.end.is_some(),
+            command: run.command,
+            call: run.call,
+        });
+    }
+
+    /// The commands that were over before `edit` have not run on what it wrote. The one that makes
+    /// an edit may go on to test it. Commands from a transcript are dated already.
+    fn date_commands(&mut self, edit: &Edit) {
+        if edit.evidence != Evidence::Line && edit.spelled.is_empty() {
+            return;
+        }
+        let is_by_edit_tool = edit.since.is_none();
+        for listed in &mut self.commands {
+            if listed.has_returned || is_by_edit_tool {
+                listed.command.after_last_edit = false;
+            }
+        }
+    }
+
+    /// Whether `next` was typed while this turn ran, and the agent held it back until the end.
+    fn has_queued(&self, next: &Prompt) -> bool {
+        let Some(ended) = self.own_ends().last().and_then(|end| end.time) else {
+            return false;
+        };
+        !self.is_past
+            && next.time.duration_since(ended).abs() < QUEUED_WITHIN
+            && self
+                .transcript()
+                .is_some_and(|(agent, _)| agent.habits().queues_messages)
+    }
+
+    /// Whether its prompt was typed during the turn before it.
+    pub fn was_queued(&self) -> bool {
+        self.was_queued
     }
 
     /// Its id.
@@ -181,13 +285,18 @@ impl Turn {
 
     /// Whether the agent has stopped working on it.
     pub fn is_over(&self) -> bool {
-        self.is_past || self.has_ended()
+        self.is_past || self.was_interrupted || self.has_ended()
     }
 
     /// Whether the agent said that it was done. It never says so of a prompt that another hook
     /// blocked, or that the person took back.
     pub fn has_ended(&self) -> bool {
         self.own_ends().next().is_some()
+    }
+
+    /// Whether the model got to the end of it. After an error it may never have had the prompt.
+    pub fn is_complete(&self) -> bool {
+        self.own_ends().any(|end| end.early.is_none())
     }
 
     pub(super) fn is_replayed(&self) -> bool {
@@ -217,118 +326,20 @@ impl Turn {
         Ok(ids)
     }
 
-    /// The turn as a note has it, without what depends on the commit.
-    ///
-    /// What no hook reported, because the turn was interrupted or began before `init`, comes from
-    /// the transcript.
-    pub fn to_interaction(&self, redactor: &Redactor) -> Interaction {
-        let was_cut_short = self.is_past && !self.has_ended();
-        let said = self.ask_transcript(was_cut_short);
-        let mut usages: Vec<Option<Usage>> = self.ends.iter().map(|end| end.usage).collect();
-        let replies: Vec<&str> = self
-            .own_ends()
-            .filter_map(|end| end.reply.as_deref())
-            .collect();
-        let mut response = if replies.is_empty() {
-            None
-        } else {
-            Some(replies.join("\n\n"))
-        };
-        if was_cut_short && let Some(said) = &said {
-            response = said.reply(None);
-            usages.push(said.tokens().map(usage));
-        }
-        let reported_model = self.own_ends().filter_map(|end| end.model.as_ref()).last();
-        let said_model = said.as_ref().and_then(|said| said.model.as_ref());
-        let prompt = self.typed(said.as_ref(), redactor);
-        let private = self.prompt.private || text::is_private(&prompt);
-        let mut interaction = Interaction {
-            id: self.id().clone(),
-            timestamp: Some(format!("{:.3}", self.time())),
-            agent: Some(self.prompt.agent.clone()),
-            session_id: Some(self.session.to_string()),
-            model: reported_model
-                .or(self.prompt.model.as_ref())
-                .or(said_model)
-                .cloned(),
-            prompt,
-            response,
-            commands: self.commands.clone(),
-            tools: if self.tools.is_empty() {
-                None
-            } else {
-                Some(self.tools.iter().cloned().collect())
-            },
-            usage: Usage::sum(usages),
-            forgotten: self.is_forgotten || private,
-            private,
-            ..Interaction::default()
-        };
-        if interaction.forgotten {
-            interaction.drop_text();
-        }
-        for text in interaction.texts_mut() {
-            *text = redactor.redact(text);
-        }
-        interaction
+    /// The adapter of its agent, unless only a later release knows that.
+    pub(super) fn adapter(&self) -> Option<&'static dyn Agent> {
+        agents::find(self.agent()).ok()
     }
 
-    /// All that the person typed and the model got.
-    fn typed(&self, said: Option<&Said>, redactor: &Redactor) -> String {
-        let reported = self.own_ends().find_map(|end| end.typed.as_deref());
-        let transcribed = said.and_then(|said| said.prompt.as_deref());
-        let mut typed = match reported.or(transcribed) {
-            Some(typed) if self.prompt.text.is_empty() || self.is_expanded() => typed.to_owned(),
-            _ => self.prompt.text.clone(),
-        };
-        for aside in &self.asides {
-            // Another hook may have blocked it, or the person taken it out of the queue.
-            let was_delivered = said.is_none_or(|said| {
-                said.asides
-                    .iter()
-                    .any(|got| redactor.redact(got).contains(redactor.redact(aside).trim()))
-            });
-            if was_delivered {
-                typed.push_str("\n\n");
-                typed.push_str(aside);
-            } else {
-                log::debug!(
-                    "a message of turn {} is left out: the model never got it",
-                    self.id()
-                );
-            }
-        }
-        typed
+    /// Where it starts in its transcript.
+    pub(super) fn place(&self) -> Option<&Place> {
+        self.prompt.transcript.as_ref()
     }
 
-    /// Reads the turn in the transcript, if the journal alone does not tell all of it.
-    fn ask_transcript(&self, was_cut_short: bool) -> Option<Said> {
-        let lacks_typed = self.is_expanded() && self.own_ends().all(|end| end.typed.is_none());
-        if !was_cut_short && !lacks_typed && !self.prompt.text.is_empty() && self.asides.is_empty()
-        {
-            return None;
-        }
-        let (agent, place) = self.transcript()?;
-        match place.read(agent) {
-            Ok(said) => Some(said),
-            Err(error) => {
-                log::warn!(
-                    "turn {} is told without its transcript: {}",
-                    self.id(),
-                    error::causes(&error)
-                );
-                None
-            }
-        }
-    }
-
-    fn is_expanded(&self) -> bool {
-        agents::find(self.agent()).is_ok_and(|agent| agent.expands_prompts())
-    }
-
-    fn transcript(&self) -> Option<(&'static dyn Agent, &Place)> {
-        let agent = agents::find(self.agent()).ok()?;
-        let place = self.prompt.transcript.as_ref()?;
+    /// The same, if the transcript is still there.
+    pub(super) fn transcript(&self) -> Option<(&'static dyn Agent, &Place)> {
+        let agent = self.adapter()?;
+        let place = self.place()?;
         place.exists(agent).then_some((agent, place))
     }
 

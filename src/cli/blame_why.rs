@@ -175,7 +175,10 @@ fn turn_to_json(turn: &Interaction) -> Value {
     json!({
         "id": Some(&turn.id).filter(|id| !id.as_str().is_empty()),
         "prompt": turn.prompt,
+        "decisions": turn.decisions,
         "response": turn.response,
+        "ended_early": turn.ended_early,
+        "commands": turn.commands,
         "agent": turn.agent,
         "session_id": turn.session_id,
         "model": turn.model,

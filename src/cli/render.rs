@@ -6,7 +6,8 @@ use jiff::tz::TimeZone;
 
 use super::ui::{Label, Ui};
 pub(super) use crate::base::words::{bar, count, grouped};
-use crate::note::{Interaction, Usage};
+use crate::dialogue::Usage;
+use crate::note::Interaction;
 use crate::repo::Commit;
 
 pub(super) fn tokens(usage: Usage) -> String {
@@ -42,36 +43,44 @@ pub(super) fn commit_line(ui: &mut Ui, indent: &str, commit: &Commit) -> Result<
     say!(ui, Plain: indent, Commit: commit.id.short(), Plain: format!(" {}", commit.subject()), Dim: by)
 }
 
-/// Prints a prompt with its context and its reply, each cut to `limit` lines.
-pub(super) fn exchange(
-    ui: &mut Ui,
-    indent: &str,
-    interaction: &Interaction,
-    limit: usize,
-) -> Result<()> {
-    let mut part = |margin: &str, label, text: &str| {
-        let margin = format!("{indent}{margin}");
-        let lines: Vec<&str> = text.trim_end().lines().collect();
-        ui.block(
-            (Label::Agent, &margin),
-            label,
-            &lines[..lines.len().min(limit)].join("\n"),
-        )?;
-        match lines.len().saturating_sub(limit) {
-            0 => Ok(()),
-            left => say!(ui, Agent: margin, Dim: format!("… {} more", count(left, "line"))),
+/// Prints a prompt with its context, the person's decisions and the reply, each cut to `limit`
+/// lines.
+pub(super) fn exchange(ui: &mut Ui, indent: &str, turn: &Interaction, limit: usize) -> Result<()> {
+    let quote = format!("{indent}> ");
+    let plain = format!("{indent}  ");
+    for context in &turn.contexts {
+        // The reply that such a context quotes is printed below.
+        if context.source != "current_response" {
+            passage(ui, &format!("{indent}┆ "), Label::Dim, &context.text, limit)?;
         }
-    };
-    for context in interaction
-        .contexts
-        .iter()
-        .filter(|context| context.source != "current_response")
-    {
-        part("┆ ", Label::Dim, &context.text)?;
     }
-    part("> ", Label::Strong, interaction.shown_prompt())?;
-    interaction
-        .response
-        .as_ref()
-        .map_or(Ok(()), |reply| part("  ", Label::Plain, reply))
+    passage(ui, &quote, Label::Strong, turn.shown_prompt(), limit)?;
+    for decision in &turn.decisions {
+        passage(
+            ui,
+            &plain,
+            Label::Dim,
+            &format!("{}:", decision.heading()),
+            limit,
+        )?;
+        passage(ui, &quote, Label::Strong, &decision.text, limit)?;
+    }
+    if let Some(reply) = &turn.response {
+        passage(ui, &plain, Label::Plain, reply, limit)?;
+    }
+    if let Some(cause) = turn.ended_early {
+        say!(ui, Plain: plain, Warning: cause.sentence())?;
+    }
+    Ok(())
+}
+
+/// Prints the first `limit` lines of `text` after `margin`, and how many more it has.
+fn passage(ui: &mut Ui, margin: &str, label: Label, text: &str, limit: usize) -> Result<()> {
+    let lines: Vec<&str> = text.trim_end().lines().collect();
+    let (shown, left) = lines.split_at(lines.len().min(limit));
+    ui.block((Label::Agent, margin), label, &shown.join("\n"))?;
+    if !left.is_empty() {
+        say!(ui, Agent: margin, Dim: format!("… {} more", count(left.len(), "line")))?;
+    }
+    Ok(())
 }

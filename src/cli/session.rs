@@ -70,9 +70,13 @@ pub(super) fn run(args: Args) -> Result<()> {
 }
 
 fn resume(session: &Session) -> Option<String> {
-    agents::find(session.agent()?)
+    let command = agents::find(session.agent()?)
         .ok()?
-        .resume_command(&session.id.clone().try_into().ok()?)
+        .habits()
+        .resume_command?;
+    // Anyone can write a note, and only a plain id is safe in a command.
+    let id = agents::SessionId::try_from(session.id.clone()).ok()?;
+    Some(format!("{command}{id}"))
 }
 
 fn summary(session: &Session) -> Value {

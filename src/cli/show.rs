@@ -8,8 +8,11 @@ use unicode_width::UnicodeWidthStr;
 use super::render::{self, count};
 use super::ui::{self, Ui};
 use crate::base::error::hint;
+use crate::dialogue::CommandEnd;
+use crate::dialogue::Usage;
 use crate::explain::{self, Excerpt, Reader};
-use crate::note::{File, LineCounts, Method, Note, Usage};
+use crate::note::Interaction;
+use crate::note::{File, LineCounts, Method, Note};
 
 /// Show a commit's note: who wrote it, and the conversation.
 #[derive(FromArgs, ArgsInfo)]
@@ -178,14 +181,7 @@ fn print_conversation(ui: &mut Ui, note: &Note, excerpts: &[Excerpt]) -> Result<
             Dim: about.iter().map(|part| format!("  {part}")).collect::<String>()
         )?;
         render::exchange(ui, "", interaction, usize::MAX)?;
-        let unsure = || note.files.iter().flat_map(|file| &file.unsure);
-        for command in &interaction.commands {
-            // A person may have settled its lines since.
-            if unsure().all(|range| range.command.as_ref() != Some(&command.id)) {
-                continue;
-            }
-            say!(ui, Dim: "$ ", Plain: command.shown(), Dim: "  (unsure lines changed while this ran)")?;
-        }
+        print_commands(ui, note, interaction)?;
         print_excerpts(
             ui,
             excerpts
@@ -202,6 +198,25 @@ fn print_conversation(ui: &mut Ui, note: &Note, excerpts: &[Excerpt]) -> Result<
         say!(ui, Commit: "No prompt")?;
     }
     print_excerpts(ui, rest)
+}
+
+fn print_commands(ui: &mut Ui, note: &Note, turn: &Interaction) -> Result<()> {
+    if let Some(earlier) = turn.earlier_commands {
+        say!(ui, Dim: format!("$ … {} before these", count(earlier, "command")))?;
+    }
+    for command in &turn.commands {
+        let mut about = Vec::from_iter(command.end.map(CommandEnd::words));
+        if note.names_command(&command.id) {
+            about.push("unsure lines changed while this ran".to_owned());
+        }
+        let about = if about.is_empty() {
+            String::new()
+        } else {
+            format!("  ({})", about.join("; "))
+        };
+        say!(ui, Dim: "$ ", Plain: command.shown(), Dim: about)?;
+    }
+    Ok(())
 }
 
 fn print_excerpts<'a>(ui: &mut Ui, excerpts: impl Iterator<Item = &'a Excerpt>) -> Result<()> {

@@ -47,7 +47,7 @@ impl FromArgValue for Format {
         let hosts = || {
             agents::ALL
                 .iter()
-                .filter(|agent| agent.status_line_session(&Value::Null).is_some())
+                .filter(|agent| agent.habits().status_line_session.is_some())
         };
         Ok(match text {
             "plain" => Format::Plain,
@@ -147,9 +147,10 @@ pub(super) fn run(args: Args) -> Result<()> {
             if !std::io::stdin().is_terminal() {
                 std::io::stdin().take(1 << 20).read_to_end(&mut input)?;
             }
-            let id = agent
-                .status_line_session(&json::parse(&input).unwrap_or_default())
-                .flatten();
+            // With no input, or none that is JSON, the line is about no session in particular.
+            let input: Value = json::parse(&input).unwrap_or_default();
+            let member = agent.habits().status_line_session;
+            let id = member.and_then(|member| json::text(&input[member]));
             let own = views
                 .iter()
                 .position(|view| Some(&view.session_id) == id.as_ref())

@@ -229,7 +229,7 @@ impl Source<'_> {
                 .iter()
                 .flat_map(Note::whole_interactions)
                 .filter(|turn| row.holds(list, turn));
-            let prompts = turns.map(|turn: Interaction| one_line(&turn.prompt, 2_000));
+            let prompts = turns.map(|turn: Interaction| one_line(&turn.request(), 2_000));
             let paths = note
                 .iter()
                 .flat_map(|note| note.files.iter().take(200))

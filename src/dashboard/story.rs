@@ -14,6 +14,7 @@ use super::{Source, reply};
 use crate::attribution::{Hunk, Text, hunks};
 use crate::base::json::Value;
 use crate::base::words::shortened;
+use crate::dialogue::EarlyEnd;
 use crate::explain::{self, Evidence, FileOrigins, Origin, Question, Subject};
 use crate::note::{Interaction, InteractionId, Note, is_generated};
 use crate::repo::{Change, Oid, RepoPath};
@@ -156,6 +157,9 @@ impl Story<'_> {
                 .filter(|context| context.source != "current_response");
             self.turns.push(json!({
                 "prompt": turn.shown_prompt(),
+                "decisions": turn.decisions.iter().map(|one| json!({"heading": one.heading(), "text": one.text})).collect::<Vec<_>>(),
+                "commands": turn.commands.iter().map(|one| json!({"text": one.shown(), "end": one.shown_end()})).collect::<Vec<_>>(),
+                "ended": turn.ended_early.map(EarlyEnd::sentence),
                 "reply": turn.response.as_deref().map(reply::to_html),
                 "contexts": contexts.map(|context| &context.text).collect::<Vec<_>>(),
                 "agent": turn.agent,
@@ -204,8 +208,8 @@ impl Story<'_> {
         Ok(self.owners.len() - 1)
     }
 
-    /// One commit's own note says who wrote what it adds, with no walk through history. Only the lines
-    /// that it carries need one.
+    /// One commit's own note says who wrote what it adds, with no walk through history. Only the
+    /// lines that it carries need one.
     fn by_note(&mut self, commit: Oid, path: &RepoPath, runs: Vec<Range<usize>>) -> Result<Owned> {
         let note = self.note(commit)?;
         let mut origins = FileOrigins::new(commit, note.as_deref(), path);

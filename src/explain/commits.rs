@@ -47,7 +47,7 @@ impl Filter {
             .chain(note.map(|note| &note.agent))
             .flatten();
         let mut texts = interactions()
-            .flat_map(|one| [Some(&one.prompt), one.response.as_ref()])
+            .flat_map(|one| [Some(one.request()), one.response.as_ref().map(Into::into)])
             .flatten();
         self.agent
             .as_ref()
@@ -55,7 +55,7 @@ impl Filter {
             && self
                 .pattern
                 .as_ref()
-                .is_none_or(|pattern| texts.any(|text| pattern.is_match(text)))
+                .is_none_or(|pattern| texts.any(|text| pattern.is_match(&text)))
     }
 }
 

@@ -8,7 +8,8 @@ use jiff::Timestamp;
 use super::{Noted, Reader};
 use crate::base::platform;
 use crate::capture::Store;
-use crate::note::{Interaction, Usage};
+use crate::dialogue::Usage;
+use crate::note::Interaction;
 use crate::redact::Redactor;
 use crate::repo::{Commit, Repo};
 

@@ -11,8 +11,9 @@ use serde::Serialize;
 use super::commits::{Filter, Noted, Reader};
 use super::share::Share;
 use super::why::{Question, Subject, why};
+use crate::dialogue::Usage;
 use crate::note::{
-    Attribution, Exclusions, Interaction, InteractionId, LineCounts, Method, Note, Spanned, Usage,
+    Attribution, Exclusions, Interaction, InteractionId, LineCounts, Method, Note, Spanned,
     is_generated,
 };
 use crate::repo::{Change, Commit, Oid, Repo, Revisions};

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 
 use crate::agents::{self, Event};
 use crate::base::json::{self, Value};
-use crate::capture::{Intake, Outcome, ShellRun, Workplace};
+use crate::capture::{self, Intake, Outcome, ShellRun, Workplace};
 use crate::record::{self, Occasion};
 use crate::repo::Repo;
 
@@ -33,20 +33,22 @@ pub fn on_agent_event(name: &str, mut input: impl Read) -> String {
         let named = agents::find(name)?;
         let agent = agents::sender(named, &parsed);
         answer = agent.answer(&parsed).to_owned();
-        let Some(event) = agent.parse(&parsed).context("cannot read the payload")? else {
+        let Some(mut event) = agent.parse(&parsed).context("cannot read the payload")? else {
             return Ok(());
         };
         let name = serde_json::json!({"hook_event_name": parsed["hook_event_name"]});
         drop(parsed);
         // An agent that runs another's hook settings sends each event twice, if it has ours in its
         // own too.
-        let is_copy = agent.name() != named.name()
-            && agent
+        let owner = agents::settings_owner(agent);
+        let is_copy = owner.name() != named.name()
+            && owner
                 .hooks()
                 .is_some_and(|hooks| hooks.are_in_place(Repo::root_above(&event.cwd)));
         if is_copy {
             return Ok(());
         }
+        capture::adopt_subagent(agent, &mut event)?;
         let mut intake = Intake::new(agent, &event);
         let outcome = intake.run();
         *store = intake.store().cloned();
@@ -75,6 +77,11 @@ fn finish(event: &Event, outcome: Outcome) -> Result<()> {
                 super::catch_up(&place.repo, &place.store, Occasion::default(), |recorder| {
                     recorder.fold_all()
                 })?;
+                record::complete_replies(&place.repo, &place.store, &event.session)?;
+            }
+        }
+        Outcome::SessionEnded(places) => {
+            for place in places {
                 record::complete_replies(&place.repo, &place.store, &event.session)?;
             }
         }

@@ -68,6 +68,10 @@ pub fn on_git_hook(name: &str, args: &[OsString], input: &[u8]) -> Response {
                 )
             }
             "pre-push" => {
+                // What fails here must not keep the notes from following the push.
+                if let Err(error) = record::complete_all_replies(repo, store) {
+                    capture::log_error(Some(store), name, &error);
+                }
                 let recorded = catch_up(repo, store, Occasion::default(), |_| Ok(()));
                 before_push(repo, args, input, &mut response).and(recorded)
             }
@@ -136,7 +140,9 @@ fn running(repo: &Repo, store: &Store) -> Result<Option<ShellRun>> {
         if let Some(run) = capture::running_command(repo, store, &session) {
             return Ok(Some(run));
         }
-        if agent.unhooked_transcript(&session).is_some()
+        if agent
+            .transcripts()
+            .is_some_and(|source| source.in_place_of_hooks(&session).is_some())
             && let Some(run) = store.replayed_turn(&session)?
         {
             return Ok(Some(run));
@@ -156,10 +162,10 @@ fn flush(repo: &Repo, store: &Store) -> Result<Option<ShellRun>> {
         let is_unhooked = !store.has_session(&session) || store.replayed_turn(&session)?.is_some();
         if is_unhooked
             && let Some(transcripts) = agent.transcripts()
-            && let Some(files) = agent.unhooked_transcript(&session)
+            && let Some(files) = transcripts.in_place_of_hooks(&session)
             && let Some(past) = transcripts.read(&files)?
         {
-            store.replay(repo, agent, &past, false)?;
+            capture::Replay::new(repo, store).add(agent, &past, false)?;
             record::complete_replies(repo, store, &session)?;
             return store.replayed_turn(&session);
         }

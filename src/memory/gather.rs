@@ -315,7 +315,7 @@ fn interactions(repo: &Repo, id: Oid, note: &Note) -> Vec<Piece> {
             .as_ref()
             .map(|reply| format!("\n\n{}", shortened(reply, REPLY_LENGTH)));
         Piece {
-            text: shortened(&turn.prompt, PROMPT_LENGTH) + &reply.unwrap_or_default(),
+            text: shortened(&turn.request(), PROMPT_LENGTH) + &reply.unwrap_or_default(),
             citation: format!("{} {subject}{day}", id.short()),
             id: turn.id.to_string(),
             commit: Some(id),

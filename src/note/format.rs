@@ -3,14 +3,17 @@
 //! The format is Agent Note's, with fields added. Each object keeps the fields that it does not
 //! know in `extra`, so that they survive a rewrite.
 
+use std::borrow::Cow;
 use std::ops::Not;
 
 use serde::{Deserialize, Deserializer, Serialize};
 
+use super::command::{self, Command};
 use super::file::File;
 use super::id::{Extra, InteractionId};
 use super::share::{Attribution, Method};
 use crate::config::Share;
+use crate::dialogue::{Decision, DecisionKind, EarlyEnd, Usage};
 
 /// What one commit's agents were asked, and what they wrote.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -81,21 +84,30 @@ pub struct Interaction {
     /// The address of the person who prompted, where that is not the commit's author.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub author: Option<String>,
-    /// What the person asked. Empty if it is forgotten, not shared, or was never seen.
+    /// What the person asked, and then each message that they typed while the turn ran. Empty if it
+    /// is forgotten, not shared, or was never seen.
     #[serde(deserialize_with = "null_as_default")]
     pub prompt: String,
+    /// What the person decided in the agent's dialogs, in order.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub decisions: Vec<Decision>,
     /// What the agent said.
     pub response: Option<String>,
+    /// Why the turn ended, if the agent was not done.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ended_early: Option<EarlyEnd>,
     /// Text that makes a short prompt understood.
     #[serde(
         skip_serializing_if = "Vec::is_empty",
         deserialize_with = "null_as_default"
     )]
     pub contexts: Vec<Context>,
-    /// The commands during which lines of the commit changed, with nothing to show who changed
-    /// them.
+    /// The commands that the agent ran, in order.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub commands: Vec<Command>,
+    /// How many more it ran before those.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub earlier_commands: Option<usize>,
     /// The commit's files that the turn edited.
     #[serde(
         skip_serializing_if = "Vec::is_empty",
@@ -130,37 +142,6 @@ pub struct Interaction {
     /// See [`Extra`].
     #[serde(flatten)]
     pub extra: Extra,
-}
-
-/// A command that a turn ran.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Command {
-    /// What ranges refer to.
-    pub id: String,
-    /// Its text, on one line, cut short and redacted. Empty where the turn is not about the commit.
-    pub text: String,
-    /// The names of the programs in it.
-    pub programs: String,
-}
-
-impl Command {
-    /// A command with an id of its own.
-    pub fn new(text: String, programs: String) -> Self {
-        // The id outlives the text, so it must not be a digest by which a guess could be checked.
-        let unique = format!("{} {}", crate::base::clock::now(), std::process::id());
-        let id = blake3::hash(unique.as_bytes()).to_hex()[..8].to_owned();
-        Command { id, text, programs }
-    }
-
-    /// As much of it as the note has.
-    pub fn shown(&self) -> &str {
-        if self.text.is_empty() {
-            &self.programs
-        } else {
-            &self.text
-        }
-    }
 }
 
 /// A piece of a reply that explains a prompt.
@@ -221,39 +202,6 @@ impl Selection {
     }
 }
 
-/// Tokens. `input` leaves out the cached ones.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Usage {
-    /// Sent to the model.
-    pub input: u64,
-    /// Written by the model, reasoning included.
-    pub output: u64,
-    /// Read from the cache.
-    pub cache_read: u64,
-    /// Written to the cache.
-    pub cache_write: u64,
-}
-
-impl Usage {
-    /// All four counts together.
-    pub fn total(self) -> u64 {
-        [self.output, self.cache_read, self.cache_write]
-            .into_iter()
-            .fold(self.input, u64::saturating_add)
-    }
-
-    /// The sum of those that are known, if any is.
-    pub fn sum(usages: impl IntoIterator<Item = Option<Usage>>) -> Option<Usage> {
-        usages.into_iter().flatten().reduce(|a, b| Usage {
-            input: a.input.saturating_add(b.input),
-            output: a.output.saturating_add(b.output),
-            cache_read: a.cache_read.saturating_add(b.cache_read),
-            cache_write: a.cache_write.saturating_add(b.cache_write),
-        })
-    }
-}
-
 impl Note {
     /// The version that this release reads and writes.
     pub const VERSION: u32 = 1;
@@ -276,6 +224,12 @@ impl Note {
         self.interactions
             .iter()
             .find(|interaction| interaction.id == *id)
+    }
+
+    /// Whether some of its unsure lines changed during the command with this id.
+    pub fn names_command(&self, id: &str) -> bool {
+        let mut unsure = self.files.iter().flat_map(|file| &file.unsure);
+        unsure.any(|range| range.command.as_deref() == Some(id))
     }
 
     /// Whether the note says who wrote each line of some file. Agent Note's never do.
@@ -327,9 +281,40 @@ impl Interaction {
         }
     }
 
+    /// All that the person told the agent: the prompt, and then each decision under its heading.
+    pub fn request(&self) -> Cow<'_, str> {
+        let mut request = Cow::from(&self.prompt);
+        for decision in &self.decisions {
+            let more = format!("\n\n{}: {}", decision.heading(), decision.text);
+            request.to_mut().push_str(&more);
+        }
+        request
+    }
+
+    /// Shortens the list of commands for a note whose unsure lines name those that are `needed`.
+    pub fn fit_commands(&mut self, is_needed: impl Fn(&Command) -> bool) {
+        let listed = if self.withheld {
+            0
+        } else {
+            command::MOST_LISTED
+        };
+        let count = self.commands.len();
+        let last = self.commands.split_off(count.saturating_sub(listed));
+        self.commands.retain(is_needed);
+        self.commands.extend(last);
+        let left_out = count - self.commands.len();
+        if left_out > 0 && !self.withheld {
+            let earlier = self.earlier_commands.get_or_insert(0);
+            *earlier = earlier.saturating_add(left_out);
+        }
+    }
+
     /// Every text in it that a person or an agent wrote.
     pub fn texts_mut(&mut self) -> Vec<&mut String> {
         let mut texts = vec![&mut self.prompt];
+        for decision in &mut self.decisions {
+            texts.extend([&mut decision.about, &mut decision.text]);
+        }
         texts.extend(&mut self.response);
         texts.extend(self.contexts.iter_mut().map(|context| &mut context.text));
         for command in &mut self.commands {
@@ -352,12 +337,20 @@ impl Interaction {
         self.response = None;
         self.contexts.clear();
         self.commands.clear();
+        self.earlier_commands = None;
+        for decision in &mut self.decisions {
+            // The agent wrote the question.
+            if decision.kind != DecisionKind::Refusal {
+                decision.about.clear();
+            }
+        }
     }
 
     /// Removes all text, and the unknown fields, which may hold more.
     pub fn drop_text(&mut self) {
         self.drop_replies();
         self.prompt.clear();
+        self.decisions.clear();
         self.extra.clear();
     }
 }

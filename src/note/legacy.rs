@@ -30,6 +30,14 @@ impl Note {
         }
     }
 
+    /// For a while Agent Note wrote `v: 2` on its first, flat form. No later format may have that
+    /// number.
+    pub(super) fn renumber_flat_form(&mut self) {
+        if self.v == 2 && self.extra.contains_key("ai_ratio") {
+            self.v = 1;
+        }
+    }
+
     /// Rewrites the earlier forms as the present one.
     pub(super) fn upgraded(mut self) -> Self {
         if self.agent.as_deref() == Some("claude-code") {

@@ -11,7 +11,8 @@ use jiff::{SignedDuration, Timestamp};
 use serde::Serialize;
 
 use super::id::Extra;
-use super::{Attribution, Interaction, InteractionId, Note, Spanned};
+use super::{Attribution, Command, Interaction, InteractionId, Note, Spanned};
+use crate::dialogue::Usage;
 
 impl Note {
     /// Merges two notes of one commit. The corrections of both hold.
@@ -180,6 +181,11 @@ impl Interaction {
     /// beats text.
     fn merge(self, other: Interaction) -> Interaction {
         let length = |text: &Option<String>| text.as_ref().map(String::len);
+        let (commands, earlier_commands) = greater(
+            (self.commands, self.earlier_commands),
+            (other.commands, other.earlier_commands),
+            |(commands, earlier)| fullness(commands, *earlier),
+        );
         Interaction {
             id: self.id,
             timestamp: [self.timestamp, other.timestamp]
@@ -193,15 +199,13 @@ impl Interaction {
             prompt: greater(self.prompt, other.prompt, String::len),
             response: greater(self.response, other.response, length),
             contexts: greater(self.contexts, other.contexts, Vec::len),
-            commands: greater(self.commands, other.commands, |commands| {
-                (
-                    commands.len(),
-                    commands
-                        .iter()
-                        .map(|command| command.text.len())
-                        .sum::<usize>(),
-                )
+            decisions: greater(self.decisions, other.decisions, |decisions| {
+                let questions = decisions.iter().map(|decision| decision.about.len());
+                (decisions.len(), questions.sum::<usize>())
             }),
+            ended_early: self.ended_early.max(other.ended_early),
+            commands,
+            earlier_commands,
             files_touched: greater(self.files_touched, other.files_touched, Vec::len),
             tools: greater(self.tools, other.tools, |tools| {
                 tools.as_ref().map(Vec::len)
@@ -212,9 +216,7 @@ impl Interaction {
                     .map(|selection| (selection.source == "primary", selection.signals.len()))
             }),
             written: self.written.max(other.written),
-            usage: greater(self.usage, other.usage, |usage| {
-                usage.map(super::Usage::total)
-            }),
+            usage: greater(self.usage, other.usage, |usage| usage.map(Usage::total)),
             withheld: self.withheld && other.withheld,
             private: self.private || other.private,
             forgotten: self.forgotten || other.forgotten,
@@ -222,6 +224,19 @@ impl Interaction {
             extra: merge_extra(self.extra, other.extra),
         }
     }
+}
+
+/// Orders two lists of one turn's commands. The one that was made later has more of them, more text
+/// or more ends.
+fn fullness(commands: &[Command], earlier: Option<usize>) -> [usize; 3] {
+    [
+        commands.len().saturating_add(earlier.unwrap_or(0)),
+        commands.iter().map(|command| command.text.len()).sum(),
+        commands
+            .iter()
+            .filter(|command| command.end.is_some())
+            .count(),
+    ]
 }
 
 fn merge_extra(mut ours: Extra, theirs: Extra) -> Extra {

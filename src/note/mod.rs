@@ -1,6 +1,7 @@
 //! The note: its format, how two copies merge, and the refs that hold them. `docs/notes.md`
 //! describes the format.
 
+mod command;
 mod file;
 mod format;
 mod generated;
@@ -16,8 +17,9 @@ mod team;
 #[cfg(test)]
 mod tests;
 
+pub use command::Command;
 pub use file::{Carried, Correction, File, Range, Spanned, Spot, span_at};
-pub use format::{Command, Context, Interaction, Note, PullRequest, Selection, Source, Usage};
+pub use format::{Context, Interaction, Note, PullRequest, Selection, Source};
 pub use generated::{Exclusions, is_generated};
 pub use id::InteractionId;
 pub use share::{Attribution, LineCounts, Method};

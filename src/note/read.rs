@@ -37,7 +37,10 @@ impl Note {
                 .starts_with(b"{"),
             "it is not a JSON object"
         );
-        let parsed = json::parse::<Note>(bytes);
+        let mut parsed = json::parse::<Note>(bytes);
+        if let Ok(note) = &mut parsed {
+            note.renumber_flat_form();
+        }
         // A later format may give known fields other shapes, and its version is then the better
         // complaint.
         match parsed

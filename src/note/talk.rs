@@ -29,7 +29,7 @@ pub fn sample<'a>(lines: impl Iterator<Item = &'a [u8]>) -> String {
 
 /// Whether `talk` is about the commit of `topic`.
 pub fn is_related(topic: &Topic, talk: &Interaction) -> bool {
-    let relation = topic.relation(&talk.prompt, talk.response.as_deref());
+    let relation = topic.relation(&talk.request(), talk.response.as_deref());
     match relation {
         Some(relation) => log::debug!("turn {} is about the commit: {relation:?}", talk.id),
         None => log::debug!(
@@ -75,7 +75,7 @@ pub fn drop_unshared_talk(
 fn topic_of(repo: &Repo, commit: Oid, note: &Note) -> Result<Topic> {
     let mut topic = Topic::default();
     for turn in note.interactions.iter().filter(|turn| turn.is_primary()) {
-        topic.add_turn(&turn.prompt, turn.response.as_deref());
+        topic.add_turn(&turn.request(), turn.response.as_deref());
     }
     for file in note
         .files

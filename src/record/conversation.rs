@@ -155,6 +155,9 @@ impl Conversation<'_, '_> {
             } else {
                 parts.bystanders.insert(&author.id);
             }
+            if let Role::Unsure { command: Some(id) } = &author.role {
+                parts.unsure_commands.insert(id);
+            }
         }
         if let Some(run) = self.committer {
             sessions.entry(&run.session).or_default().committer = Some(&run.turn);
@@ -256,13 +259,12 @@ impl Conversation<'_, '_> {
             .map(|inherited| &inherited.turn)
             .filter(|turn| turn.is_primary());
         for turn in earlier.chain(sessions.iter().flat_map(SessionTurns::workers)) {
-            topic.add_turn(&turn.prompt, turn.response.as_deref());
+            topic.add_turn(&turn.request(), turn.response.as_deref());
         }
         topic
     }
 
-    /// Says for each turn which files it worked on, and leaves it the commands that unsure lines
-    /// name.
+    /// Says for each turn which files it worked on, and shortens its list of commands.
     fn fit_to_files(&self, turns: &mut [Interaction]) {
         let mut paths: HashMap<&InteractionId, Vec<String>> = HashMap::default();
         let mut commands = HashSet::default();
@@ -282,8 +284,7 @@ impl Conversation<'_, '_> {
         }
         for turn in turns {
             turn.files_touched = paths.get(&turn.id).cloned().unwrap_or_default();
-            turn.commands
-                .retain(|command| commands.contains(&command.id));
+            turn.fit_commands(|command| commands.contains(&command.id));
             let has_worked = !turn.files_touched.is_empty();
             if has_worked != turn.is_primary() {
                 let source = if has_worked {

@@ -157,7 +157,11 @@ impl Removal {
         let mut lines = self
             .turns
             .iter()
-            .flat_map(|turn| turn.prompt.lines())
+            .flat_map(|turn| {
+                let decided = turn.decisions.iter().map(|decision| &decision.text);
+                std::iter::once(&turn.prompt).chain(decided)
+            })
+            .flat_map(|text| text.lines())
             .map(str::trim);
         self.pattern
             .as_ref()

@@ -36,6 +36,6 @@ mod transplant;
 
 pub use self::correct::{CorrectedAuthor, CorrectedLines};
 pub use self::forget::{FORGOTTEN, Forget, Removal};
-pub use self::import::import;
+pub use self::import::{Imported, Why, import};
 pub use self::recorder::{Occasion, Outcome, Recorder};
-pub use self::reply::complete_replies;
+pub use self::reply::{complete_all_replies, complete_replies};

@@ -9,7 +9,7 @@ use bstr::ByteSlice;
 use crate::agents::SessionId;
 use crate::base::{error, files};
 use crate::capture::{self, Store};
-use crate::note::{self, Interaction, Notes, Overwrite};
+use crate::note::{self, Notes, Overwrite};
 use crate::repo::{Oid, Repo};
 
 /// Says that the note of `commit` waits for the reply of the turn at `offset` in the journal of
@@ -19,6 +19,17 @@ pub(super) fn expect(store: &Store, session: &SessionId, commit: Oid, offset: u6
         &list_of(store, session),
         format!("{commit} {offset}").as_bytes(),
     )
+}
+
+/// Brings every note that waits up to date, as before a push. A transcript that lagged at the end
+/// of a turn has caught up by then.
+pub fn complete_all_replies(repo: &Repo, store: &Store) -> Result<()> {
+    for list in files::list(&store.path("awaiting")) {
+        if let Ok(session) = SessionId::try_from(list.file_name().to_string_lossy().into_owned()) {
+            complete_replies(repo, store, &session)?;
+        }
+    }
+    Ok(())
 }
 
 /// Brings the notes that wait for `session` up to date with its journal.
@@ -61,14 +72,12 @@ pub fn complete_replies(repo: &Repo, store: &Store, session: &SessionId) -> Resu
                 .interaction(turn.id())
                 .is_some_and(|noted| !noted.withheld)
             {
-                is_waiting |= !turn.is_over();
-                // The note has the turn's place in the conversation, and the commands that concern
-                // it.
-                interactions.push(Interaction {
-                    timestamp: None,
-                    commands: Vec::new(),
-                    ..turn.to_interaction(&redactor)
-                });
+                is_waiting |= !turn.is_over() || turn.may_grow();
+                let mut told = turn.to_interaction(&redactor);
+                // The note has the turn's place in the conversation.
+                told.timestamp = None;
+                told.fit_commands(|command| note.names_command(&command.id));
+                interactions.push(told);
             }
         }
         note.set_interactions(interactions);

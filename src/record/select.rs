@@ -25,6 +25,8 @@ pub(super) struct Parts<'a> {
     pub workers: HashSet<&'a InteractionId>,
     /// Some of its lines changed while their commands ran.
     pub bystanders: HashSet<&'a InteractionId>,
+    /// The ids of those commands.
+    pub unsure_commands: HashSet<&'a String>,
     /// It ran `git commit`.
     pub committer: Option<&'a InteractionId>,
 }
@@ -100,6 +102,14 @@ impl<'a> SessionTurns<'a> {
             .iter()
             .filter(|turn| self.parts.workers.contains(turn.id()))
             .filter_map(|turn| self.told.get(turn.id()))
+    }
+
+    /// Whether the prompt at `index` was typed while a turn that worked on the commit ran. With
+    /// other agents it would be part of that turn.
+    fn was_typed_during_work(&self, index: usize) -> bool {
+        let before = self.turns[..index].last();
+        self.turns[index].was_queued()
+            && before.is_some_and(|turn| self.parts.workers.contains(turn.id()))
     }
 
     /// The index of the last turn that worked on the commit, or else of the one that made it.
@@ -239,7 +249,9 @@ impl Selector<'_> {
         // private.
         let mut with_commands = turn.clone();
         for command in &turn.commands {
-            with_commands.prompt = format!("{}\n{}", with_commands.prompt, command.text);
+            if parts.unsure_commands.contains(&command.id) {
+                with_commands.prompt.extend(["\n", &command.text]);
+            }
         }
         if self.talk == Talk::Related && !(self.is_about_commit)(&with_commands) {
             withhold(&mut turn);
@@ -255,8 +267,8 @@ impl Selector<'_> {
             return false;
         } else if turn.has_edited() {
             "it edited something else"
-        } else if !turn.has_ended() {
-            "it was blocked, taken back or stopped, or is still under way"
+        } else if !turn.is_complete() {
+            "it was blocked, taken back, stopped or cut off by an error, or is still under way"
         } else if session.rewound.contains(turn.id()) {
             "it was rewound"
         } else if !self.is_on_this_line(turn) {
@@ -283,7 +295,9 @@ impl Selector<'_> {
         let is_just_before =
             index > anchor && self.is_just_before(&session.turns[anchor + 1..], index - anchor - 1);
         let is_next_to_work = index < anchor || is_just_before;
-        let is_kept = (self.talk == Talk::All && is_next_to_work) || (self.is_about_commit)(&turn);
+        let is_kept = (self.talk == Talk::All && is_next_to_work)
+            || session.was_typed_during_work(index)
+            || (self.is_about_commit)(&turn);
         if !is_kept {
             return None;
         }

@@ -73,7 +73,12 @@ impl<'de> Deserialize<'de> for RepoPath {
 impl Repo {
     /// Returns the path of `file`, which is absolute and resolved, if it is in the work tree.
     pub fn relative(&self, file: &Path) -> Option<RepoPath> {
-        let inside = file.strip_prefix(self.root()?).ok()?;
+        self.relative_to(self.root()?, file)
+    }
+
+    /// The same for the work tree at `root`, which may have been removed.
+    pub fn relative_to(&self, root: &Path, file: &Path) -> Option<RepoPath> {
+        let inside = file.strip_prefix(root).ok()?;
         if inside
             .components()
             .any(|part| !matches!(part, Component::Normal(name) if name != ".git"))

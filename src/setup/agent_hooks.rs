@@ -2,11 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 
-use super::Plan;
 use super::plan::read_text;
 use super::settings::{AGENT_NOTES, OURS, Settings};
+use super::{Plan, own_files};
 use crate::agents::{self, Agent, Hooks};
 use crate::base::error::hint;
 use crate::base::platform;
@@ -53,13 +53,10 @@ pub(super) struct State {
 }
 
 pub(super) fn state(hooks: &Hooks, file: &Path) -> Result<State> {
-    let text = read_text(file)?;
-    if let Some(plugin) = hooks.plugin {
-        let is_current = text
-            .as_ref()
-            .is_some_and(|text| text.lines().eq(plugin.lines()));
+    if !hooks.own_files.is_empty() {
+        let (is_installed, is_current) = own_files::state(hooks, file)?;
         return Ok(State {
-            is_installed: text.is_some_and(|text| is_plugin(&text)),
+            is_installed,
             missing: if is_current {
                 vec![]
             } else {
@@ -68,7 +65,7 @@ pub(super) fn state(hooks: &Hooks, file: &Path) -> Result<State> {
             is_switched_off: false,
         });
     }
-    let settings = parse(file, text.as_deref())?;
+    let settings = parse(file, read_text(file)?.as_deref())?;
     let missing = settings.missing(hooks);
     Ok(State {
         is_installed: missing.len() < hooks.entries.len(),
@@ -85,22 +82,13 @@ pub(super) fn is_installed(hooks: &Hooks, root: Option<&Path>) -> bool {
         .any(|file| state(hooks, &file).is_ok_and(|state| state.is_installed))
 }
 
-fn is_plugin(text: &str) -> bool {
-    text.contains("Written by git-agentnote")
-}
-
 pub(super) fn install(plan: &mut Plan<'_>, hooks: &Hooks, global: bool) -> Result<()> {
     for file in files(hooks, plan.repo.and_then(Repo::root), global) {
-        let current = read_text(&file)?;
-        if let Some(plugin) = hooks.plugin {
-            ensure!(
-                current.as_deref().is_none_or(is_plugin),
-                "{} is in the way: it is not ours",
-                file.display()
-            );
-            plan.write(&file, current.as_deref(), plugin.to_owned(), false);
+        if !hooks.own_files.is_empty() {
+            own_files::install(plan, hooks, &file)?;
             continue;
         }
+        let current = read_text(&file)?;
         let settings = parse(&file, current.as_deref())?;
         settings
             .install(hooks)
@@ -147,15 +135,17 @@ pub(super) fn install(plan: &mut Plan<'_>, hooks: &Hooks, global: bool) -> Resul
 pub(super) fn uninstall(plan: &mut Plan<'_>, hooks: &Hooks, global: bool) -> Result<()> {
     let mut is_local_gone = false;
     for file in files(hooks, plan.repo.and_then(Repo::root), global) {
+        if !hooks.own_files.is_empty() {
+            own_files::uninstall(plan, hooks, &file)?;
+            continue;
+        }
         let Some(current) = read_text(&file)? else {
             continue;
         };
         let mut text = plan
             .original(&file, Some(&current))
             .unwrap_or(Some(current.clone()));
-        if hooks.plugin.is_some() {
-            text.take_if(|text| is_plugin(text));
-        } else if text
+        if text
             .as_ref()
             .is_some_and(|text| text.contains("git-agentnote"))
         {

@@ -83,6 +83,16 @@ impl Check {
     }
 }
 
+/// The hooks without which every ordinary turn is still recorded.
+const MINOR_HOOKS: [&str; 6] = [
+    "Interrupt",
+    "StopFailure",
+    "SubagentStart",
+    "SubagentStop",
+    "subagentStart",
+    "the plugin",
+];
+
 /// Checks `repo`.
 pub fn doctor(repo: &Repo) -> Vec<Check> {
     let mut checks = vec![
@@ -275,8 +285,7 @@ fn agent_checks(root: &Path, agent: &dyn Agent, hooks: &Hooks) -> Result<Vec<Che
             "remove `disableAllHooks`, or set `hooksConfig.enabled`",
         )
     } else if !state.missing.is_empty() {
-        // An earlier release's hooks lack these, and still record every ordinary turn.
-        let is_minor = |hook: &&str| ["Interrupt", "StopFailure", "the plugin"].contains(hook);
+        let is_minor = |hook: &&str| MINOR_HOOKS.contains(hook);
         let level = if state.missing.iter().all(is_minor) {
             Level::Warn
         } else {
@@ -291,7 +300,7 @@ fn agent_checks(root: &Path, agent: &dyn Agent, hooks: &Hooks) -> Result<Vec<Che
             ),
             again,
         )
-    } else if let Some(fix) = agent.distrust(root, file) {
+    } else if let Some(fix) = (hooks.distrust)(root, file) {
         Check::bad(
             Level::Warn,
             name,

@@ -67,7 +67,9 @@ pub fn init<'a>(repo: Option<&'a Repo>, install: &Install) -> Result<Plan<'a>> {
                     .into(),
             );
         }
-        for mut hooks in agents.iter().filter_map(|agent| agent.hooks()) {
+        let mut owners: Vec<_> = agents.into_iter().map(agents::settings_owner).collect();
+        owners.dedup_by_key(|owner| owner.name());
+        for mut hooks in owners.iter().filter_map(|owner| owner.hooks()) {
             hooks.entries.extend(
                 hooks
                     .memory_entries
@@ -236,7 +238,7 @@ pub fn deinit<'a>(repo: Option<&'a Repo>, uninstall: &Uninstall) -> Result<Plan<
             || uninstall
                 .agents
                 .iter()
-                .any(|named| named.name() == agent.name())
+                .any(|named| agents::settings_owner(*named).name() == agent.name())
         {
             if root.is_some() || uninstall.global {
                 agent_hooks::uninstall(&mut plan, &hooks, uninstall.global)?;

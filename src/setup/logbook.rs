@@ -35,8 +35,10 @@ pub fn init_logbook<'a>(
         let top = repo.and_then(Repo::root).unwrap_or(root);
         let used = agent_hooks::detect(Some(top));
         let agents = if used.is_empty() { agents::ALL } else { &used };
-        let folders: std::collections::BTreeSet<_> =
-            agents.iter().map(|agent| agent.skills_folder()).collect();
+        let folders: std::collections::BTreeSet<_> = agents
+            .iter()
+            .map(|agent| agent.habits().skills_folder.unwrap_or(".agents/skills"))
+            .collect();
         files.extend(
             folders
                 .into_iter()

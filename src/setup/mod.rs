@@ -11,6 +11,7 @@ mod git_hooks;
 mod init;
 mod logbook;
 mod mcp;
+mod own_files;
 mod plan;
 mod refspec;
 mod scripts;

@@ -304,7 +304,7 @@ impl<'a> Plan<'a> {
         self.receipts.iter_mut().try_for_each(Receipts::save)
     }
 
-    fn shown(&self, path: &Path) -> String {
+    pub(super) fn shown(&self, path: &Path) -> String {
         let root = self.repo.and_then(Repo::root);
         root.and_then(|root| path.strip_prefix(root).ok())
             .unwrap_or(path)

@@ -110,6 +110,10 @@ pub(super) struct Facts {
     pub held_texts: Vec<String>,
     /// The scripts of in-place editors and inline programs.
     pub editor_scripts: Vec<String>,
+    /// Whether something that may write a file is started with `&`.
+    pub writes_in_background: bool,
+    /// Whether it runs a program that is not among those we know.
+    pub runs_other_program: bool,
     pub git_commands: Vec<GitCommand>,
     pub programs: Vec<String>,
     /// The folders that it enters.

@@ -9,6 +9,7 @@ use super::word::Word;
 pub(super) fn facts_of(text: &str, context: &Context<'_>) -> Facts {
     let mut facts = Facts::default();
     facts.may_reach(Reach::AnyFile);
+    facts.runs_other_program = true;
     let mut folder = Folder::at_start(context);
     // The text without its git commands, whose messages are written to no file.
     let mut held = String::new();

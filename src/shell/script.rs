@@ -59,6 +59,18 @@ impl Script {
         }
     }
 
+    /// Whether it starts something with `&` that may write, and neither waits for that nor ends it.
+    pub fn leaves_writer_running(&self) -> bool {
+        let ends_jobs = |program: &String| ["wait", "kill", "pkill"].contains(&program.as_str());
+        self.facts.writes_in_background && !self.facts.programs.iter().any(ends_jobs)
+    }
+
+    /// Whether it runs a program such as a build or a test: one that we do not know only to read
+    /// files, to write the ones that it names, or to be git.
+    pub fn runs_other_program(&self) -> bool {
+        self.facts.runs_other_program
+    }
+
     /// Whether it may write files that are neither among [`Script::written_paths`] nor in a folder
     /// that is: by a program of unknown effect, a patch, a glob or a target of unknown value.
     pub fn may_write_unnamed_files(&self) -> bool {

@@ -150,7 +150,7 @@ impl Board {
         self.unwatched = self
             .sources
             .iter()
-            .map(|(_, transcripts)| transcripts.growing())
+            .flat_map(|(_, transcripts)| transcripts.growing())
             .chain(Hooked::folder())
             .collect();
     }
@@ -263,7 +263,7 @@ impl Board {
             for Files { paths, cwd } in transcripts
                 .sessions()
                 .into_iter()
-                .filter(|files| files.paths.iter().any(is_recent))
+                .filter(|files| !files.is_archived() && files.paths.iter().any(is_recent))
             {
                 let known = self
                     .sessions
@@ -398,7 +398,7 @@ impl Board {
         let hooked = session
             .id
             .as_deref()
-            .filter(|_| session.agent.reports_waiting())
+            .filter(|_| session.agent.habits().reports_waiting)
             .map(Hooked::of)
             .unwrap_or_default();
         let has_changed =

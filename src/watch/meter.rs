@@ -1,6 +1,5 @@
 //! Counts each response of a model once, however often transcripts repeat it.
 
-use std::collections::hash_map::Entry;
 use std::hash::BuildHasher;
 use std::str::FromStr;
 
@@ -9,7 +8,8 @@ use foldhash::HashMap;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use crate::agents::{Record, Tokens};
+use crate::agents::{Record, Used};
+use crate::dialogue::Usage;
 use crate::repo::{Setting, Settings};
 
 /// One response. It is small, because there may be millions.
@@ -27,8 +27,14 @@ pub(super) struct Response {
 }
 
 impl Response {
-    pub(super) fn tokens(&self) -> Tokens {
-        std::array::from_fn(|at| self.counts[at].into())
+    pub(super) fn tokens(&self) -> Usage {
+        let [input, output, cache_read, cache_write, _reasoning] = self.counts.map(u64::from);
+        Usage {
+            input,
+            output,
+            cache_read,
+            cache_write,
+        }
     }
 
     pub(super) fn is_copy(&self, is_known: impl Fn(u64) -> bool) -> bool {
@@ -65,44 +71,67 @@ impl Meter {
                     *known = known.take().or_else(|| told.clone());
                 }
             }
-            Record::Parent(parent) => _ = self.parent.get_or_insert_with(|| parent.clone()),
-            Record::Model(name) => {
-                let known = self.models.iter().position(|model| model == name);
-                self.model = known.unwrap_or(self.models.len()) as u16;
-                self.models.extend(known.is_none().then(|| name.clone()));
+            Record::ForkOf(parent) | Record::SubagentOf(parent) if self.parent.is_none() => {
+                self.parent = Some(parent.clone());
             }
-            Record::Usage(used) => {
-                let is_shared = self.has_unique_ids && used.id.is_some();
-                let place = used.id.as_deref().ok_or((time, self.responses.len()));
-                let key = |session: Option<&String>| {
-                    foldhash::quality::FixedState::default().hash_one((session, place))
-                };
-                let [input, output, read, written] = used.tokens;
-                let response = Response {
-                    second: time.as_second(),
-                    counts: [input, output, read, written, used.reasoning]
-                        .map(|count| count.try_into().unwrap_or(u32::MAX)),
-                    cost: used.cost.map_or(f32::NAN, |cost| cost as f32),
-                    model: self.model,
-                    original: self.parent.as_ref().map_or(0, |parent| key(Some(parent))),
-                };
-                match self
-                    .responses
-                    .entry(key(self.session.as_ref().filter(|_| !is_shared)))
-                {
-                    Entry::Occupied(mut known) => {
-                        let Response { second, model, .. } = *known.get();
-                        known.insert(Response {
-                            second,
-                            model,
-                            ..response
-                        });
-                    }
-                    Entry::Vacant(new) => _ = new.insert(response),
-                }
-            }
+            Record::Model(name) => self.model = self.index_of(name),
+            Record::Usage(used) => self.add_response(time, used),
             _ => {}
         }
+    }
+
+    fn index_of(&mut self, model: &str) -> u16 {
+        let index = self
+            .models
+            .iter()
+            .position(|known| known == model)
+            .unwrap_or_else(|| {
+                self.models.push(model.to_owned());
+                self.models.len() - 1
+            });
+        // No real transcript has so many. The first model is the unknown one.
+        index.try_into().unwrap_or(0)
+    }
+
+    fn add_response(&mut self, time: Timestamp, used: &Used) {
+        let model = match &used.model {
+            Some(own) => self.index_of(own),
+            None => self.model,
+        };
+        // A response with no id is known by its place.
+        let identity = used.id.as_deref().ok_or((time, self.responses.len()));
+        let key_in = |session: Option<&String>| {
+            foldhash::quality::FixedState::default().hash_one((session, identity))
+        };
+        let Usage {
+            input,
+            output,
+            cache_read,
+            cache_write,
+        } = used.tokens;
+        let counts = [input, output, cache_read, cache_write, used.reasoning];
+        let is_shared = self.has_unique_ids && used.id.is_some();
+        let mut response = Response {
+            second: time.as_second(),
+            counts: counts.map(|count| count.try_into().unwrap_or(u32::MAX)),
+            cost: used.cost.map_or(f32::NAN, |cost| cost as f32),
+            model,
+            original: self
+                .parent
+                .as_ref()
+                .map_or(0, |parent| key_in(Some(parent))),
+        };
+        let key = key_in(if is_shared {
+            None
+        } else {
+            self.session.as_ref()
+        });
+        // A response that is written again has its last counts, and its first time and model.
+        if let Some(known) = self.responses.get(&key) {
+            response.second = known.second;
+            response.model = known.model;
+        }
+        self.responses.insert(key, response);
     }
 
     /// The price of each of its models.
@@ -171,7 +200,8 @@ impl Sum {
         self.input + self.output + self.cache_read + self.cache_write
     }
 
-    pub(super) fn add(&mut self, tokens: Tokens, told: Option<f64>, price: Option<Price>) {
+    pub(super) fn add(&mut self, used: Usage, told: Option<f64>, price: Option<Price>) {
+        let tokens = [used.input, used.output, used.cache_read, used.cache_write];
         let counts = [
             &mut self.input,
             &mut self.output,

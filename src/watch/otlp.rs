@@ -73,11 +73,35 @@ fn decode<T: prost::Message + Default + DeserializeOwned>(
         other => bail!("the encoding `{other}` is not known"),
     }
     let decoded = if kind == JSON {
-        serde_json::from_slice(&bytes).map_err(anyhow::Error::new)
+        from_json(&bytes)
     } else {
         Ok(T::decode(&bytes[..])?)
     };
     decoded.context("this is no OTLP request")
+}
+
+/// Exporters leave out the `values` of an empty list, as the protocol allows and the parser does
+/// not.
+fn from_json<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
+    let mut request: Value = serde_json::from_slice(bytes)?;
+    let mut left = vec![&mut request];
+    while let Some(value) = left.pop() {
+        match value {
+            Value::Array(items) => left.extend(items),
+            Value::Object(members) => {
+                for (name, member) in members {
+                    if let ("arrayValue" | "kvlistValue", Some(list)) =
+                        (name.as_str(), member.as_object_mut())
+                    {
+                        list.entry("values").or_insert(Value::Array(Vec::new()));
+                    }
+                    left.push(member);
+                }
+            }
+            _ => {}
+        }
+    }
+    Ok(serde_json::from_value(request)?)
 }
 
 fn logs(request: ExportLogsServiceRequest) -> Vec<Report> {
@@ -193,5 +217,25 @@ fn plain(value: Option<&AnyValue>) -> Value {
         Some(any_value::Value::IntValue(number)) => (*number).into(),
         Some(any_value::Value::DoubleValue(number)) => (*number).into(),
         _ => Value::Null,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_empty_list_is_a_valid_value() {
+        let attributes = r#"[{"key": "a", "value": {"arrayValue": {}}}, {"key": "b", "value": {"kvlistValue": {}}}]"#;
+        let request = format!(
+            r#"{{"resourceLogs": [{{"scopeLogs": [{{"logRecords": [{{"attributes": {attributes}}}]}}]}}]}}"#
+        );
+        let parsed: ExportLogsServiceRequest = from_json(request.as_bytes()).unwrap();
+        assert_eq!(
+            parsed.resource_logs[0].scope_logs[0].log_records[0]
+                .attributes
+                .len(),
+            2
+        );
     }
 }

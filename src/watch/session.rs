@@ -5,7 +5,7 @@ use jiff::{SignedDuration, Timestamp};
 use serde::Serialize;
 
 use super::meter::Sum;
-use crate::agents::{self, Record, Todo};
+use crate::agents::{Record, Todo};
 use crate::base::words::one_line;
 use crate::capture::Hooked;
 use crate::redact::Redactor;
@@ -131,18 +131,20 @@ impl Activity {
                 Record::Branch(branch) => self.branch = Some(branch),
                 Record::Model(model) => self.model = Some(model),
                 Record::Window(window) => self.window = Some(window),
-                Record::Usage(used) => {
-                    self.context = [0, 2, 3]
-                        .iter()
-                        .fold(0, |sum, &at| used.tokens[at].saturating_add(sum));
+                // Another model's response, such as an advisor's, has a context of its own.
+                Record::Usage(used) if used.model.is_none() || used.model == self.model => {
+                    self.context = used.tokens.sent();
                 }
-                Record::Message { text, .. } => {
-                    if let Some(prompt) = agents::clean(&text) {
+                Record::Message { prompt, .. } => {
+                    if let Some(prompt) = prompt {
                         self.prompt = Some(one_line(&redactor.redact(&prompt), 500));
                         self.enter(Phase::Working);
                     }
                 }
-                Record::Thinking | Record::Reply { .. } | Record::Aside(_) => {
+                Record::Thinking
+                | Record::Reply { .. }
+                | Record::Aside(_)
+                | Record::Decision(_) => {
                     self.enter(Phase::Working);
                 }
                 Record::ToolStart(call, target) => {
@@ -174,12 +176,21 @@ impl Activity {
                 Record::Asked => self.phase = Phase::Asking,
                 Record::Todos(todos) => self.todos = todos,
                 Record::Todo(todo) => self.change_todo(todo),
-                Record::Ended if self.phase != Phase::Interrupted => self.enter(Phase::Done),
+                Record::Ended | Record::Failed if self.phase != Phase::Interrupted => {
+                    self.enter(Phase::Done);
+                }
                 Record::Paused => self.enter(Phase::Paused),
                 Record::Interrupted => self.enter(Phase::Interrupted),
                 Record::Ended
                 | Record::Session { .. }
-                | Record::Parent(_)
+                | Record::Usage(_)
+                | Record::Failed
+                | Record::ForkOf(_)
+                | Record::SubagentOf(_)
+                | Record::StartsWork(_)
+                | Record::Resumes { .. }
+                | Record::CommandEnd(..)
+                | Record::UnknownEdit(_)
                 | Record::Action { .. } => {}
             }
         }
@@ -335,7 +346,7 @@ mod tests {
         let start = Timestamp::UNIX_EPOCH;
         let prompt = Record::Message {
             turn: None,
-            text: "Go".to_owned(),
+            prompt: Some("Go".to_owned()),
         };
         activity.add(
             start,

@@ -12,7 +12,7 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::meter::{Meter, Response, Sum};
-use crate::agents::{self, Transcripts};
+use crate::agents::{self, Files, Transcripts};
 use crate::explain::{Filter, Reader};
 use crate::repo::{Repo, Settings};
 
@@ -92,12 +92,9 @@ pub fn usage(repo: Option<&Repo>, by: By, since: Option<i64>) -> Result<Totals> 
     let mut rows = BTreeMap::<String, Sum>::new();
     for transcripts in agents::ALL.iter().filter_map(|agent| agent.transcripts()) {
         let sessions = transcripts.sessions();
-        let files = sessions.iter().flat_map(|files| {
-            files
-                .paths
-                .iter()
-                .map(move |path| (path, files.cwd.as_deref()))
-        });
+        let files = sessions
+            .iter()
+            .flat_map(|files| files.paths.iter().map(move |path| (path, files)));
         // An old file is still needed where a new one can begin with a copy of its counts.
         let files: Vec<_> = files
             .filter(|(path, _)| !transcripts.has_unique_ids || is_recent(path))
@@ -105,7 +102,7 @@ pub fn usage(repo: Option<&Repo>, by: By, since: Option<i64>) -> Result<Totals> 
         let mut meters = Vec::new();
         for meter in files
             .par_iter()
-            .map(|(path, cwd)| measure(&transcripts, path, *cwd))
+            .map(|(path, files)| measure(&transcripts, path, files))
             .collect::<Vec<_>>()
         {
             meters.extend(meter.map_err(|error| totals.warnings.push(error)));
@@ -118,7 +115,7 @@ pub fn usage(repo: Option<&Repo>, by: By, since: Option<i64>) -> Result<Totals> 
             .flat_map(|(at, (_, all))| all.iter().map(move |one| (at, one)))
         {
             let known = best.entry(*key).or_insert((at, response));
-            if response.tokens()[1] > known.1.tokens()[1] {
+            if response.tokens().output > known.1.tokens().output {
                 *known = (at, response);
             }
         }
@@ -161,11 +158,15 @@ pub fn usage(repo: Option<&Repo>, by: By, since: Option<i64>) -> Result<Totals> 
 fn measure(
     transcripts: &Transcripts,
     path: &Path,
-    cwd: Option<&Path>,
+    session: &Files,
 ) -> Result<(Meter, Vec<(u64, Response)>)> {
     let mut meter = Meter::new(transcripts.has_unique_ids);
-    meter.cwd = cwd.map(|cwd| cwd.display().to_string());
+    meter.cwd = session.cwd.as_ref().map(|cwd| cwd.display().to_string());
     transcripts.counts(path, |time, record| meter.add(time, &record))?;
+    // A subagent's own transcript need not say whose it is.
+    if meter.parent.is_none() && session.paths.first().is_some_and(|own| own != path) {
+        meter.parent = transcripts.head(session)?.id;
+    }
     let responses = std::mem::take(&mut meter.responses).into_iter().collect();
     Ok((meter, responses))
 }
@@ -200,16 +201,7 @@ fn of_commits(repo: &Repo, since: Option<i64>, settings: &Settings) -> Result<To
     for (at, usage, model) in turns.into_values() {
         let price = settings.get(&format!("{}.price", model.unwrap_or_default()))?;
         for sum in [commits[at].1.get_or_insert_default(), &mut totals.total] {
-            sum.add(
-                [
-                    usage.input,
-                    usage.output,
-                    usage.cache_read,
-                    usage.cache_write,
-                ],
-                None,
-                price,
-            );
+            sum.add(usage, None, price);
         }
     }
     totals.rows = commits

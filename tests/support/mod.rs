@@ -7,7 +7,7 @@ use std::process::{Command, Output, Stdio};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, AtomicUsize, Ordering};
 
-pub use claude::Session;
+pub use claude::{Session, Turn};
 pub use repo::Repo;
 pub use serde_json::{Value, json};
 

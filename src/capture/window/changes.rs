@@ -25,9 +25,9 @@ const SHORT: SignedDuration = SignedDuration::from_secs(2);
 /// How much earlier than its reported duration says a command may have started: our hook runs some
 /// time after its end.
 const HOOK_DELAY: SignedDuration = SignedDuration::from_millis(750);
-/// A command whose end nobody reported is not taken to have run for longer. Its agent may have
-/// crashed.
-const LONGEST_UNREPORTED: SignedDuration = SignedDuration::from_mins(30);
+/// A command whose end nobody reported is not taken to write for longer. Its agent may have
+/// crashed, or it is a server, beside which a person may work all day.
+pub(super) const LONGEST_UNREPORTED: SignedDuration = SignedDuration::from_mins(30);
 /// How many removed files, and how many new ones, are compared to find moves.
 const MAX_PAIRED: usize = 500;
 
@@ -40,6 +40,8 @@ pub(super) enum Ending {
     Unannounced,
     /// It may have ended at any time, be running still, or never have started.
     Unreported,
+    /// Its tool returned at this time, and it ran on.
+    Background(Timestamp),
 }
 
 /// A window, and the work tree as it is now.
@@ -123,6 +125,7 @@ impl Comparison<'_> {
         let length = self.now.duration_since(opened);
         let was_asked = presence::has_asked_since(&self.window.session, opened);
         let timing = match self.ending {
+            Ending::Background(_) => Timing::Background,
             Ending::Unreported if was_asked => Timing::Refused,
             Ending::Unreported => Timing::Partial,
             _ if length <= SHORT => Timing::Short,
@@ -327,9 +330,13 @@ impl Judge<'_> {
         let Some(stat) = dirty.stat(&edit.path) else {
             return Ok(Source::Unknown);
         };
-        let latest = window.opened.checked_add(LONGEST_UNREPORTED)?;
+        let latest = match ending {
+            Ending::Unreported => Some(window.opened.checked_add(LONGEST_UNREPORTED)?),
+            Ending::Background(since) => Some(since.checked_add(LONGEST_UNREPORTED)?),
+            Ending::Reported(_) | Ending::Unannounced => None,
+        };
         let is_too_late =
-            ending == Ending::Unreported && stat.is_newer_than(clock::to_file_time(latest));
+            latest.is_some_and(|latest| stat.is_newer_than(clock::to_file_time(latest)));
         if is_too_late || stat.is_older_than(clock::to_file_time(self.started)) {
             return Ok(Source::OutsideCommand);
         }

@@ -1,32 +1,30 @@
-//! Opens and closes windows, as events and git's hooks tell of commands.
+//! Opens and closes windows, as events tell of commands.
 
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use anyhow::Result;
-use jiff::SignedDuration;
 
 use super::brought;
-use super::changes::{Comparison, Ending};
+use super::changes::Ending;
+use super::compare::{store_background_changes, store_changes};
 use super::dirty::Dirty;
-use super::record::{ShellRun, Window, parse};
-use crate::agents::{Call, Command, SessionId};
-use crate::base::words::one_line;
+use super::record::{Background, ShellRun, Window, parse};
+use crate::agents::{Call, Command, ShellEnd};
 use crate::base::{clock, files};
 use crate::capture::current::Current;
-use crate::capture::journal::{CommandRun, Edit, Entry, Evidence, Position};
+use crate::capture::journal::Position;
 use crate::capture::scene::{Scene, Workplace};
 use crate::capture::snapshot::Version;
-use crate::capture::store::{self, Store, digest};
-use crate::capture::text;
-use crate::note;
-use crate::repo::{Repo, RepoPath};
+use crate::capture::store::{self, digest};
+use crate::capture::unannounced::turn_of;
+use crate::capture::{commands, presence};
+use crate::dialogue::{CommandEnd, CommandStatus};
+use crate::repo::RepoPath;
 use crate::shell::Script;
 
 /// The id of the call whose window is opened in advance, for whatever command comes next.
 const IN_ADVANCE: &str = "";
-/// How many characters of a command are kept.
-const COMMAND_CHARACTERS: usize = 200;
 
 /// The work trees in which a command has ended, each with what it did there.
 type Ended = Vec<(Rc<Workplace>, ShellRun)>;
@@ -42,73 +40,154 @@ pub enum Leftover {
     Forgotten,
 }
 
-/// Opens a window in the agent's own work tree, and in each other that `command` names a path in.
+/// Lists `command`, and opens a window in the agent's own work tree and in each other that it names
+/// a path in.
 pub fn open(scene: &mut Scene<'_>, call: &Call, command: &Command) -> Result<()> {
-    let script = parse(command, &scene.event.cwd);
-    if script.only_reads() {
-        log::debug!("the work tree is not compared: the command only reads");
-        return Ok(());
-    }
-    open_for(scene, call, command, &script)
-}
-
-/// Opens the window for the next command of an agent that announces none.
-pub fn open_in_advance(scene: &mut Scene<'_>) -> Result<()> {
-    let call = Call {
-        id: IN_ADVANCE.to_owned(),
-        tool: String::new(),
-    };
-    let command = Command::default();
-    open_for(scene, &call, &command, &parse(&command, &scene.event.cwd))
-}
-
-fn open_for(scene: &mut Scene<'_>, call: &Call, command: &Command, script: &Script) -> Result<()> {
     // Opening it alone first reports a repository that cannot be opened.
     scene.home()?;
+    let script = parse(command, &scene.event.cwd);
+    let mut turn = turn_of(scene);
     let mut paths = vec![files::resolve(&scene.event.cwd)];
+    if script.only_reads() {
+        log::debug!("the work tree is not compared: the command only reads");
+        // To read in a repository is not to work on it, and does not bring the prompt there.
+        let mut places = scene.workplaces(&paths);
+        places.retain(|place| turn.told.contains(&place.root));
+        commands::list(scene, &turn, &places, call, command, &script)?;
+        return Ok(());
+    }
     paths.extend(script.paths());
-    let mut turn = scene.turn();
-    for place in scene.workplaces(&paths) {
-        scene.tell(&place, &mut turn, true)?;
-        let Workplace { repo, store, .. } = &*place;
+    let places = scene.workplaces(&paths);
+    for place in &places {
+        scene.tell(place, &mut turn, true)?;
+    }
+    let listed_as = commands::list(scene, &turn, &places, call, command, &script)?;
+    for place in &places {
         let window = Window {
-            session: scene.event.session.clone(),
-            turn: turn.prompt.turn.clone(),
             tool: call.tool.clone(),
-            model: scene.model(),
             command: command.text.clone(),
             is_foreign: !command.is_posix,
-            is_private: turn.is_forgotten,
-            cwd: scene.event.cwd.to_string_lossy().into_owned(),
-            sources: brought::named_sources(repo, script)?,
-            sequence: Some(store.latest_sequence()),
-            at: Position::of(repo)?,
-            bookmark: repo.head_bookmark()?,
-            dirty: Dirty::scan(repo, store)?,
-            opened: clock::now(),
-            hooked: false,
-            outlived_turn: false,
+            sources: brought::named_sources(&place.repo, &script)?,
+            listed_as: listed_as.clone(),
+            ..window_with_no_command(scene, &turn, place, &scene.event.cwd)?
         };
-        store::save(&window_file(scene, &call.id, &place), &window)?;
+        store::save(&window_file(scene, &call.id, place), &window)?;
     }
     Ok(())
 }
 
-/// Closes the windows of `call`, which took `ran_for` if the agent says so.
-pub fn close(scene: &mut Scene<'_>, call: &Call, ran_for: Option<SignedDuration>) -> Result<Ended> {
-    let windows = take_windows(scene, &call.id)?;
-    finish(scene, windows, Ending::Reported(ran_for))
+/// Opens a window for the next command of an agent that announces none, in each folder that is open
+/// in its editor.
+pub fn open_in_advance(scene: &mut Scene<'_>) -> Result<()> {
+    scene.home()?;
+    let mut turn = turn_of(scene);
+    let event = scene.event;
+    let mut opened = Vec::new();
+    for folder in std::iter::once(&event.cwd).chain(&event.other_roots) {
+        if let Some(place) = scene.workplaces(&[files::resolve(folder)]).pop()
+            && !opened.contains(&place.root)
+        {
+            scene.tell(&place, &mut turn, true)?;
+            let window = window_with_no_command(scene, &turn, &place, folder)?;
+            store::save(&window_file(scene, IN_ADVANCE, &place), &window)?;
+            opened.push(place.root.clone());
+        }
+    }
+    Ok(())
 }
 
-/// Closes the window that was opened in advance. It learns its `command` only now.
-pub fn close_unannounced(scene: &mut Scene<'_>, call: &Call, command: &Command) -> Result<Ended> {
-    let mut windows = take_windows(scene, IN_ADVANCE)?;
-    for (_, window) in &mut windows {
+/// The present state of `place`, for a command that would start in `cwd`.
+fn window_with_no_command(
+    scene: &Scene<'_>,
+    turn: &Current,
+    place: &Workplace,
+    cwd: &Path,
+) -> Result<Window> {
+    let Workplace { repo, store, .. } = place;
+    Ok(Window {
+        session: scene.event.session.clone(),
+        turn: turn.prompt.turn.clone(),
+        tool: String::new(),
+        model: scene.model(),
+        command: String::new(),
+        is_foreign: true,
+        is_private: turn.is_forgotten,
+        cwd: cwd.to_string_lossy().into_owned(),
+        sources: Vec::new(),
+        sequence: Some(store.latest_sequence()),
+        at: Position::of(repo)?,
+        bookmark: repo.head_bookmark()?,
+        dirty: Dirty::scan(repo, store)?,
+        opened: clock::now(),
+        hooked: false,
+        outlived_turn: false,
+        listed_as: None,
+        background: None,
+    })
+}
+
+/// Closes the windows of `call`. Those of a command that runs on stay, to see what it writes later.
+pub fn close(scene: &mut Scene<'_>, call: &Call, told: &ShellEnd) -> Result<Ended> {
+    let mut turn = turn_of(scene);
+    let mut windows = take_windows(scene, &turn, &call.id)?;
+    let ended = finish(
+        scene,
+        &mut turn,
+        &mut windows,
+        Ending::Reported(told.ran_for),
+    )?;
+    let is_agents = told
+        .end
+        .is_some_and(|end| end.status == CommandStatus::Background);
+    for (place, mut window) in windows {
+        // Parsing it again is for the few commands that have the character.
+        if is_agents || (window.command.contains('&') && window.script().leaves_writer_running()) {
+            window.outlived_turn = true;
+            window.background = Some(Background {
+                since: clock::now(),
+                task: told.task.clone(),
+                is_agents,
+            });
+            store::save(&window_file(scene, &call.id, &place), &window)?;
+        }
+    }
+    if let Some(task) = &told.task {
+        scene
+            .shelves()
+            .start_work(scene.speaker().of_work(task), &turn)?;
+    }
+    commands::end(scene, &turn, call, told.end)?;
+    Ok(ended)
+}
+
+/// Closes the windows that were opened in advance. They learn their `command` only now.
+pub fn close_unannounced(
+    scene: &mut Scene<'_>,
+    call: &Call,
+    command: &Command,
+    end: Option<CommandEnd>,
+) -> Result<Ended> {
+    let mut turn = turn_of(scene);
+    let mut windows = take_windows(scene, &turn, IN_ADVANCE)?;
+    let cwd = &scene.event.cwd;
+    let home = Vec::from_iter(scene.home()?);
+    for place in &home {
+        scene.tell(place, &mut turn, true)?;
+    }
+    let listed_as = commands::list(scene, &turn, &home, call, command, &parse(command, cwd))?;
+    for (place, window) in &mut windows {
         window.tool = call.tool.clone();
         window.command = command.text.clone();
         window.is_foreign = !command.is_posix;
+        // The event may not say in which of the editor's folders the command ran.
+        if home.iter().any(|home| home.root == place.root) {
+            window.cwd = cwd.to_string_lossy().into_owned();
+            window.listed_as.clone_from(&listed_as);
+        }
     }
-    finish(scene, windows, Ending::Unannounced)
+    let ended = finish(scene, &mut turn, &mut windows, Ending::Unannounced)?;
+    commands::end(scene, &turn, call, end)?;
+    Ok(ended)
 }
 
 /// Ends the calls of `turn` that no event has ended.
@@ -122,28 +201,62 @@ pub fn end_leftovers(scene: &mut Scene<'_>, turn: &Current, why: Leftover) -> Re
                 files::remove(&entry.path())?;
             }
         }
-        for (file, mut window) in Window::all_in(repo, store) {
-            if !file
-                .file_name()
-                .is_some_and(|name| name.to_string_lossy().starts_with(&prefix))
-            {
-                continue;
+        for (file, window) in Window::all_in(repo, store) {
+            let name = file.file_name().unwrap_or_default().to_string_lossy();
+            if name.starts_with(&prefix) && window.background.is_none() {
+                end_leftover(scene, &place, &file, window, why)?;
             }
-            files::remove(&file)?;
-            if !window.has_command() || window.outlived_turn {
-                continue;
-            }
-            let ending = if why == Leftover::Interrupted {
-                Ending::Reported(None)
-            } else {
-                Ending::Unreported
-            };
-            let script = window.script();
-            store_changes(repo, store, &mut window, &script, ending)?;
-            // Some agents end a turn while a command runs on, and report its end afterwards.
-            if why == Leftover::OutlivesTurn {
-                window.outlived_turn = true;
-                store::save(&file, &window)?;
+        }
+    }
+    Ok(())
+}
+
+fn end_leftover(
+    scene: &Scene<'_>,
+    place: &Workplace,
+    file: &Path,
+    mut window: Window,
+    why: Leftover,
+) -> Result<()> {
+    files::remove(file)?;
+    if !window.has_command() || window.outlived_turn {
+        return Ok(());
+    }
+    let ending = if why == Leftover::Interrupted {
+        Ending::Reported(None)
+    } else {
+        Ending::Unreported
+    };
+    let may_be_refused = presence::has_asked_since(&window.session, window.opened);
+    let script = window.script();
+    store_changes(&place.repo, &place.store, &mut window, &script, ending)?;
+    if why != Leftover::OutlivesTurn {
+        return Ok(());
+    }
+    // Some agents end a turn while a command runs on, and may report its end afterwards.
+    window.outlived_turn = true;
+    if scene.agent.habits().leaves_commands_running && !may_be_refused {
+        window.background = Some(Background {
+            since: clock::now(),
+            task: None,
+            is_agents: true,
+        });
+    }
+    store::save(file, &window)
+}
+
+/// Ends the background command that the agent calls `task` or, with none, all that the agent holds,
+/// in the work trees of `turn`.
+pub fn end_background(scene: &mut Scene<'_>, turn: &Current, task: Option<&str>) -> Result<()> {
+    for place in scene.reached_by(turn) {
+        let Workplace { repo, store, .. } = &*place;
+        for (file, window) in Window::all_in(repo, store) {
+            let has_ended = window.background.as_ref().is_some_and(|background| {
+                background.is_agents && (task.is_none() || background.task.as_deref() == task)
+            });
+            if has_ended && window.session == scene.event.session {
+                store_background_changes(repo, store, &file, window)?;
+                files::remove(&file)?;
             }
         }
     }
@@ -166,62 +279,12 @@ pub fn seen_in_advance(
     window.dirty.version(&place.repo, tree, path).map(Some)
 }
 
-/// Stores what the command that `session` is running has changed so far, for a commit that it
-/// makes.
-///
-/// Returns `None` if the session runs none: then a person typed the command into the agent's shell.
-pub fn flush_window(repo: &Repo, store: &Store, session: &SessionId) -> Result<Option<ShellRun>> {
-    let Some((file, mut window, script)) = committing(repo, store, session) else {
-        return Ok(None);
-    };
-    window.hooked = true;
-    let run = store_changes(repo, store, &mut window, &script, Ending::Reported(None))?;
-    store::save(&file, &window)?;
-    Ok(Some(run))
-}
-
-/// Stores what agents' commands have changed so far, for a commit that a person makes meanwhile, or
-/// after stopping one.
-pub fn flush_others(repo: &Repo, store: &Store) -> Result<()> {
-    for (_, mut window) in Window::all_in(repo, store) {
-        // The window is not saved again: its own hook may be closing it just now.
-        if window.has_command() && !window.outlived_turn {
-            let script = window.script();
-            store_changes(repo, store, &mut window, &script, Ending::Unreported)?;
-        }
-    }
-    Ok(())
-}
-
-/// The command that `session` is running, if it runs one.
-pub fn running_command(repo: &Repo, store: &Store, session: &SessionId) -> Option<ShellRun> {
-    let (_, window, script) = committing(repo, store, session)?;
-    Some(window.run(&script))
-}
-
-/// Of the session's open windows, the one that is likeliest to be making a commit.
-fn committing(
-    repo: &Repo,
-    store: &Store,
-    session: &SessionId,
-) -> Option<(PathBuf, Window, Script)> {
-    let mut candidates = Vec::new();
-    for (file, window) in Window::all_in(repo, store) {
-        if window.session != *session {
-            continue;
-        }
-        let script = window.script();
-        if !window.outlived_turn || brought::makes_commits(&script) {
-            candidates.push((file, window, script));
-        }
-    }
-    candidates
-        .into_iter()
-        .max_by_key(|(_, window, script)| (brought::makes_commits(script), window.opened))
-}
-
-fn take_windows(scene: &mut Scene<'_>, call_id: &str) -> Result<Vec<(Rc<Workplace>, Window)>> {
-    let mut roots = scene.turn().told;
+fn take_windows(
+    scene: &mut Scene<'_>,
+    turn: &Current,
+    call_id: &str,
+) -> Result<Vec<(Rc<Workplace>, Window)>> {
+    let mut roots = turn.told.clone();
     roots.extend(scene.home()?.map(|home| home.root.clone()));
     let mut windows = Vec::new();
     for place in scene.workplaces(&roots) {
@@ -239,7 +302,8 @@ fn take_windows(scene: &mut Scene<'_>, call_id: &str) -> Result<Vec<(Rc<Workplac
 /// made.
 fn finish(
     scene: &mut Scene<'_>,
-    mut windows: Vec<(Rc<Workplace>, Window)>,
+    turn: &mut Current,
+    windows: &mut Vec<(Rc<Workplace>, Window)>,
     ending: Ending,
 ) -> Result<Ended> {
     let Some((_, first)) = windows.first() else {
@@ -247,25 +311,26 @@ fn finish(
     };
     let first = first.clone();
     let script = first.script();
-    let mut turn = scene.turn();
     for place in scene.workplaces(&script.paths()) {
         let has_window = windows.iter().any(|(known, _)| known.root == place.root);
         if !has_window && let Some(window) = window_of_new_worktree(&place, &first)? {
-            scene.tell(&place, &mut turn, true)?;
+            scene.tell(&place, turn, true)?;
             windows.push((place, window));
         }
     }
     if writes_unrecorded_file(scene, &script)? {
-        scene.mark_edit_elsewhere(&turn, None)?;
+        scene.mark_edit_elsewhere(turn, None)?;
     }
     let mut ended = Vec::new();
-    for (place, mut window) in windows {
+    for (place, window) in windows {
         let before = place.store.latest_sequence();
-        let run = store_changes(&place.repo, &place.store, &mut window, &script, ending)?;
+        let own_script = (window.cwd != first.cwd).then(|| window.script());
+        let script = own_script.as_ref().unwrap_or(&script);
+        let run = store_changes(&place.repo, &place.store, window, script, ending)?;
         if place.store.latest_sequence() != before {
-            scene.mark_edit_elsewhere(&turn, Some(&place.store))?;
+            scene.mark_edit_elsewhere(turn, Some(&place.store))?;
         }
-        ended.push((place, run));
+        ended.push((place.clone(), run));
     }
     Ok(ended)
 }
@@ -290,6 +355,7 @@ fn window_of_new_worktree(place: &Workplace, sibling: &Window) -> Result<Option<
         bookmark: first.bookmark,
         dirty: Dirty::default(),
         hooked: false,
+        listed_as: None,
         ..sibling.clone()
     }))
 }
@@ -308,93 +374,7 @@ fn is_recorded(scene: &mut Scene<'_>, file: &Path) -> Result<bool> {
     let Some(place) = scene.workplaces(&[file.to_owned()]).pop() else {
         return Ok(false);
     };
-    match place.repo.relative(file) {
-        Some(path) => Ok(!place.repo.is_ignored(&path)?),
-        None => Ok(false),
-    }
-}
-
-/// Journals what has changed, and makes the present state the one that `window` compares with from
-/// here on.
-fn store_changes(
-    repo: &Repo,
-    store: &Store,
-    window: &mut Window,
-    script: &Script,
-    ending: Ending,
-) -> Result<ShellRun> {
-    let now = clock::now();
-    let at = Position::of(repo)?;
-    let bookmark = repo.head_bookmark()?;
-    let dirty = Dirty::scan(repo, store)?;
-    let mut edits = Comparison {
-        repo,
-        store,
-        window,
-        script,
-        ending,
-        now,
-        at: &at,
-        dirty: &dirty,
-    }
-    .edits()?;
-    name_command(repo, store, window, script, &mut edits)?;
-    store.append_edits(&window.session, edits)?;
-
-    let mut run = window.run(script);
-    run.moved_head = (window.at.head, window.bookmark) != (at.head, bookmark);
-    if !window.hooked && run.commits() {
-        for entry in repo.head_log(Some(window.bookmark))?.unwrap_or_default() {
-            if entry.action.is_git_commit() {
-                run.unseen_commits.push(entry.new);
-            }
-        }
-    }
-    window.opened = clock::now();
-    window.sequence = Some(store.latest_sequence());
-    window.at = at;
-    window.bookmark = bookmark;
-    window.dirty = dirty;
-    Ok(run)
-}
-
-/// Journals the command for those of `edits` that are unsure: it is all that an answer can tell of
-/// them.
-fn name_command(
-    repo: &Repo,
-    store: &Store,
-    window: &Window,
-    script: &Script,
-    edits: &mut [Edit],
-) -> Result<()> {
-    let mut unsure = edits
-        .iter_mut()
-        .filter(|edit| edit.evidence == Evidence::Unsure)
-        .peekable();
-    if window.is_private || unsure.peek().is_none() {
-        return Ok(());
-    }
-    let redactor = text::storing_redactor(Some(repo));
-    let text = one_line(&redactor.redact(&window.command), COMMAND_CHARACTERS);
-    let programs = if window.is_foreign {
-        window.tool.clone()
-    } else {
-        script.programs().join(", ")
-    };
-    let command = note::Command::new(
-        text,
-        one_line(&redactor.redact(&programs), COMMAND_CHARACTERS),
-    );
-    for edit in unsure {
-        edit.command = Some(command.id.clone());
-    }
-    store.append(
-        &window.session,
-        &[Entry::Command(CommandRun {
-            turn: window.turn.clone(),
-            command,
-        })],
-    )
+    commands::is_recorded(&place.repo, file)
 }
 
 fn window_file(scene: &Scene<'_>, call_id: &str, place: &Workplace) -> PathBuf {

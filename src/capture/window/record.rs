@@ -47,6 +47,23 @@ pub(super) struct Window {
     /// Whether its turn has ended. It may still be running, and may never have started.
     #[serde(default)]
     pub outlived_turn: bool,
+    /// The id under which the journal lists the command.
+    #[serde(default)]
+    pub listed_as: Option<String>,
+    /// Set once its tool has returned, if the command runs on.
+    #[serde(default)]
+    pub background: Option<Background>,
+}
+
+/// What is known of a command that runs on after its tool has returned.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Background {
+    /// When the tool returned.
+    pub since: Timestamp,
+    /// The id by which the agent will tell of its end.
+    pub task: Option<String>,
+    /// Whether the agent holds it, and so ends it with the session. A shell's `&` outlives that.
+    pub is_agents: bool,
 }
 
 impl Window {
@@ -79,12 +96,16 @@ impl Window {
         windows
     }
 
-    pub(super) fn script(&self) -> Script {
-        let command = Command {
+    pub(super) fn command(&self) -> Command {
+        Command {
             text: self.command.clone(),
             is_posix: !self.is_foreign,
-        };
-        parse(&command, self.cwd.as_ref())
+            is_listed: self.listed_as.is_some(),
+        }
+    }
+
+    pub(super) fn script(&self) -> Script {
+        parse(&self.command(), self.cwd.as_ref())
     }
 
     /// Whether an event announced its command.

@@ -45,6 +45,8 @@ pub(super) enum Timing {
     Partial,
     /// Most likely none: the person was asked, and no event says that it ran.
     Refused,
+    /// Any part of it. The command's tool had returned, and it ran on.
+    Background,
 }
 
 /// Whose a change is.
@@ -100,6 +102,15 @@ pub(super) fn decide(facts: Facts) -> Verdict {
             Evidence::None,
             "it was written while the command was not running",
         );
+    }
+    if timing == Timing::Background {
+        // `echo x >> f &` accounts for that line, and for no other that `f` gains.
+        let rest = if effect == Effect::Spelled && !facts.runs_unknown {
+            Evidence::None
+        } else {
+            Evidence::Unsure
+        };
+        return Verdict::beside_spelled(rest, "a command was running in the background");
     }
     match effect {
         Effect::Spelled if facts.has_all_spelled && facts.runs_unknown => Verdict::beside_spelled(

@@ -147,7 +147,10 @@ function turnView(turn, at, list, choose) {
     h("div.by", {}, button, turn.session && list !== "session" && h("a.facts", { href: `#/session/${turn.session}` }, "session")),
     turn.contexts.map((text) => h("p.context", {}, text)),
     folded(prompt, turn.prompt.length > 700 || turn.prompt.split("\n").length > 12),
+    turn.decisions.map(decisionView),
     turn.reply && folded(reply, turn.reply.length > 500),
+    turn.ended && h("p.facts", {}, turn.ended),
+    commandsView(turn.commands),
     h(
       "p.tags",
       {},
@@ -156,6 +159,19 @@ function turnView(turn, at, list, choose) {
       turn.files.length > names.length && h("span.tag", {}, `+${turn.files.length - names.length}`),
     ),
   );
+}
+
+/** @param {Turn["decisions"][number]} decision */
+function decisionView({ heading, text }) {
+  return h("div.decision", {}, h("p.facts", {}, heading), folded(h("p.prompt", {}, text), text.length > 700));
+}
+
+/** @param {Turn["commands"]} commands */
+function commandsView(commands) {
+  if (commands.length === 0) return null;
+  const rows = commands.map(({ text, end }) => h("li", {}, h("code", {}, text), " ", h("span.facts", {}, end)));
+  const title = commands.length === 1 ? "1 command" : `${commands.length} commands`;
+  return h("details.commands", {}, h("summary.facts", {}, title), h("ol", {}, rows));
 }
 
 /**

@@ -43,6 +43,10 @@ interface Turn {
   /** HTML, with nothing in it that runs or loads. */
   reply: string | null;
   contexts: string[];
+  decisions: { heading: string; text: string }[];
+  commands: { text: string; end: string }[];
+  /** Why the turn ended, if the agent was not done. */
+  ended: string | null;
   agent: string | null;
   model: string | null;
   session: string | null;

@@ -264,9 +264,15 @@ fn heading(commit: &Commit) -> String {
 }
 
 fn exchange(turn: &Interaction, budget: usize) -> String {
-    let reply = turn
-        .response
-        .as_ref()
-        .map(|reply| quoted(&format!("Reply: {reply}"), budget));
-    quoted(&format!("Prompt: {}", turn.shown_prompt()), budget) + &reply.unwrap_or_default()
+    let mut text = quoted(&format!("Prompt: {}", turn.shown_prompt()), budget);
+    for decision in &turn.decisions {
+        text += &quoted(
+            &format!("{}: {}", decision.heading(), decision.text),
+            budget,
+        );
+    }
+    if let Some(reply) = &turn.response {
+        text += &quoted(&format!("Reply: {reply}"), budget);
+    }
+    text
 }

@@ -6,7 +6,8 @@ use std::str::FromStr;
 use super::escape::{html, inline, url, url_path};
 use super::{Entry, Report, reviewer};
 use crate::base::words::{bar, count, grouped, one_line, shortened};
-use crate::note::{Interaction, InteractionId, Method, Usage};
+use crate::dialogue::Usage;
+use crate::note::{Interaction, InteractionId, Method};
 use crate::report::Forge;
 
 /// A prompt this short cannot be followed without what came before it.
@@ -314,10 +315,19 @@ impl Page<'_> {
             turn.shown_prompt(),
             prompt_limit,
         );
-        let reply = turn.response.as_ref().filter(|_| self.cut < Cut::Replies);
-        text + &reply
-            .map(|reply| part("<i>Reply</i>", reply, reply_limit))
-            .unwrap_or_default()
+        for decision in &turn.decisions {
+            let heading = html(&one_line(&decision.heading(), CUT_PROMPT));
+            text += &part(&format!("<b>{heading}</b>"), &decision.text, prompt_limit);
+        }
+        if let Some(reply) = &turn.response
+            && self.cut < Cut::Replies
+        {
+            text += &part("<i>Reply</i>", reply, reply_limit);
+        }
+        if let Some(cause) = turn.ended_early {
+            text += &format!("<p><i>{}</i></p>\n", cause.sentence());
+        }
+        text
     }
 
     /// Links to the lines that a turn wrote or, with no line evidence, to the files that it edited.

@@ -39,6 +39,7 @@ impl Call<'_> {
     /// Notes that the program may write any file, but not with the text of its arguments.
     pub(super) fn may_write_anything(&mut self) -> Stream {
         self.facts.may_reach(Reach::AnyFile);
+        self.facts.runs_other_program = true;
         Stream::generated()
     }
 

@@ -83,11 +83,22 @@ struct Walker<'a, 'c> {
 }
 
 impl<'a> Walker<'a, '_> {
+    /// Walks a statement that ends in `&`, and notes whether it may write once the script is over.
+    fn in_background(&mut self, statement: &Stmt, input: &Stream) -> Stream {
+        let reach_before = std::mem::take(&mut self.facts.reach);
+        let writes_before = self.facts.writes.len();
+        let output = self.in_subshell(|walker| walker.statement(statement, input));
+        self.facts.writes_in_background |=
+            self.facts.reach >= Reach::AnyFile || self.facts.writes.len() > writes_before;
+        self.facts.may_reach(reach_before);
+        output
+    }
+
     fn sequence(&mut self, statements: &StmtSeq, input: &Stream) -> Stream {
         let mut output = Stream::default();
         for statement in statements.iter() {
             if matches!(statement.terminator, Some(StmtTerminator::Background(_))) {
-                output.append(self.in_subshell(|walker| walker.statement(statement, input)));
+                output.append(self.in_background(statement, input));
             } else {
                 output.append(self.statement(statement, input));
             }

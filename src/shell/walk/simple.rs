@@ -78,6 +78,7 @@ impl Walker<'_, '_> {
         self.facts.ran(program);
         if let Some(command) = wrappers::run_in_environment(name, args) {
             self.facts.may_reach(Reach::AnyFile);
+            self.facts.runs_other_program = true;
             return self.nested(|walker| walker.run(command, input));
         }
         match name {

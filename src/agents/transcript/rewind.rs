@@ -10,13 +10,10 @@ use anyhow::Result;
 use bstr::ByteSlice;
 use foldhash::HashMap;
 
-use crate::base::files;
-
-/// A longer line is a tool's output or an image.
-const MAX_LINE: usize = 16 << 20;
+use super::lines;
 
 /// What a line of a transcript says about the shape of the conversation.
-pub(super) enum Link {
+pub enum Link {
     /// It is in the person's place, and starts a turn unless it has the id of the one under way.
     Prompt {
         /// The agent's own id of the turn.
@@ -135,7 +132,7 @@ impl Rewound {
 /// Reads the transcript at `path` from `start` on. `link` is the adapter's reading of a line.
 pub(super) fn read(path: &Path, start: u64, link: fn(&[u8]) -> Option<Link>) -> Result<Rewound> {
     let mut rewound = Rewound::default();
-    files::each_line(path, start, MAX_LINE, |offset, line| {
+    lines::each_line(path, start, |offset, line| {
         if let Some(link) = link(line) {
             rewound.add(offset, link, |id| is_named_before(path, start, id));
         }
@@ -147,7 +144,7 @@ pub(super) fn read(path: &Path, start: u64, link: fn(&[u8]) -> Option<Link>) -> 
 /// This is asked only after a rewind, so it may read much.
 fn is_named_before(path: &Path, end: u64, id: &str) -> bool {
     let mut is_found = false;
-    let read = files::each_line(path, 0, MAX_LINE, |offset, line| {
+    let read = lines::each_line(path, 0, |offset, line| {
         is_found = offset < end && line.contains_str(id);
         if is_found || offset >= end {
             ControlFlow::Break(())
