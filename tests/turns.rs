@@ -69,8 +69,9 @@ fn what_a_person_decides_in_dialogs_is_in_the_note_in_order() {
 
 #[test]
 fn an_answer_shows_wherever_its_prompt_does() {
-    let repo = Repo::new();
+    let repo = Repo::with_remote();
     committed(&repo, |turn| answer(turn, REASON));
+    repo.sh("git push -q");
     repo.sh("git agentnote dashboard --out ../site");
     assert!(any_file_holds(&repo.root.join("../site"), REASON));
     for command in [
@@ -104,7 +105,7 @@ fn forget_removes_answers_and_commands() {
         answer(turn, REASON);
         turn.shell("test Redis");
     });
-    repo.sh("git agentnote forget HEAD --yes");
+    repo.sh("git agentnote forget HEAD");
     assert!(!repo.note("HEAD").to_string().contains("Redis"));
     assert!(!any_file_holds(&repo.root.join(".git/agentnote"), "Redis"));
 }
@@ -118,7 +119,7 @@ fn sharing_only_prompts_keeps_answers_and_drops_questions_and_commands() {
         turn.shell("test quick-check");
     });
     repo.sh("git push -q origin HEAD");
-    let has = |text| repo.has_object_with("../remote.git", text);
+    let has = |text| repo.has_object_with("../../remote.git", text);
     assert_eq!(
         [has(REASON), has("Which store"), has("quick-check")],
         [true, false, false]
@@ -235,18 +236,15 @@ fn a_scheduled_message_goes_on_with_the_turn_that_scheduled_it() {
 fn a_fork_has_the_talk_that_it_goes_on_from_and_none_that_came_later() {
     let repo = Repo::new();
     let original = repo.session();
-    let shared = original.prompt("Should app.py pool its connections?");
-    shared.end();
+    let shared = original.prompt("Why is app.py slow?");
+    shared.reply("app.py opens a connection for each row.");
     original.prompt("Should app.py be rewritten?").end();
     let mut copy = repo.session().unseen_prompt("");
     copy.id = shared.id;
     copy.log(json!({"type": "user", "message": {"content": "…"}, "forkedFrom": {"sessionId": original.id}}));
     copy.session.prompt("ok do it").insert("app.py", 3, 1).end();
     repo.commit("Work");
-    assert_eq!(
-        repo.prompts("HEAD"),
-        ["Should app.py pool its connections?", "ok do it"]
-    );
+    assert_eq!(repo.prompts("HEAD"), ["Why is app.py slow?", "ok do it"]);
 }
 
 /// The agent starts a generator in the background, and its turn ends.

@@ -262,7 +262,7 @@ fn this_repository_means_all_its_worktrees() {
 #[test]
 fn to_do_lists_are_followed() {
     let repo = patient();
-    let mut created = result("a", "ok");
+    let mut created = user(json!([{"type": "tool_result", "tool_use_id": "a"}]));
     created["toolUseResult"] = json!({"task": {"id": "1", "subject": "Write it"}});
     let update = json!({"type": "tool_use", "id": "b", "name": "TaskUpdate", "input": {"taskId": "1", "status": "in_progress"}});
     Log(&repo, LOG)
@@ -274,12 +274,15 @@ fn to_do_lists_are_followed() {
         .add(json!({"type": "session_meta", "payload": {"id": "a", "cwd": repo.root}}))
         .add(json!({"type": "response_item", "payload": {"type": "custom_tool_call", "call_id": "c", "name": "exec", "input": script}}));
     let views = now(&repo, "");
-    assert!(
-        views.len() == 2
-            && views.iter().all(|view| view["todos"]
-                == json!([{"text": "Write it", "status": "in_progress"}])
-                && view["state"] == "running")
-    );
+    assert_eq!(views.len(), 2);
+    for view in views {
+        assert_eq!(
+            view["todos"],
+            json!([{"text": "Write it", "status": "in_progress"}]),
+            "{view}"
+        );
+        assert_eq!(view["state"], "running", "{view}");
+    }
 }
 
 #[test]

@@ -51,7 +51,10 @@ class ChatCompletions(Agent):
         end = {"index": 0, "finish_reason": "tool_calls" if calls else "stop"}
         if not request.get("stream"):
             return Response.json(common | {"choices": [end | {"message": message}], "usage": usage})
-        chunks = [{"choices": [{"index": 0, "delta": message}]}, {"choices": [end | {"delta": {}}], "usage": usage}]
+        chunks: list[Json] = [
+            {"choices": [{"index": 0, "delta": message}]},
+            {"choices": [end | {"delta": {}}], "usage": usage},
+        ]
         events = Response.events([common | {"object": "chat.completion.chunk"} | chunk for chunk in chunks])
         return replace(events, body=events.body + b"data: [DONE]\n\n")
 

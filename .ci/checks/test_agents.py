@@ -11,6 +11,8 @@ from sandbox import PROJECT
 
 AGENTS = ["claude", "codex", "gemini", "copilot", "opencode", "pi", "qwen", "cline"]
 WITH_TRANSCRIPTS = [agent for agent in AGENTS if agent != "opencode"]
+# Pi has no subagents, and the rig cannot script those of Gemini CLI.
+WITH_SUBAGENTS = [agent for agent in AGENTS if agent not in ("pi", "gemini")]
 FILE = "src/main.rs"
 ANCHOR = "fn main()"
 
@@ -84,7 +86,7 @@ def test_the_agent_edits_commits_and_pushes_in_one_command(clone, agent):
     assert pushed["attribution"]["lines"]["ai_added"] == 3
 
 
-@pytest.mark.parametrize("agent", [agent for agent in AGENTS if agent != "pi"])
+@pytest.mark.parametrize("agent", WITH_SUBAGENTS)
 def test_a_subagents_lines_and_tokens_belong_to_the_prompt(clone, agent):
     clone.sh(f"git agentnote init --agent {agent}")
     task = {"prompt": "Write a file.", "steps": [{"write": "a.rs", "content": "// by_one_1\n"}], "reply": "Written."}
@@ -115,7 +117,7 @@ def test_import_tells_a_history_as_the_hooks_did(clone, agent):
     clone.sh("git commit -qam First")
     new_file = {"write": "src/new.rs", "content": "// by_two_4\n"}
     task = {"subagent": {"prompt": "Write a file.", "steps": [new_file], "reply": "Written."}}
-    steps = insert(clone, "two"), new_file if agent == "pi" else task
+    steps = insert(clone, "two"), task if agent in WITH_SUBAGENTS else new_file
     play(clone, agent, [turn("two", *steps)], resume=first["session_id"])
     clone.sh("git add -A && git commit -qm Second")
 

@@ -92,20 +92,15 @@ impl Conversation<'_, '_> {
         }
 
         // Most commits have no talk, and need no topic.
-        let topic = OnceCell::new();
-        let is_about_commit = |turn: &Interaction| {
-            note::is_related(
-                topic.get_or_init(|| self.topic(&inherited, &sessions)),
-                turn,
-            )
-        };
+        let made_topic = OnceCell::new();
+        let topic = || made_topic.get_or_init(|| self.topic(&inherited, &sessions));
         let mut turns = Vec::new();
         for Inherited {
             turn,
             needs_sifting,
         } in &inherited
         {
-            if !needs_sifting || (turn.response.is_some() && is_about_commit(turn)) {
+            if !needs_sifting || (turn.response.is_some() && note::is_related(topic(), turn)) {
                 self.expect_reply(turn)?;
                 turns.push(turn.clone());
             }
@@ -115,7 +110,7 @@ impl Conversation<'_, '_> {
             redactor: &self.settings.redactor,
             talk: self.settings.talk,
             signals: &Signals::new(&self.new.commit.subject(), self.files),
-            is_about_commit: &is_about_commit,
+            topic: &topic,
             continues: &|head| {
                 *ancestors
                     .borrow_mut()

@@ -11,9 +11,10 @@ use crate::base::{clock, error};
 use crate::capture::{Store, Turn};
 use crate::claims::Progress;
 use crate::config::Talk;
-use crate::note::{Interaction, InteractionId, Selection, Source};
+use crate::note::{self, Interaction, InteractionId, Selection, Source};
 use crate::redact::Redactor;
 use crate::repo::Oid;
+use crate::talk::Topic;
 
 /// With `talk = "all"`, a session's last turn counts if it is at most this old.
 const JUST_BEFORE: SignedDuration = SignedDuration::from_mins(30);
@@ -131,7 +132,8 @@ pub(super) struct Selector<'a> {
     pub redactor: &'a Redactor,
     pub talk: Talk,
     pub signals: &'a Signals,
-    pub is_about_commit: &'a dyn Fn(&Interaction) -> bool,
+    /// What the commit is about. Most commits have no talk, and never ask.
+    pub topic: &'a dyn Fn() -> &'a Topic,
     /// Whether the commit continues the history of a commit that was checked out.
     pub continues: &'a dyn Fn(Oid) -> bool,
     /// Whether one of the commits just before it has a turn in its note.
@@ -253,7 +255,7 @@ impl Selector<'_> {
                 with_commands.prompt.extend(["\n", &command.text]);
             }
         }
-        if self.talk == Talk::Related && !(self.is_about_commit)(&with_commands) {
+        if self.talk == Talk::Related && !note::is_related((self.topic)(), &with_commands) {
             withhold(&mut turn);
         }
         (turn, Reason::BEFORE)
@@ -297,7 +299,8 @@ impl Selector<'_> {
         let is_next_to_work = index < anchor || is_just_before;
         let is_kept = (self.talk == Talk::All && is_next_to_work)
             || session.was_typed_during_work(index)
-            || (self.is_about_commit)(&turn);
+            || note::is_related((self.topic)(), &turn)
+            || self.is_agreed_to(session, index, &turn);
         if !is_kept {
             return None;
         }
@@ -311,6 +314,18 @@ impl Selector<'_> {
             Reason::BETWEEN
         };
         Some((turn, reason))
+    }
+
+    /// Whether the turn after the `talk` at `index` worked on the commit, and only agrees to it.
+    fn is_agreed_to(&self, session: &SessionTurns<'_>, index: usize, talk: &Interaction) -> bool {
+        let next = session.turns.get(index + 1).map(Turn::id);
+        let worker = next.filter(|id| session.parts.workers.contains(id));
+        match (worker.and_then(|id| session.told.get(id)), &talk.response) {
+            (Some(next), Some(reply)) => {
+                (self.topic)().is_agreed_to(&talk.prompt, reply, &next.prompt)
+            }
+            _ => false,
+        }
     }
 
     /// Whether the turn at `index` of those `later` than the work is the last, is recent, and

@@ -68,6 +68,16 @@ impl Topic {
         overlap::decide(&prompt, &reply)
     }
 
+    /// Returns whether this talk is what the `next` prompt, which worked on the commit, agrees to.
+    ///
+    /// "ok do it" has no subject of its own, so it means what was just said. Both sides of that
+    /// talk must still touch the commit: a person also says "go on" after a word about something
+    /// else.
+    pub fn is_agreed_to(&self, prompt: &str, reply: &str, next: &str) -> bool {
+        let reply = self.uses(without_closing_question(reply));
+        has_no_subject(next) && overlap::both_touch_heading(&self.uses(prompt), &reply)
+    }
+
     fn add(&mut self, text: &str, source: Source) {
         // Code has about one new term in 32 bytes. Growing the map step by step costs more.
         self.sources.reserve(text.len() / 32);
@@ -89,6 +99,16 @@ impl Topic {
         });
         uses
     }
+}
+
+/// Returns whether `prompt` has only common words, as "yes, go ahead" has. It then says nothing
+/// without the talk before it.
+pub fn has_no_subject(prompt: &str) -> bool {
+    let mut has_uncommon = false;
+    terms::scan(prompt, &mut |_, term| {
+        has_uncommon |= !vocabulary::is_common(term)
+    });
+    !has_uncommon && !prompt.trim().is_empty()
 }
 
 /// Returns `reply` without a question at its end, unless the question is all that it says.

@@ -86,6 +86,14 @@ pub fn decide(prompt: &[Use], reply: &[Use]) -> Option<Relation> {
     None
 }
 
+/// Returns whether the prompt and the opening of the reply each have one of the commit's names, or
+/// a word of its subject or its paths.
+pub fn both_touch_heading(prompt: &[Use], reply: &[Use]) -> bool {
+    [Overlap::of(prompt), opening(reply)]
+        .iter()
+        .all(|text| text.names + text.heading_words > 0 && text.percent() >= 15)
+}
+
 /// Returns the counts for the first half of a reply, which is the part that answers the prompt.
 ///
 /// An agent tends to close by steering back to the work, whatever it was asked: "Shall I go back

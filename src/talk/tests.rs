@@ -171,3 +171,18 @@ fn odd_text_causes_no_panic() {
         }
     }
 }
+
+#[test]
+fn a_bare_yes_agrees_only_to_talk_that_touches_the_commit() {
+    let mut topic = Topic::default();
+    topic.add_path("throttle.rs");
+    let asked = "Could we throttle the crawler, given their quota?";
+    let reply = "A throttle of one request each second fits.";
+    assert!(topic.is_agreed_to(asked, reply, "yes, go ahead"));
+    assert!(!topic.is_agreed_to(asked, reply, "Rename the parser"));
+    assert!(!topic.is_agreed_to(
+        "Is my salary fair?",
+        "It is low. Now the throttle?",
+        "yes, go ahead"
+    ));
+}

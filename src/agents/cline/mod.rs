@@ -115,17 +115,19 @@ impl Agent for Cline {
         let cwd = common.workspace_roots.into_iter().next();
         let mut event = Event::new(session.unwrap_or(common.task_id), cwd, kind)?;
         event.model = json::text(&payload["model"]["slug"]);
+        let path = folder().map(|folder| transcript::path(&folder, event.session.as_str()));
+        event.transcript = path.filter(|_| has_transcript);
         if common.parent_agent_id.0.is_some() {
+            let own = format!("{}.messages.json", common.agent_id.as_str());
+            event.transcript = event.transcript.map(|path| path.with_file_name(own));
             event.subagent = common.agent_id.0;
-        } else if has_transcript && let Some(folder) = folder() {
-            let path = transcript::path(&folder, event.session.as_str());
+        } else if let Some(path) = &event.transcript {
             let sent: Timestamp = common
                 .timestamp
                 .as_str()
                 .parse()
                 .unwrap_or_else(|_| clock::now());
-            event.turn = transcript::turn_at(&path, sent);
-            event.transcript = Some(path);
+            event.turn = transcript::turn_at(path, sent);
         }
         event.warn_of_unknown_tool(&EDIT_TOOLS);
         Ok(Some(event))
