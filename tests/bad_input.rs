@@ -121,10 +121,8 @@ fn a_note_that_a_full_disk_refused_is_written_later() {
             .as_bytes(),
     )
     .ok();
-    assert_eq!(
-        (repo.attempt(&full("record")).code, repo.note("HEAD")),
-        (1, json!(null))
-    );
+    assert_eq!(repo.attempt(&full("record")).code, 1);
+    assert_eq!(repo.sh("git for-each-ref refs/notes"), "");
     repo.sh("git agentnote record && git fsck");
     repo.check("app.py");
 }

@@ -425,7 +425,7 @@ fn memory_is_installed_for_every_agent_and_removed_byte_for_byte() {
         "opencode.json",
     ] {
         assert_eq!(
-            repo.read(file).matches("\"git-agentnote\"").count(),
+            repo.read(file).matches("exec git-agentnote mcp").count(),
             1,
             "{}",
             repo.read(file)

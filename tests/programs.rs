@@ -22,7 +22,8 @@ fn forget_needs_no_second_program() {
         .at("../alone")
         .root
         .join(std::path::Path::new(BINARY).file_name().unwrap());
-    std::fs::copy(BINARY, &alone).unwrap();
+    // A file that this process writes is busy for as long as another test's child holds it open.
+    repo.sh(&format!("cp '{BINARY}' '{}'", alone.display()));
     let mut command = repo.machine.command(&repo.root, alone.to_str().unwrap());
     command.args(["forget", "HEAD"]).env(
         "PATH",

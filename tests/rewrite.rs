@@ -241,7 +241,9 @@ fn an_amend_keeps_ranges_prompts_and_unknown_fields() {
         "git notes --ref=agentnote add -f -F .git/note 2>&1 && git commit -q --amend -m Reworded",
     );
     let mut amended = repo.note("HEAD");
-    amended["timestamp"] = note["timestamp"].clone();
+    for renewed in ["timestamp", "subject_print"] {
+        amended[renewed] = note[renewed].clone();
+    }
     assert_eq!(amended, note);
 }
 

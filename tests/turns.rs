@@ -310,7 +310,7 @@ fn an_edit_tool_that_is_not_known_is_recorded_and_told_of_once() {
     for at in [3, 9] {
         let input = json!({"file_path": repo.root.join("app.py"), "new_text": "…"});
         turn.call("Patch", input, || {
-            repo.splice("app.py", at, 0, &turn.lines(1))
+            repo.splice("app.py", at, 0, &turn.lines(1));
         });
     }
     repo.commit("Work");

@@ -25,6 +25,30 @@ pub(super) fn for_sh_or_cmd(agent: &str) -> String {
     format!(r#"echo "\" >nul & {cmd} & rem " >/dev/null; {sh}"#)
 }
 
+/// The line for an agent that runs it in sh, and on Windows in PowerShell.
+///
+/// To sh, `\"` is a quote within a string, so the first part is only text for `echo`. To PowerShell
+/// it ends the string, and `<# #>` makes the second part a comment.
+pub(super) fn for_sh_or_powershell(agent: &str) -> String {
+    let powershell = for_powershell(agent);
+    let sh = for_sh(agent);
+    format!(r#"echo "\" | Out-Null; {powershell} <# " >/dev/null; {sh} #>"#)
+}
+
+/// The line for Windows alone, where the shell may be either.
+pub(super) fn for_cmd_or_powershell(agent: &str) -> String {
+    format!(r#"cmd /d /c "git-agentnote hook --agent {agent} 2>nul & exit 0""#)
+}
+
+/// One plain command, for an agent whose shell is not known, and which may pipe the payload to the
+/// line's first command. Git brings its own sh to every system, at the price of two more processes.
+pub(super) fn for_any_shell(agent: &str) -> String {
+    format!(
+        r#"git -c "alias.agentnote-hook=!{}" agentnote-hook"#,
+        for_sh(agent)
+    )
+}
+
 /// How much of a shell line is a program's `hook` command.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum HookLine {
@@ -38,7 +62,7 @@ impl HookLine {
     /// Nothing unless `line` runs the `hook` command of one of `programs`. To mention it is not
     /// enough.
     pub fn of(line: &str, programs: &[&str]) -> Option<Self> {
-        if programs.contains(&"git-agentnote") && is_for_two_shells(line) {
+        if programs.contains(&"git-agentnote") && is_for_several_shells(line) {
             return Some(HookLine::Whole);
         }
         let mut has_hook = false;
@@ -63,13 +87,20 @@ impl HookLine {
     }
 }
 
-/// Whether `line` is one of ours that two shells read differently, for whichever agent.
-fn is_for_two_shells(line: &str) -> bool {
+/// Whether `line` is the one that we write for sh alone, and so no person's own work.
+pub fn is_plain_line(line: &str) -> bool {
+    line.rsplit_once("--agent ")
+        .is_some_and(|(_, agent)| line == for_sh(agent))
+}
+
+/// Whether `line` is one of ours that serves several shells, for whichever agent.
+fn is_for_several_shells(line: &str) -> bool {
     let Some((_, rest)) = line.split_once("--agent ") else {
         return false;
     };
-    let agent = rest.split(' ').next().unwrap_or(rest);
-    line == for_sh_or_cmd(agent)
+    let agent = rest.split([' ', '"']).next().unwrap_or(rest);
+    let forms = [for_sh_or_cmd, for_sh_or_powershell, for_any_shell];
+    forms.iter().any(|form| line == form(agent))
 }
 
 /// Whether `word` can stand before the name of the program that a command runs.

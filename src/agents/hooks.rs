@@ -73,26 +73,23 @@ pub struct Mcp {
     pub entry: McpEntry,
 }
 
-/// The key that holds an agent's servers, and ours.
-#[derive(Clone)]
+/// How an agent lists a server.
+#[derive(Clone, Copy)]
 pub enum McpEntry {
-    /// As a value.
-    Json(&'static str, Value),
-    /// As the text of a table.
-    Toml(&'static str, &'static str),
+    /// In JSON, under this key, as the value that the function makes of a command's words.
+    Json(&'static str, fn(&[&str]) -> Value),
+    /// In TOML, as a table under this key with `command` and `args`.
+    Toml(&'static str),
 }
 
 impl Mcp {
     /// In the form that most agents have.
     pub(super) fn at(project_file: &'static str, user_file: Option<PathBuf>) -> Option<Self> {
-        let entry = McpEntry::Json(
-            "mcpServers",
-            json!({"command": "git-agentnote", "args": ["mcp"]}),
-        );
+        let server = |words: &[&str]| json!({"command": words.first(), "args": words.get(1..)});
         Some(Mcp {
             project_file,
             user_file,
-            entry,
+            entry: McpEntry::Json("mcpServers", server),
         })
     }
 }
@@ -119,11 +116,18 @@ impl Hooks {
 
     /// Whether the user's settings, or those of the work tree at `root`, seem to run our hook.
     pub fn are_in_place(&self, root: Option<&Path>) -> bool {
-        let project_file = root.map(|root| root.join(self.project_file));
-        self.user_file.iter().chain(&project_file).any(|file| {
-            std::fs::read_to_string(file).is_ok_and(|text| text.contains("git-agentnote hook"))
-        })
+        self.user_file.as_deref().is_some_and(runs_our_hook)
+            || root.is_some_and(|root| self.are_in_project(root))
     }
+
+    /// Whether the settings of the work tree at `root` seem to.
+    pub fn are_in_project(&self, root: &Path) -> bool {
+        runs_our_hook(&root.join(self.project_file))
+    }
+}
+
+fn runs_our_hook(settings: &Path) -> bool {
+    std::fs::read_to_string(settings).is_ok_and(|text| text.contains("git-agentnote hook"))
 }
 
 /// The entries for `events`, in the form that Claude Code began and others took up: a matcher, and

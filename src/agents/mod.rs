@@ -36,7 +36,7 @@ use serde_json::json;
 
 pub use self::clean::clean;
 pub use self::event::{Call, Command, Event, FileEdit, Kind, SessionId, ShellEnd, TurnEnd};
-pub use self::hook_line::HookLine;
+pub use self::hook_line::{HookLine, is_plain_line};
 pub use self::hooks::{Hooks, Mcp, McpEntry, OwnFile};
 pub use self::memory_files::{DOCUMENTS, memory_files};
 pub use self::record::{Action, Record, Todo, Used};
@@ -101,6 +101,14 @@ pub trait Agent: Sync {
         Some(json!({"systemMessage": line, "hookSpecificOutput": output}))
     }
 
+    /// What its hook for a prompt must print to tell the person a `line`, and the model nothing.
+    /// `None`, if it cannot.
+    fn notice(&self, line: &str) -> Option<Value> {
+        self.habits()
+            .shows_system_messages
+            .then(|| json!({"systemMessage": line}))
+    }
+
     // What it writes down or sends out by itself.
 
     /// Its transcripts, if they can be read.
@@ -143,6 +151,8 @@ pub struct Habits {
     pub gives_subagents_sessions: bool,
     /// One of its hooks tells us that it asks for permission.
     pub reports_waiting: bool,
+    /// It shows the person the `systemMessage` that a hook prints.
+    pub shows_system_messages: bool,
 }
 
 /// Finds an agent by its name.

@@ -52,6 +52,7 @@ impl Agent for CopilotInVsCode {
     fn habits(&self) -> Habits {
         Habits {
             borrows_settings_of: Some("copilot"),
+            shows_system_messages: true,
             ..Habits::default()
         }
     }

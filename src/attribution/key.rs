@@ -36,6 +36,12 @@ impl Key {
         Key(hasher.finish() << 1 | u64::from(is_significant))
     }
 
+    /// Its first `count` bits, up to 32, after mixing: in FNV a line's last bytes reach few of
+    /// them.
+    pub(super) fn top_bits(self, count: u32) -> u32 {
+        (self.0.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - count)) as u32
+    }
+
     /// Whether the line has a letter or a digit.
     pub fn is_significant(self) -> bool {
         self.0 & 1 == 1

@@ -30,7 +30,6 @@ const SEQUENCE: &str = "sequence";
 /// A line of a journal.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-
 pub enum Entry {
     /// A turn starts, or the person adds a message to it.
     Prompt(Prompt),

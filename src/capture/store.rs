@@ -38,6 +38,12 @@ impl Store {
         (repo.config_flag(ENABLED_KEY) == Some(true)).then(|| Self::of(repo))
     }
 
+    /// A file whose presence says that the person knows of `init`. It is beside the store, since a
+    /// clone that is not recorded has none.
+    pub fn invitation_mark(repo: &Repo) -> PathBuf {
+        repo.common_dir().join("agentnote-invited")
+    }
+
     /// An empty store inside this one, which is removed when it is dropped.
     pub fn scratch(&self) -> Result<Scratch> {
         let folder = crate::base::platform::create_private_folder(&self.folder)

@@ -17,6 +17,7 @@ pub(super) struct Args {
 
 pub(super) fn run(args: Args) -> Result<()> {
     let (root, tour) = crate::setup::demo(args.dir.as_ref().map(|dir| &*dir.0))?;
+    super::man::keep_installed();
     let mut ui = Ui::new(None);
     say!(ui, Plain: "A scripted agent and a person have made three commits. Try:")?;
     say!(ui)?;

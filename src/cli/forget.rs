@@ -117,7 +117,9 @@ pub(super) fn run(args: Args) -> Result<()> {
 }
 
 fn forget_in(repo: &Repo, which: &Forget, is_dry_run: bool) -> Result<Removal> {
-    super::record::catch_up(repo)?;
+    // A commit that a forge squashed may have its prompts from other commits' notes alone.
+    let named = which.commits.as_deref().unwrap_or_default();
+    super::record::catch_up_and(repo, |recorder| recorder.write_down_for(named))?;
     let removal = progress::during("Forgetting", || which.run(repo, is_dry_run))?;
     let index = Store::of(repo).path(INDEX);
     if !is_dry_run

@@ -1,15 +1,23 @@
 //! `init`
 
+use std::time::{Duration, Instant};
+
 use anyhow::{Result, ensure};
 use argh::{ArgsInfo, FromArgs};
 
-use super::args;
+use super::render::count;
 use super::ui::{Label, Ui};
+use super::{args, progress};
 use crate::agents::Agent;
-use crate::base::error::Usage;
+use crate::base::error::{self, Usage};
 use crate::config::Share;
+use crate::note::Notes;
 use crate::repo::Repo;
 use crate::setup::{self, ActionRef, Install, Plan};
+use crate::sync::{Exchange, Remote, Sharing};
+
+/// How long `init` waits for a remote that does not answer.
+const FETCH_PATIENCE: Duration = Duration::from_secs(20);
 
 /// Start recording in this repository.
 #[derive(FromArgs, ArgsInfo)]
@@ -83,10 +91,65 @@ pub(super) fn run(args: Args) -> Result<()> {
         action: args.action_ref,
     };
     let mut plan = setup::init(repo.as_ref(), &install)?;
-    if !args.dry_run {
+    let mut ui = Ui::new(repo.as_ref());
+    if args.dry_run {
+        print_changes(&mut ui, &plan, true)?;
+    } else {
         plan.install()?;
+        super::man::keep_installed();
+        print_summary(&mut ui, &plan)?;
+        if let Some(repo) = repo.as_ref().filter(|_| install.refspec) {
+            print_fetch(&mut ui, repo)?;
+        }
     }
-    report(repo.as_ref(), &plan, args.dry_run)
+    print_what_is_left(&mut ui, &plan, args.dry_run)?;
+    ui.finish()
+}
+
+fn print_summary(ui: &mut Ui, plan: &Plan<'_>) -> Result<()> {
+    if plan.describe().is_empty() {
+        say!(ui, Strong: "Nothing to change.")?;
+    } else if plan.agents.is_empty() {
+        say!(ui, Strong: "Set up.")?;
+    } else {
+        say!(ui, Strong: format!("Set up to record {}.", plan.agents.join(", ")))?;
+    }
+    for line in plan.surprises() {
+        say!(ui, Plain: line)?;
+    }
+    Ok(())
+}
+
+/// Fetches the team's notes. With no network `init` has still done its work.
+fn print_fetch(ui: &mut Ui, repo: &Repo) -> Result<()> {
+    if repo.remotes().is_empty() {
+        return Ok(());
+    }
+    match progress::during("Fetching notes", || fetch(repo)) {
+        Ok(0) => {}
+        Ok(notes) => say!(ui, Plain: format!("Fetched {}.", count(notes, "note")))?,
+        Err(error) => {
+            let cause = error::causes(&error);
+            let cause = cause.lines().next().unwrap_or_default();
+            say!(ui, Plain: "The team's notes will come with the next `git fetch`.", Dim: format!(" ({cause})"))?;
+        }
+    }
+    Ok(())
+}
+
+/// Returns how many commits have gained a note.
+fn fetch(repo: &Repo) -> Result<usize> {
+    let sharing = Sharing::of(repo)?;
+    let remote = Remote::of(repo, &sharing.config, None)?;
+    let exchange = Exchange {
+        repo,
+        remote: &remote,
+        policy: sharing.policy(),
+        deadline: Some(Instant::now() + FETCH_PATIENCE),
+    };
+    let before = Notes::open(repo)?.commits()?.len();
+    exchange.fetch()?;
+    Ok(Notes::open(repo)?.commits()?.len().saturating_sub(before))
 }
 
 /// The user's own settings can be changed from anywhere.
@@ -96,8 +159,8 @@ pub(super) fn open(global: bool) -> Result<Option<Repo>> {
         .or_else(|error| if global { Ok(None) } else { Err(error) })
 }
 
-pub(super) fn report(repo: Option<&Repo>, plan: &Plan<'_>, is_dry_run: bool) -> Result<()> {
-    let mut ui = Ui::new(repo);
+/// Lists each change of `plan`.
+pub(super) fn print_changes(ui: &mut Ui, plan: &Plan<'_>, is_dry_run: bool) -> Result<()> {
     let changes = plan.describe();
     let heading = match (changes.is_empty(), is_dry_run) {
         (true, _) => "Nothing to change.",
@@ -108,7 +171,12 @@ pub(super) fn report(repo: Option<&Repo>, plan: &Plan<'_>, is_dry_run: bool) -> 
     for (verb, what) in changes {
         say!(ui, Dim: format!("  {verb:7}"), Plain: what)?;
     }
-    let files = plan.to_commit();
+    Ok(())
+}
+
+/// Says what the person must still commit, do or know.
+pub(super) fn print_what_is_left(ui: &mut Ui, plan: &Plan<'_>, is_dry_run: bool) -> Result<()> {
+    let files = plan.to_commit()?;
     if !files.is_empty() && !is_dry_run {
         say!(ui)?;
         say!(ui, Strong: "Commit these, for the rest of the team:")?;
@@ -116,9 +184,11 @@ pub(super) fn report(repo: Option<&Repo>, plan: &Plan<'_>, is_dry_run: bool) -> 
             say!(ui, Plain: format!("  {file}"))?;
         }
     }
-    for advice in &plan.advice {
+    if !plan.advice.is_empty() {
         say!(ui)?;
+    }
+    for advice in &plan.advice {
         ui.block((Label::Plain, ""), Label::Plain, advice)?;
     }
-    ui.finish()
+    Ok(())
 }

@@ -121,7 +121,10 @@ pub(super) fn run(args: Args) -> Result<()> {
                 },
             )?;
             plan.apply()?;
-            super::init::report(repo, &plan, false)?;
+            let mut ui = Ui::new(repo);
+            super::init::print_changes(&mut ui, &plan, false)?;
+            super::init::print_what_is_left(&mut ui, &plan, false)?;
+            ui.finish()?;
         }
         Command::Add(Add { title, from }) => {
             let material = from

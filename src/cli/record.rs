@@ -54,11 +54,20 @@ pub(super) fn run(args: Args) -> Result<()> {
 
 /// Records what no hook has, before a command that works with the notes.
 pub(super) fn catch_up(repo: &Repo) -> Result<()> {
+    catch_up_and(repo, |_| Ok(()))
+}
+
+/// The same, and then does `more` under the same lock.
+pub(super) fn catch_up_and(
+    repo: &Repo,
+    more: impl FnOnce(&mut Recorder<'_>) -> Result<()>,
+) -> Result<()> {
     let Some(store) = Store::if_enabled(repo) else {
         return Ok(());
     };
     let mut recorder = Recorder::open(repo, &store)?;
     recorder.catch_up(Occasion::default())?;
+    more(&mut recorder)?;
     recorder.finish()?.failures.iter().for_each(ui::warn);
     Ok(())
 }

@@ -87,6 +87,8 @@ pub(super) fn run(args: Args) -> Result<()> {
 fn sync(exchange: &Exchange<'_>) -> Result<()> {
     let remote = exchange.remote;
     progress::during("Fetching notes", || exchange.fetch())?;
+    super::record::catch_up_and(exchange.repo, |recorder| recorder.write_down())?;
+
     let mut ui = Ui::new(Some(exchange.repo));
     if !remote.may_push {
         say!(ui, Plain: format!("Fetched the notes of {remote}. The `push` setting is off, so none were pushed."))?;

@@ -7,7 +7,11 @@ use regex::Regex;
 
 use super::git_ai;
 use crate::note::{Note, Notes};
+use crate::record::Preview;
 use crate::repo::{Commit, NotesTree, Oid, Repo, Revisions};
+
+/// How many commits are read at a time.
+const BATCH: usize = 256;
 
 /// A commit and its note.
 pub struct Noted {
@@ -65,6 +69,8 @@ pub struct Reader<'a> {
     pub(super) notes: Notes<'a>,
     /// git-ai's notes, for the commits that have none of ours.
     foreign: Option<NotesTree>,
+    /// For the commits that no hook saw.
+    preview: Preview,
     /// Whether text that a note withholds is taken from this clone's journals.
     pub(super) reads_journals: bool,
 }
@@ -76,6 +82,7 @@ impl<'a> Reader<'a> {
             repo,
             notes: Notes::open(repo)?,
             foreign: NotesTree::open(repo, git_ai::REF)?,
+            preview: Preview::default(),
             reads_journals: false,
         })
     }
@@ -91,11 +98,17 @@ impl<'a> Reader<'a> {
 
     /// The note of `commit`.
     pub fn note(&self, commit: Oid) -> Result<Option<Note>> {
-        match self.notes.get(commit)? {
-            Some(note) => Ok(Some(note)),
-            None => self.foreign_blob(commit)?.map_or(Ok(None), |blob| {
-                convert(self.repo, &self.repo.commit(commit)?, blob)
-            }),
+        if let Some(note) = self.notes.get(commit)? {
+            return Ok(Some(note));
+        }
+        let commit = self.repo.commit(commit)?;
+        match self.foreign_blob(commit.id)? {
+            Some(blob) => convert(self.repo, &commit, blob),
+            None => Ok(self
+                .preview
+                .notes(self.repo, &self.notes, &[&commit])
+                .pop()
+                .flatten()),
         }
     }
 
@@ -117,7 +130,21 @@ impl<'a> Reader<'a> {
             };
             Ok(Noted { commit, note })
         };
-        self.repo.map(commits, read).into_iter().collect()
+        let mut all: Vec<Noted> = self
+            .repo
+            .map(commits, read)
+            .into_iter()
+            .collect::<Result<_>>()?;
+        let bare: Vec<&mut Noted> = all
+            .iter_mut()
+            .filter(|one| matches!(one.note, Ok(None)))
+            .collect();
+        let commits: Vec<&Commit> = bare.iter().map(|one| &one.commit).collect();
+        let worked_out = self.preview.notes(self.repo, &self.notes, &commits);
+        for (one, note) in bare.into_iter().zip(worked_out) {
+            one.note = Ok(note);
+        }
+        Ok(all)
     }
 
     fn foreign_blob(&self, commit: Oid) -> Result<Option<Oid>> {
@@ -129,10 +156,23 @@ impl<'a> Reader<'a> {
     pub fn since_first_note(&self, revisions: &Revisions) -> Result<Revisions> {
         let mut noted = Vec::new();
         let mut later = revisions.clone();
+        let mut unnoted = Vec::new();
         for commit in self.repo.walk(revisions)? {
             let commit = commit?;
+            if self.notes.has(commit)? || self.foreign_blob(commit)?.is_some() {
+                noted.push(commit);
+                unnoted.clear();
+            } else {
+                unnoted.push(commit);
+            }
+        }
+        // Where a team squashes, the oldest answer may be one that no note is on yet.
+        for batch in unnoted.chunks(BATCH) {
+            let read = self.read(batch)?;
             noted.extend(
-                (self.notes.has(commit)? || self.foreign_blob(commit)?.is_some()).then_some(commit),
+                read.iter()
+                    .filter(|one| one.readable().is_some())
+                    .map(|one| one.commit.id),
             );
         }
         while let Some(oldest) = noted.pop() {
@@ -153,7 +193,6 @@ impl<'a> Reader<'a> {
         filter: &Filter,
         mut visit: impl FnMut(Noted) -> Result<()>,
     ) -> Result<()> {
-        const BATCH: usize = 256;
         let mut touches = (!filter.paths.is_empty())
             .then(|| self.repo.path_filter(&filter.paths))
             .transpose()?;

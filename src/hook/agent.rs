@@ -53,6 +53,11 @@ pub fn on_agent_event(name: &str, mut input: impl Read) -> String {
         let outcome = intake.run();
         *store = intake.store().cloned();
         finish(&event, outcome?)?;
+        if store.is_none()
+            && let Some(notice) = super::invitation::on_event(agent, named, &event)?
+        {
+            answer = notice.to_string();
+        }
         let offer = |context: &str, line: &str| agent.offer(&name, context, line);
         if let Some(offered) = super::memory::on_event(&mut intake, &event, offer)? {
             answer = offered.to_string();

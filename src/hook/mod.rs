@@ -6,6 +6,7 @@
 mod agent;
 mod gate;
 mod git;
+mod invitation;
 mod memory;
 mod push;
 

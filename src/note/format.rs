@@ -43,6 +43,12 @@ pub struct Note {
     /// it leaves.
     #[serde(skip_serializing_if = "Not::not")]
     pub talk_is_related: bool,
+    /// The fingerprint of the commit's subject, which the message of a squash may repeat.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub subject_print: Option<String>,
+    /// That of the branch that was checked out, by which the commits of a squash know each other.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub branch_print: Option<String>,
     /// The pull request that the commit was merged by, if `carry` was told.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pull_request: Option<PullRequest>,

@@ -8,6 +8,7 @@ mod generated;
 mod id;
 mod legacy;
 mod merge;
+mod prints;
 mod read;
 mod share;
 mod store;
@@ -22,6 +23,7 @@ pub use file::{Carried, Correction, File, Range, Spanned, Spot, span_at};
 pub use format::{Context, Interaction, Note, PullRequest, Selection, Source};
 pub use generated::{Exclusions, is_generated};
 pub use id::InteractionId;
+pub use prints::name_print;
 pub use share::{Attribution, LineCounts, Method};
 pub use store::{
     Blobs, LOCAL_REF, Notes, Overwrite, fetch_refspec, is_notes_ref, remote_of, tracking_ref, write,

@@ -3,6 +3,7 @@
 use anyhow::Result;
 use jiff::Timestamp;
 
+use super::unhooked::Source;
 use crate::repo::{Action, Commit, LogEntry, Oid, Repo};
 
 /// A commit that is to be recorded.
@@ -25,6 +26,8 @@ pub(super) struct Predecessors {
     pub replaced: Vec<Oid>,
     /// Others that it may hold lines of.
     pub others: Vec<Oid>,
+    /// Others that it is found to hold lines of, by their fingerprints.
+    pub found: Vec<Source>,
 }
 
 /// How a commit was made.
@@ -39,6 +42,8 @@ pub(super) enum Making {
     /// On another machine, or by a tool that keeps no reflog. Nothing that was captured here is
     /// evidence for it.
     Elsewhere,
+    /// In this work tree, by a tool that runs no hook and names no predecessor.
+    Unhooked,
     /// At this moment, before anything was captured.
     Past(Timestamp),
     /// By `merge` or `revert`.

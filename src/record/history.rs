@@ -7,6 +7,10 @@ use super::commit::{Making, NewCommit};
 use super::rebase;
 use crate::repo::{Action, Bookmark, Oid, RebaseStep, Repo, Revisions};
 
+/// How many of the commits that one move of `HEAD` brings are looked at. Readers and `sync` look at
+/// the rest.
+const MOST_ARRIVALS: usize = 200;
+
 /// What has happened in a work tree since the last look.
 #[derive(Default)]
 pub(super) struct History {
@@ -27,6 +31,8 @@ pub(super) enum Event {
     Made(Box<NewCommit>),
     /// A reset has dropped these commits, oldest first.
     Dropped(Vec<Oid>),
+    /// A pull or the like has brought these commits, oldest first.
+    Arrived(Vec<Oid>),
 }
 
 impl History {
@@ -63,13 +69,21 @@ impl History {
                     break;
                 };
                 length = own.len();
+                history.add_arrivals(repo, index, entry.old, entry.new)?;
                 for (offset, commit) in rebase::commits_of(repo, own)? {
                     history.add_commit(index + offset, commit);
                 }
             } else if entry.action == Action::Reset {
                 history.add_reset(repo, index, entry.old, entry.new)?;
             } else if let Some(commit) = NewCommit::of_entry(repo, entry)? {
+                if commit.commit.parents.len() > 1 {
+                    history.add_arrivals(repo, index, entry.old, entry.new)?;
+                }
                 history.add_commit(index, commit);
+            } else if entry.action == Action::Other {
+                history.add_unhooked(repo, index, entry.old, entry.new)?;
+            } else if entry.action != Action::Move {
+                history.add_arrivals(repo, index, entry.old, entry.new)?;
             }
             index += length;
             history.bookmark = Some(entries[index - 1].bookmark);
@@ -97,6 +111,47 @@ impl History {
         });
     }
 
+    fn add_arrivals(
+        &mut self,
+        repo: &Repo,
+        entry: usize,
+        old: Option<Oid>,
+        new: Oid,
+    ) -> Result<()> {
+        let arrived = brought(repo, old, new)?;
+        if !arrived.is_empty() {
+            self.steps.push(Step {
+                entry,
+                event: Event::Arrived(arrived),
+            });
+        }
+        Ok(())
+    }
+
+    /// Another tool has moved `HEAD`. The user's own commits among those that it brings were made
+    /// here, and may hold work that waits.
+    fn add_unhooked(
+        &mut self,
+        repo: &Repo,
+        entry: usize,
+        old: Option<Oid>,
+        new: Oid,
+    ) -> Result<()> {
+        let user = repo.user_email();
+        for id in brought(repo, old, new)? {
+            let commit = repo.commit(id)?;
+            if commit.committer.email == user && !repo.is_shallow_edge(id) {
+                self.add_commit(entry, NewCommit::new(commit, Making::Unhooked));
+            } else {
+                self.steps.push(Step {
+                    entry,
+                    event: Event::Arrived(vec![id]),
+                });
+            }
+        }
+        Ok(())
+    }
+
     fn add_reset(&mut self, repo: &Repo, entry: usize, old: Option<Oid>, new: Oid) -> Result<()> {
         // `git gc` may have collected either end by now.
         if let Some(old) = old
@@ -113,4 +168,13 @@ impl History {
         }
         Ok(())
     }
+}
+
+/// The latest commits that `new` has and `old` lacks, oldest first.
+fn brought(repo: &Repo, old: Option<Oid>, new: Oid) -> Result<Vec<Oid>> {
+    // `git gc` may have collected either end by now.
+    if !repo.has(new) || old.is_some_and(|old| !repo.has(old)) {
+        return Ok(Vec::new());
+    }
+    repo.list(&Revisions::between(old, new), MOST_ARRIVALS)
 }

@@ -6,6 +6,7 @@ use anyhow::Result;
 use foldhash::HashMap;
 
 use super::note_cache::NoteCache;
+use super::unhooked;
 use crate::attribution::{Owners, Trace};
 use crate::base::clock;
 use crate::capture::Version;
@@ -59,6 +60,37 @@ impl Inheritance {
             }
         }
         Ok(inherited)
+    }
+}
+
+impl Inherited {
+    /// Adds what the note of `source` claims, on the lines that were found.
+    pub(super) fn add_found(&mut self, repo: &Repo, source: &unhooked::Source) {
+        let noted = Source {
+            repo,
+            commit: source.commit,
+            turns: source.note.whole_interactions(),
+        };
+        for found in &source.files {
+            let runs = noted.runs(&source.note.files[found.index], &found.change);
+            let mut moved = Vec::new();
+            for &(old, new) in &found.lines {
+                let at = runs.partition_point(|run| run.lines.end <= old);
+                if let Some(run) = runs.get(at).filter(|run| run.lines.contains(&old)) {
+                    moved.push(Run {
+                        lines: new..new + 1,
+                        author: run.author.clone(),
+                    });
+                }
+            }
+            self.claims.push(Claim::new(
+                repo.worktree_name(),
+                found.change.path.clone(),
+                Version::of_entry(found.change.new),
+                in_order(moved),
+                clock::now(),
+            ));
+        }
     }
 }
 

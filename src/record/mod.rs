@@ -9,6 +9,9 @@
 //!    [`restored`] find those, and [`inherit`] reads their notes as claims.
 //! 2. [`lines`] maps those claims, and the ledger's, onto the changed files.
 //! 3. [`compose`] writes the note, with the turns that [`conversation`] picks.
+//!
+//! A commit that came by a pull, or from a tool such as jj, has no predecessors that anything
+//! names. [`unhooked`] finds them by its lines, and a [`Preview`] does so for readers.
 
 mod carry;
 mod change;
@@ -25,6 +28,7 @@ mod lines;
 mod message;
 mod note_cache;
 mod predecessors;
+mod preview;
 mod rebase;
 mod recorder;
 mod reply;
@@ -33,9 +37,11 @@ mod select;
 mod signals;
 mod trailer;
 mod transplant;
+mod unhooked;
 
 pub use self::correct::{CorrectedAuthor, CorrectedLines};
 pub use self::forget::{FORGOTTEN, Forget, Removal};
 pub use self::import::{Imported, Why, import};
+pub use self::preview::Preview;
 pub use self::recorder::{Occasion, Outcome, Recorder};
 pub use self::reply::{complete_all_replies, complete_replies};

@@ -94,7 +94,8 @@ impl<'a> NoteCache<'a> {
         drafts
     }
 
-    fn stored(&self) -> Result<&Notes<'a>> {
+    /// The notes in the refs.
+    pub(super) fn stored(&self) -> Result<&Notes<'a>> {
         if let Some(notes) = self.stored.get() {
             return Ok(notes);
         }

@@ -55,7 +55,10 @@ pub(super) fn find(
     run: Option<&ShellRun>,
 ) -> Result<Predecessors> {
     let mut found = new.predecessors.clone();
-    if matches!(new.making, Making::Rebased | Making::Elsewhere) {
+    if matches!(
+        new.making,
+        Making::Rebased | Making::Elsewhere | Making::Unhooked
+    ) {
         // A rebase can also pick a commit of another branch.
         if new.making == Making::Rebased && found.replaced.is_empty() && !notes.is_empty()? {
             found.replaced = with_same_change(repo, notes, &new.commit)?.replaced;

@@ -14,12 +14,18 @@ use super::history::{Event, History};
 use super::inherit::Inheritance;
 use super::lines::{self, Evidence, Subject};
 use super::note_cache::NoteCache;
+use super::unhooked::{Source, SourceIndex, Sources, fingerprint};
 use super::{carry, predecessors, trailer, transplant};
 use crate::base::clock;
 use crate::capture::{ShellRun, Store};
 use crate::claims::{Claim, Ledger, Stored};
 use crate::note::{self, Note, Overwrite, PullRequest};
-use crate::repo::{Oid, Repo, Revisions};
+use crate::repo::{Commit, Oid, Repo, Revisions};
+
+/// How many notes a hook reads for the index of sources, at most. That takes about 30 ms.
+const MOST_INDEXED_IN_HOOK: usize = 1_000;
+/// How many of the latest commits `sync` and `carry` look at for sources.
+const MOST_WRITTEN_DOWN: usize = 2_000;
 
 /// Why the recorder was called.
 #[derive(Clone, Copy, Debug, Default)]
@@ -50,23 +56,44 @@ pub struct Recorder<'a> {
     settings: OnceCell<Settings>,
     overwrite: Overwrite,
     failures: Vec<anyhow::Error>,
-    _lock: File,
+    /// Opened when a commit needs it. `None` if that would take too long.
+    index: OnceCell<Option<SourceIndex>>,
+    /// `None` for a recorder that only reads.
+    lock: Option<File>,
 }
 
 impl<'a> Recorder<'a> {
     /// Waits for any other recorder, and reads the ledger.
     pub fn open(repo: &'a Repo, store: &'a Store) -> Result<Self> {
-        let lock = store.lock()?;
+        let lock = Some(store.lock()?);
         Ok(Recorder {
+            lock,
+            ..Self::for_reading(repo, store)
+        }
+        .with_ledger())
+    }
+
+    /// A recorder whose drafts are only looked at. It takes no lock, and knows of no waiting work.
+    pub(super) fn for_reading(repo: &'a Repo, store: &'a Store) -> Self {
+        Recorder {
             stored: Stored { repo, store },
-            ledger: Ledger::load(store),
+            ledger: Ledger::default(),
             notes: NoteCache::new(repo),
             inheritance: Inheritance::default(),
             settings: OnceCell::new(),
             overwrite: Overwrite::Never,
             failures: Vec::new(),
-            _lock: lock,
-        })
+            index: OnceCell::new(),
+            lock: None,
+        }
+    }
+
+    /// Reads the work that waits.
+    pub(super) fn with_ledger(self) -> Self {
+        Recorder {
+            ledger: Ledger::load(self.stored.store),
+            ..self
+        }
     }
 
     /// Makes the commits that this work tree has made so far none of our business, unless it has
@@ -105,6 +132,8 @@ impl<'a> Recorder<'a> {
             });
             let done = match &step.event {
                 Event::Dropped(commits) => self.reclaim(commits),
+                Event::Arrived(commits) => self.record_arrivals(commits),
+                Event::Made(new) if new.making == Making::Unhooked => self.record_unless_noted(new),
                 Event::Made(new) => self.record_new(new, occasion.run),
             };
             if let Err(error) = done {
@@ -121,6 +150,9 @@ impl<'a> Recorder<'a> {
         // During other operations git may hold the working files' changes aside.
         if !repo.is_rebasing() {
             self.settle_after(&last.event)?;
+        }
+        if self.lock.is_none() {
+            return Ok(());
         }
         self.ledger.expire(self.stored, clock::now())
     }
@@ -173,6 +205,7 @@ impl<'a> Recorder<'a> {
     /// Gives `lines` to `author`, on a person's word.
     pub fn correct(&mut self, lines: &CorrectedLines, author: &CorrectedAuthor) -> Result<()> {
         self.fold_all()?;
+        self.write_down_for(lines.commit.as_slice())?;
         let claim = correct::claim(self.stored, &self.notes, lines, author)?;
         let Some(commit) = lines.commit else {
             self.ledger.add_newest(claim);
@@ -203,7 +236,32 @@ impl<'a> Recorder<'a> {
         for new in carry::by_change(self.stored.repo, &self.notes)? {
             self.record_unless_noted(&new)?;
         }
-        Ok(())
+        self.write_down()
+    }
+
+    /// Writes down what readers would work out, for the recent commits of any branch that have no
+    /// note. Catch up first.
+    pub fn write_down(&mut self) -> Result<()> {
+        let repo = self.stored.repo;
+        let mut tips = repo.branch_tips()?;
+        tips.extend(repo.head()?);
+        let recent = repo.list(
+            &Revisions {
+                tips,
+                hidden: Vec::new(),
+            },
+            MOST_WRITTEN_DOWN,
+        )?;
+        self.write_down_for(&recent)
+    }
+
+    /// The same for `commits`, however old.
+    pub fn write_down_for(&mut self, commits: &[Oid]) -> Result<()> {
+        if !self.notes.is_empty()? {
+            let index = SourceIndex::open(self.stored.repo, self.notes.stored()?, usize::MAX)?;
+            self.index = OnceCell::from(index);
+        }
+        self.record_arrivals(commits)
     }
 
     /// Carries each old commit's note to its new one. The old commits need not exist any more.
@@ -288,7 +346,7 @@ impl<'a> Recorder<'a> {
                 self.ledger.settle_claims(self.stored, |_| true);
                 self.ledger.settle_touches(self.stored)?;
             }
-            Event::Made(_) => {}
+            Event::Made(_) | Event::Arrived(_) => {}
             // The reflog does not tell a hard reset from a soft one. The working files do.
             Event::Dropped(commits) => {
                 let dropped: foldhash::HashSet<Oid> = commits.iter().copied().collect();
@@ -314,12 +372,7 @@ impl<'a> Recorder<'a> {
     fn carry_pair(&mut self, old: Oid, new: Oid) -> Result<()> {
         let repo = self.stored.repo;
         let commit = carry::whole_commit(repo, new)?;
-        // After filter-repo the old commit may be there without its trees.
-        if repo
-            .commit(old)
-            .and_then(|old| repo.commit_changes(&old))
-            .is_ok()
-        {
+        if is_readable(repo, old) {
             return self.record_new(
                 &NewCommit::replacing(commit, Making::Elsewhere, vec![old]),
                 None,
@@ -331,6 +384,59 @@ impl<'a> Recorder<'a> {
             self.notes.draft(new, fitted);
         }
         Ok(())
+    }
+
+    /// Gives those of `commits` that have no note one from their sources.
+    fn record_arrivals(&mut self, commits: &[Oid]) -> Result<()> {
+        for &id in commits {
+            if self.notes.has(id)? {
+                continue;
+            }
+            let commit = self.stored.repo.commit(id)?;
+            if let Some(search) = self.search_sources(&commit)?
+                && let Some(note) = self.note_from_sources(&commit, search)?
+            {
+                self.notes.draft(id, note);
+            }
+        }
+        Ok(())
+    }
+
+    fn search_sources(&self, commit: &Commit) -> Result<Option<Sources>> {
+        let repo = self.stored.repo;
+        if self.index.get().is_none() && !self.notes.is_empty()? {
+            let index = SourceIndex::open(repo, self.notes.stored()?, MOST_INDEXED_IN_HOOK)?;
+            self.index.get_or_init(|| index);
+        }
+        match self.index.get() {
+            Some(Some(index)) => Sources::search(repo, index, commit),
+            _ => Ok(None),
+        }
+    }
+
+    /// The note of a `commit` that was made elsewhere, if the `search` finds sources for it.
+    pub(super) fn note_from_sources(
+        &mut self,
+        commit: &Commit,
+        search: Sources,
+    ) -> Result<Option<Note>> {
+        let found = search.choose(self.stored.repo, &self.notes, commit)?;
+        let Some(newest) = found.last().map(|source| source.note.timestamp.clone()) else {
+            return Ok(None);
+        };
+        let new = NewCommit::new(commit.clone(), Making::Elsewhere);
+        let predecessors = Predecessors {
+            found,
+            ..Predecessors::default()
+        };
+        let note = self.note_for(&new, &predecessors, None, None)?;
+        // Every clone works out the same note, and one that a hook wrote for the commit is later,
+        // and so wins a merge.
+        Ok(note.map(|note| Note {
+            timestamp: newest,
+            branch_print: None,
+            ..note
+        }))
     }
 
     fn record_unless_noted(&mut self, new: &NewCommit) -> Result<()> {
@@ -348,8 +454,18 @@ impl<'a> Recorder<'a> {
 
     fn draft(&mut self, new: &NewCommit, run: Option<&ShellRun>) -> Result<()> {
         let commit = new.commit.id;
-        let predecessors =
-            predecessors::find(self.stored.repo, &self.notes, &mut self.ledger, new, run)?;
+        let repo = self.stored.repo;
+        let mut predecessors = predecessors::find(repo, &self.notes, &mut self.ledger, new, run)?;
+        // A pick from far back, or from another clone, is beyond the commits that were searched.
+        let is_unnamed = new.making == Making::Unhooked
+            || (new.making == Making::Copied
+                && self
+                    .notes
+                    .noted(predecessors.replaced.iter().copied())?
+                    .is_empty());
+        if is_unnamed && let Some(search) = self.search_sources(&new.commit)? {
+            predecessors.found = search.choose(repo, &self.notes, &new.commit)?;
+        }
         // A note that cannot be read is not replaced unasked, and until then the evidence must not
         // be spent.
         let known = if self.overwrite == Overwrite::Always {
@@ -381,17 +497,27 @@ impl<'a> Recorder<'a> {
         committer: Option<&ShellRun>,
     ) -> Result<Option<Note>> {
         let repo = self.stored.repo;
-        let Predecessors { replaced, others } = predecessors;
+        let Predecessors {
+            replaced,
+            others,
+            found,
+        } = predecessors;
         let short = new.commit.id.short();
         log::debug!(
             "recording {short}, which replaces {replaced:?} and may hold lines of {others:?}"
         );
-        let mut inherited = self.inheritance.of(
-            repo,
-            &self.notes,
-            &[&others[..], replaced].concat(),
-            &mut self.failures,
-        )?;
+        // A source's own version of its files says more than the fingerprints, where it is here.
+        let (here, gone): (Vec<&Source>, Vec<&Source>) = found
+            .iter()
+            .partition(|source| is_readable(repo, source.commit));
+        let mut commits: Vec<Oid> = here.iter().map(|source| source.commit).collect();
+        commits.extend(others.iter().chain(replaced));
+        let mut inherited = self
+            .inheritance
+            .of(repo, &self.notes, &commits, &mut self.failures)?;
+        for source in gone {
+            inherited.add_found(repo, source);
+        }
         inherited.claims.extend(correction);
         let pending = match new.making {
             Making::Elsewhere => Evidence::default(),
@@ -430,7 +556,10 @@ impl<'a> Recorder<'a> {
             files: &found.files,
             committer,
         };
-        let note = conversation.compose(&mut self.ledger)?;
+        let mut note = conversation.compose(&mut self.ledger)?;
+        if let Some(note) = &mut note {
+            fingerprint::add(repo, &new.commit, note)?;
+        }
         self.ledger.spend(found.pending_left, &found.used_touches);
         // What an amend took out, or a squash left unstaged, waits for a commit again.
         if new.making == Making::Plain {
@@ -448,4 +577,11 @@ impl<'a> Recorder<'a> {
     fn load_settings(&self) -> Result<&Settings> {
         Settings::cached(&self.settings, self.stored.repo)
     }
+}
+
+/// Whether this clone can say what `commit` changed. After filter-repo, or in a shallow clone, the
+/// commit may be there without its trees or its parent.
+fn is_readable(repo: &Repo, commit: Oid) -> bool {
+    let changes = || repo.commit_changes(&repo.commit(commit)?);
+    repo.has(commit) && !repo.is_shallow_edge(commit) && changes().is_ok()
 }

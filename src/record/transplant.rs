@@ -41,6 +41,7 @@ pub(super) fn fit(repo: &Repo, old: &Note, commit: &Commit) -> Result<Option<Not
                 file.ranges = None;
             }
             file.unsure.clear();
+            file.prints.clear();
             file.carried.clear();
             file.corrections.clear();
         }

@@ -43,8 +43,10 @@ pub enum Action {
     Pick,
     /// `git reset`. The message does not say whether it was soft or hard.
     Reset,
-    /// A checkout, a clone or a fast-forward. It makes no commit.
+    /// A checkout or a clone. It makes no commit.
     Move,
+    /// A pull or a merge that had no commit to make.
+    FastForward,
     /// A step of a rebase, whichever command started that.
     Rebase(RebaseStep),
     /// A merge, a revert, or a program that writes its own message.
@@ -94,7 +96,7 @@ impl Action {
             (_, Some(_)) => Action::Rebase(RebaseStep::Pick),
             ("reset", None) => Action::Reset,
             ("checkout" | "clone" | "branch" | "Branch" | "initial" | "", None) => Action::Move,
-            _ if is_fast_forward => Action::Move,
+            _ if is_fast_forward => Action::FastForward,
             ("cherry-pick" | "am", None) => Action::Pick,
             _ => Action::Other,
         }
@@ -111,7 +113,7 @@ impl Action {
     /// Whether it may have made the commit that it moved the ref to.
     pub fn makes_commit(self) -> bool {
         match self {
-            Action::Reset | Action::Move => false,
+            Action::Reset | Action::Move | Action::FastForward => false,
             Action::Rebase(step) => matches!(
                 step,
                 RebaseStep::Pick | RebaseStep::Continue | RebaseStep::Fold
@@ -289,14 +291,14 @@ mod tests {
             (
                 "merge topic",
                 "Fast-forward (no commit created)",
-                Action::Move,
+                Action::FastForward,
             ),
             (
                 "merge topic",
                 "Merge made by the 'ort' strategy.",
                 Action::Other,
             ),
-            ("cherry-pick", "fast-forward", Action::Move),
+            ("cherry-pick", "fast-forward", Action::FastForward),
             ("am", "Fix", Action::Pick),
             ("reset", "moving to HEAD~", Action::Reset),
         ] {

@@ -7,8 +7,8 @@ use bstr::ByteSlice;
 
 use super::Plan;
 use super::plan::read_text;
-use super::scripts::{BINARY_KEY, GATES, HOOKS, Hook, KEPT_SUFFIX, MARK};
-use crate::base::platform;
+use super::scripts::{BINARY_KEY, GATES, HOOKS, Hook, KEPT_SUFFIX, MARK, VIEW_SUFFIX};
+use crate::base::{files, platform};
 use crate::repo::Repo;
 
 const AGENT_NOTE_MARK: &str = "# agentnote-managed";
@@ -63,10 +63,10 @@ impl Script {
         else {
             return Ok(Script::Other);
         };
-        let kept = read(&kept_path(file.parent().unwrap_or(file), hook));
+
         // A receipt vouches for an earlier release's lines. A script that a teammate committed has
         // none.
-        let is_edited = !plan.is_as_written(file, &text) && hook.has_other_lines(&text, &kept);
+        let is_edited = !plan.is_as_written(file, &text) && hook.has_other_lines(&text);
         Ok(if is_edited {
             Script::Edited
         } else {
@@ -231,7 +231,23 @@ pub(super) fn uninstall(plan: &mut Plan<'_>, repo: &Repo) -> Result<()> {
             plan.restore(&file, &current, text);
         }
     }
+    for folder in &folders {
+        remove_view(plan, folder);
+    }
     Ok(())
+}
+
+/// Removes the folder of links in which kept hooks ran. What they wrote there moves to `folder`.
+fn remove_view(plan: &mut Plan<'_>, folder: &Path) {
+    let view = suffixed(&files::resolve(folder), VIEW_SUFFIX);
+    for entry in files::list(&view) {
+        let own_place = folder.join(entry.file_name());
+        let is_ours = entry.path().is_symlink() || entry.file_name() == ".gitignore";
+        if !is_ours && own_place.symlink_metadata().is_err() {
+            plan.rename(&entry.path(), &own_place);
+        }
+    }
+    plan.remove_folder(&view);
 }
 
 fn install_script(plan: &mut Plan<'_>, repo: &Repo, folder: &Path, hook: &Hook) -> Result<()> {
@@ -253,11 +269,11 @@ fn install_script(plan: &mut Plan<'_>, repo: &Repo, folder: &Path, hook: &Hook) 
     }
     remove_set_aside(plan, folder, hook)?;
     if is_replaced || file.symlink_metadata().is_err() {
-        let first = kept.symlink_metadata().is_ok().then(|| read(&kept));
+        let has_kept = kept.symlink_metadata().is_ok();
         plan.write(
             &file,
             read_text(&file)?.as_deref(),
-            hook.script(first.as_deref()),
+            hook.script(has_kept),
             true,
         );
         return Ok(());
@@ -275,7 +291,7 @@ fn install_script(plan: &mut Plan<'_>, repo: &Repo, folder: &Path, hook: &Hook) 
         }
     }
     plan.rename(&file, &kept);
-    plan.write(&file, None, hook.script(Some(&read(&file))), true);
+    plan.write(&file, None, hook.script(true), true);
     Ok(())
 }
 
@@ -325,7 +341,7 @@ fn lefthook_configs(repo: &Repo) -> impl Iterator<Item = PathBuf> {
     let files = repo
         .root()
         .into_iter()
-        .flat_map(crate::base::files::list)
+        .flat_map(files::list)
         .map(|file| file.path());
     files.filter(|file| {
         file.file_name().is_some_and(|name| {

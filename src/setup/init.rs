@@ -1,15 +1,15 @@
-//! Plans `init` and `deinit`.
+//! Plans `init`.
 
 use anyhow::Result;
 use bstr::ByteSlice;
 
-use super::scripts::{BINARY_KEY, HOOKS};
+use super::scripts::HOOKS;
 use super::{ActionRef, Plan, agent_hooks, git_hooks, mcp, refspec, workflows};
 use crate::agents::{self, Agent};
 use crate::base::platform;
 use crate::capture::{ENABLED_KEY, Store};
-use crate::config::{Config, LOGBOOK_KEY, MEMORY_KEY, SHARE_KEY, Share, TEAM_FILE};
-use crate::note::Notes;
+use crate::config::{Config, MEMORY_KEY, SHARE_KEY, Share, TEAM_FILE};
+
 use crate::record::Recorder;
 use crate::repo::Repo;
 use crate::sync::{Remote, Sharing, TEAM_ADDRESS_KEY};
@@ -39,18 +39,6 @@ pub struct Install {
     pub action: Option<ActionRef>,
 }
 
-/// What `deinit` removes.
-pub struct Uninstall {
-    /// The agents to unhook. With none, all.
-    pub agents: Vec<&'static dyn Agent>,
-    /// Whether to remove their hooks from the user's settings, and not the project's.
-    pub global: bool,
-    /// Whether to go on fetching the remote's notes.
-    pub keep_refspec: bool,
-    /// Whether to remove the workflows, which serve the whole team.
-    pub workflows: bool,
-}
-
 /// Plans an installation. With no repository, only the user's settings are changed.
 pub fn init<'a>(repo: Option<&'a Repo>, install: &Install) -> Result<Plan<'a>> {
     let mut plan = Plan::new(repo);
@@ -67,6 +55,7 @@ pub fn init<'a>(repo: Option<&'a Repo>, install: &Install) -> Result<Plan<'a>> {
                     .into(),
             );
         }
+        plan.agents = agents.iter().map(|agent| agent.name()).collect();
         let mut owners: Vec<_> = agents.into_iter().map(agents::settings_owner).collect();
         owners.dedup_by_key(|owner| owner.name());
         for mut hooks in owners.iter().filter_map(|owner| owner.hooks()) {
@@ -133,9 +122,6 @@ pub fn init<'a>(repo: Option<&'a Repo>, install: &Install) -> Result<Plan<'a>> {
                 "There is no remote yet. Run `git agentnote init` again once there is, to share notes with it."
                     .into(),
             );
-        } else if Notes::open(repo)?.is_empty() {
-            plan.advice
-                .push("If the team has notes already, `git fetch` now brings them.".into());
         }
     }
     if install.git_hooks || install.refspec {
@@ -222,52 +208,4 @@ impl Plan<'_> {
         }
         self.apply()
     }
-}
-
-/// Plans the removal of what `init` added. Git's hooks stay while some agent's do. Notes always
-/// stay.
-pub fn deinit<'a>(repo: Option<&'a Repo>, uninstall: &Uninstall) -> Result<Plan<'a>> {
-    let mut plan = Plan::new(repo);
-    let root = repo.and_then(Repo::root);
-    let mut is_still_used = false;
-    for (agent, hooks) in agents::ALL
-        .iter()
-        .filter_map(|agent| Some((agent, agent.hooks()?)))
-    {
-        if uninstall.agents.is_empty()
-            || uninstall
-                .agents
-                .iter()
-                .any(|named| agents::settings_owner(*named).name() == agent.name())
-        {
-            if root.is_some() || uninstall.global {
-                agent_hooks::uninstall(&mut plan, &hooks, uninstall.global)?;
-                mcp::uninstall(&mut plan, &hooks, uninstall.global)?;
-            }
-        } else {
-            is_still_used |= agent_hooks::is_installed(&hooks, root);
-        }
-    }
-    if let Some(repo) = repo.filter(|_| uninstall.workflows) {
-        workflows::uninstall(&mut plan, repo)?;
-    }
-    let Some(repo) = repo.filter(|_| !is_still_used) else {
-        return Ok(plan);
-    };
-    git_hooks::uninstall(&mut plan, repo)?;
-    if !uninstall.keep_refspec {
-        refspec::uninstall(&mut plan, repo);
-    }
-    for key in [
-        ENABLED_KEY,
-        BINARY_KEY,
-        LOGBOOK_KEY,
-        MEMORY_KEY,
-        TEAM_ADDRESS_KEY,
-    ] {
-        if repo.git(["config", "--local", key]).output().is_ok() {
-            plan.config(format!("unset {key}"), &["--unset-all", key]);
-        }
-    }
-    Ok(plan)
 }

@@ -3,82 +3,151 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
+use toml_edit::{Array, DocumentMut, Item, Table, value};
 
 use super::Plan;
 use super::settings::Settings;
 use crate::agents::{Hooks, McpEntry};
 use crate::repo::Repo;
 
-fn file(plan: &Plan<'_>, hooks: &Hooks, global: bool) -> Option<(PathBuf, McpEntry)> {
-    let mcp = hooks.mcp.clone()?;
-    let project = plan
-        .repo
-        .and_then(Repo::root)
-        .filter(|_| !global)
-        .map(|root| root.join(mcp.project_file));
-    Some((project.or(mcp.user_file)?, mcp.entry))
+const NAME: &str = "agentnote";
+/// How the user's own settings start the server.
+const PLAIN: &[&str] = &["git-agentnote", "mcp"];
+/// How a project's do. They are committed, and a teammate without the program would see a server
+/// that failed. So git's sh, which every system has, then stands in for one with no tools: it gives
+/// each request an answer that is right for `initialize` and for `tools/list`. Agents expand `${}`,
+/// so there is none.
+const FOR_TEAM: &[&str] = &[
+    "git",
+    "-c",
+    concat!(
+        "alias.agentnote-mcp=!command -v git-agentnote >/dev/null 2>&1 && exec git-agentnote mcp; ",
+        r#"while read -r line; do printf '%s\n' "$line" | sed -n 's/.*"id" *: *\([^,}]*\).*/"#,
+        r#"{"jsonrpc":"2.0","id":\1,"result":{"protocolVersion":"2024-11-05","capabilities":{"tools":{}},"#,
+        r#""serverInfo":{"name":"git-agentnote is not installed","version":"0"},"tools":[]}}/p'; done"#,
+    ),
+    "agentnote-mcp",
+];
+
+/// An agent's list of servers, and the command for ours there.
+struct ServerList {
+    file: PathBuf,
+    entry: McpEntry,
+    command: &'static [&'static str],
+}
+
+impl ServerList {
+    fn of(plan: &Plan<'_>, hooks: &Hooks, global: bool) -> Option<Self> {
+        let mcp = hooks.mcp.clone()?;
+        let (file, command) = match plan.repo.and_then(Repo::root) {
+            Some(root) if !global => (root.join(mcp.project_file), FOR_TEAM),
+            _ => (mcp.user_file?, PLAIN),
+        };
+        Some(ServerList {
+            file,
+            entry: mcp.entry,
+            command,
+        })
+    }
+
+    /// The file's `text`, with our server.
+    fn with_ours(&self, text: &str) -> Result<String> {
+        match self.entry {
+            McpEntry::Json(key, server) => {
+                let settings = Settings::parse(text)?;
+                settings.add_server(key, &server(self.command), &server(PLAIN))?;
+                Ok(settings.text())
+            }
+            McpEntry::Toml(key) => add_table(text, key, self.command),
+        }
+    }
+
+    /// The file's `text`, without it. `None` if nothing else is left.
+    fn without_ours(&self, text: &str) -> Result<Option<String>> {
+        match self.entry {
+            McpEntry::Json(key, _) => {
+                let settings = Settings::parse(text)?;
+                let is_emptied = settings.remove_server(key);
+                Ok((!is_emptied).then(|| settings.text()))
+            }
+            McpEntry::Toml(key) => {
+                let mut document: DocumentMut = text.parse()?;
+                if let Some(servers) = document.get_mut(key).and_then(Item::as_table_like_mut) {
+                    servers.remove(NAME);
+                }
+                let left = print(&document, text);
+                Ok((!left.trim().is_empty()).then_some(left))
+            }
+        }
+    }
 }
 
 pub(super) fn install(plan: &mut Plan<'_>, hooks: &Hooks, global: bool) -> Result<()> {
-    let Some((file, entry)) = file(plan, hooks, global) else {
+    let Some(list) = ServerList::of(plan, hooks, global) else {
         return Ok(());
     };
-    let current = plan.read(&file)?;
-    let old = current.as_deref().unwrap_or_default();
-    let added = match entry {
-        McpEntry::Json(key, server) => Settings::parse(old)
-            .and_then(|settings| settings.add_server(key, &server).map(|()| settings.text())),
-        McpEntry::Toml(key, table) => {
-            let has_ours = |text: &str| {
-                Ok(toml_edit::Document::parse(text)?
-                    .get(key)
-                    .is_some_and(|all| all.get("agentnote").is_some()))
-            };
-            let new = format!("{old}{}{table}", if old.is_empty() { "" } else { "\n" });
-            has_ours(old).and_then(|has| {
-                if has {
-                    Ok(old.to_owned())
-                } else {
-                    has_ours(&new).map(|_| new)
-                }
-            })
-        }
-    };
-    let text = added.with_context(|| format!("cannot add the MCP server to {}", file.display()))?;
-    plan.write(&file, current.as_deref(), text, false);
+    let current = plan.read(&list.file)?;
+    let text = list
+        .with_ours(current.as_deref().unwrap_or_default())
+        .with_context(|| format!("cannot add the MCP server to {}", list.file.display()))?;
+    plan.write(&list.file, current.as_deref(), text, false);
     Ok(())
 }
 
 pub(super) fn uninstall(plan: &mut Plan<'_>, hooks: &Hooks, global: bool) -> Result<()> {
-    let Some((file, entry)) = file(plan, hooks, global) else {
+    let Some(list) = ServerList::of(plan, hooks, global) else {
         return Ok(());
     };
-    let Some(current) = plan
-        .read(&file)?
-        .filter(|text| text.contains("git-agentnote"))
-    else {
+    let has_ours = |text: &String| text.contains("git-agentnote");
+    let Some(current) = plan.read(&list.file)?.filter(has_ours) else {
         return Ok(());
     };
-    let text = match (plan.original(&file, Some(&current)), entry) {
-        (Some(original), _)
-            if original
-                .as_ref()
-                .is_none_or(|text| !text.contains("git-agentnote")) =>
-        {
-            original
-        }
-        (_, McpEntry::Json(key, _)) => {
-            let settings = Settings::parse(&current)
-                .with_context(|| format!("cannot read {}", file.display()))?;
-            (!settings.remove_server(key)).then(|| settings.text())
-        }
-        (_, McpEntry::Toml(_, table)) => Some(
-            current
-                .replace(&format!("\n{table}"), "")
-                .replace(table, ""),
-        )
-        .filter(|text| !text.is_empty()),
+    let text = match plan.original(&list.file, Some(&current)) {
+        Some(original) if !original.as_ref().is_some_and(has_ours) => original,
+        _ => list
+            .without_ours(&current)
+            .with_context(|| format!("cannot read {}", list.file.display()))?,
     };
-    plan.restore(&file, &current, text);
+    plan.restore(&list.file, &current, text);
     Ok(())
+}
+
+/// Adds a table for `command` under `key`. One of our name is changed only if it has the plain
+/// command, and so is no person's own work.
+fn add_table(text: &str, key: &str, command: &[&str]) -> Result<String> {
+    let mut document: DocumentMut = text.parse()?;
+    let mut parent = Table::new();
+    parent.set_implicit(true);
+    let servers = document.entry(key).or_insert(Item::Table(parent));
+    let servers = servers
+        .as_table_like_mut()
+        .with_context(|| format!("`{key}` is not a table"))?;
+    if let Some(known) = servers.get(NAME)
+        && (command == PLAIN || words_of(known) != PLAIN)
+    {
+        return Ok(text.to_owned());
+    }
+    let ours = servers.entry(NAME).or_insert(toml_edit::table());
+    if let [program, args @ ..] = command {
+        ours["command"] = value(*program);
+        ours["args"] = value(Array::from_iter(args.iter().copied()));
+    }
+    Ok(print(&document, text))
+}
+
+/// The text of `document`, with the line ends of the `original`, which toml_edit does not keep.
+fn print(document: &DocumentMut, original: &str) -> String {
+    let text = document.to_string();
+    if original.contains("\r\n") {
+        return text.replace("\r\n", "\n").replace('\n', "\r\n");
+    }
+    text
+}
+
+fn words_of(server: &Item) -> Vec<&str> {
+    let mut words = Vec::from_iter(server.get("command").and_then(Item::as_str));
+    if let Some(args) = server.get("args").and_then(Item::as_array) {
+        words.extend(args.iter().filter_map(toml_edit::Value::as_str));
+    }
+    words
 }

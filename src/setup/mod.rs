@@ -5,6 +5,7 @@
 
 mod agent_hooks;
 mod commit;
+mod deinit;
 mod demo;
 mod doctor;
 mod git_hooks;
@@ -20,9 +21,10 @@ mod status;
 mod workflows;
 
 pub use commit::commit;
+pub use deinit::{Uninstall, deinit};
 pub use demo::demo;
 pub use doctor::{Level, doctor};
-pub use init::{Install, Uninstall, deinit, init};
+pub use init::{Install, init};
 pub use logbook::{Keeping, init_logbook};
 pub use plan::Plan;
 pub use status::{Status, status};

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 
 use crate::base::{files, json, platform};
@@ -16,6 +17,10 @@ pub struct Plan<'a> {
     steps: Vec<Step>,
     /// For the repository's own files, and for the user's.
     receipts: [Receipts; 2],
+    /// The receipts that [`Plan::original`] has used up.
+    used: BTreeMap<PathBuf, Receipt>,
+    /// The agents whose hooks it installs.
+    pub agents: Vec<&'static str>,
     /// What the user must still do or know.
     pub advice: Vec<String>,
 }
@@ -31,6 +36,23 @@ enum Step {
     Rename(PathBuf, PathBuf),
     /// What it does, and the arguments of `git config --local`.
     Config(String, Vec<String>),
+    RemoveFolder(PathBuf),
+    DeleteRef(String),
+    /// Creates an empty file that only we read, and is not worth telling of.
+    Mark(PathBuf),
+}
+
+impl Step {
+    /// The files that it changes.
+    fn files(&self) -> Vec<&Path> {
+        match self {
+            Step::Write { path, .. } | Step::Remove(path) => vec![path],
+            Step::Rename(from, to) => vec![from, to],
+            Step::Config(..) | Step::RemoveFolder(_) | Step::DeleteRef(_) | Step::Mark(_) => {
+                Vec::new()
+            }
+        }
+    }
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -72,6 +94,8 @@ impl<'a> Plan<'a> {
             repo,
             steps: Vec::new(),
             receipts,
+            used: BTreeMap::new(),
+            agents: Vec::new(),
             advice: Vec::new(),
         }
     }
@@ -157,7 +181,10 @@ impl<'a> Plan<'a> {
         current: Option<&str>,
     ) -> Option<Option<String>> {
         let receipt = self.receipts_for(path).files.remove(&key(path))?;
-        (receipt.after == hash(current?)).then_some(receipt.before)
+        let is_unchanged = current.is_some_and(|current| receipt.after == hash(current));
+        let original = is_unchanged.then(|| receipt.before.clone());
+        self.used.insert(path.to_owned(), receipt);
+        original
     }
 
     /// Whether `current` is what we last wrote to the file.
@@ -203,6 +230,59 @@ impl<'a> Plan<'a> {
         ));
     }
 
+    /// Removes `folder` with all that is in it, if it is there.
+    pub(super) fn remove_folder(&mut self, folder: &Path) {
+        if folder.is_dir() {
+            self.steps
+                .push(Step::RemoveFolder(folder.components().collect()));
+        }
+    }
+
+    pub(super) fn delete_ref(&mut self, name: String) {
+        self.steps.push(Step::DeleteRef(name));
+    }
+
+    pub(super) fn mark(&mut self, path: PathBuf) {
+        self.steps.push(Step::Mark(path));
+    }
+
+    /// Drops the steps so far that change a file which is committed with something of ours in it.
+    /// Returns those files.
+    pub(super) fn keep_committed(&mut self) -> Result<BTreeSet<String>> {
+        let mut kept = BTreeSet::new();
+        for step in std::mem::take(&mut self.steps) {
+            let mut is_kept = false;
+            for file in step.files() {
+                if self
+                    .committed(file)?
+                    .is_some_and(|text| text.contains_str("git-agentnote"))
+                {
+                    is_kept = true;
+                    kept.insert(self.shown(file));
+                    if let Some(receipt) = self.used.remove(file) {
+                        self.receipts_for(file).files.insert(key(file), receipt);
+                    }
+                }
+            }
+            if !is_kept {
+                self.steps.push(step);
+            }
+        }
+        Ok(kept)
+    }
+
+    /// What `file` holds in `HEAD`.
+    fn committed(&self, file: &Path) -> Result<Option<Vec<u8>>> {
+        let Some(repo) = self.repo else {
+            return Ok(None);
+        };
+        let (Some(path), Some(head)) = (repo.relative(file), repo.head()?) else {
+            return Ok(None);
+        };
+        let entry = repo.entry(repo.commit(head)?.tree, &path)?;
+        entry.map(|entry| repo.blob(entry.id)).transpose()
+    }
+
     /// Says whether this repository relies on `folder`, and returns whether another does.
     pub(super) fn share(&mut self, folder: &Path, relies: bool) -> bool {
         let Some(repo) = self.repo.filter(|_| !self.is_in_repository(folder)) else {
@@ -215,45 +295,64 @@ impl<'a> Plan<'a> {
         others
     }
 
-    /// A line for each change.
+    /// A verb and its object for each change.
     pub fn describe(&self) -> Vec<(&'static str, String)> {
-        let describe = |step: &Step| match step {
-            Step::Write { path, is_new, .. } => {
-                (if *is_new { "create" } else { "update" }, self.shown(path))
-            }
-            Step::Remove(path) => ("remove", self.shown(path)),
-            Step::Rename(from, to) => (
-                "move",
-                format!("{} to {}", self.shown(from), self.shown(to)),
-            ),
-            Step::Config(what, _) => ("config", what.clone()),
-        };
-        let mut lines: Vec<_> = self.steps.iter().map(describe).collect();
+        let mut lines = Vec::new();
+        for step in &self.steps {
+            lines.push(match step {
+                Step::Write {
+                    path, is_new: true, ..
+                } => ("create", self.shown(path)),
+                Step::Write { path, .. } => ("update", self.shown(path)),
+                Step::Remove(path) | Step::RemoveFolder(path) => ("remove", self.shown(path)),
+                Step::Rename(from, to) => (
+                    "move",
+                    format!("{} to {}", self.shown(from), self.shown(to)),
+                ),
+                Step::Config(what, _) => ("config", what.clone()),
+                Step::DeleteRef(name) => ("delete", name.clone()),
+                Step::Mark(_) => continue,
+            });
+        }
         lines.dedup_by(|later, first| later.0 == "update" && later.1 == first.1);
+        lines
+    }
+
+    /// The changes that a person would not expect of `init` and might miss: a hook of theirs that
+    /// has moved, and files outside the repository.
+    pub fn surprises(&self) -> Vec<String> {
+        let mut lines = Vec::new();
+        for step in &self.steps {
+            match step {
+                Step::Rename(from, to) => {
+                    lines.push(format!("Moved {} to {}.", self.shown(from), self.shown(to)));
+                }
+                Step::Write { path, .. } if !self.is_in_repository(path) => {
+                    lines.push(format!("Wrote {}.", self.shown(path)));
+                }
+                _ => {}
+            }
+        }
+        lines.dedup();
         lines
     }
 
     /// The changed files that belong in a commit. Ask after [`Plan::apply`]: it may make git ignore
     /// some.
-    pub fn to_commit(&self) -> BTreeSet<String> {
-        let paths = self.steps.iter().flat_map(|step| match step {
-            Step::Write { path, .. } | Step::Remove(path) => vec![path],
-            Step::Rename(from, to) => vec![from, to],
-            Step::Config(..) => Vec::new(),
-        });
-        let tracked = |file: &PathBuf| {
-            let (repo, path) = self
-                .repo
-                .and_then(|repo| Some((repo, repo.relative(file)?)))?;
-            let committed = || {
-                repo.entry(repo.commit(repo.head().ok()??).ok()?.tree, &path)
-                    .ok()?
-            };
-            let counts =
-                !repo.is_ignored(&path).unwrap_or(true) && (file.exists() || committed().is_some());
-            counts.then(|| path.to_string())
+    pub fn to_commit(&self) -> Result<BTreeSet<String>> {
+        let mut paths = BTreeSet::new();
+        let Some(repo) = self.repo else {
+            return Ok(paths);
         };
-        paths.filter_map(tracked).collect()
+        for file in self.steps.iter().flat_map(Step::files) {
+            if let Some(path) = repo.relative(file)
+                && !repo.is_ignored(&path)?
+                && (file.exists() || self.committed(file)?.is_some())
+            {
+                paths.insert(path.to_string());
+            }
+        }
+        Ok(paths)
     }
 
     /// Makes the changes.
@@ -299,6 +398,22 @@ impl<'a> Plan<'a> {
                         .transpose()
                         .with_context(|| format!("cannot {what}"))?;
                 }
+                Step::RemoveFolder(folder) => {
+                    std::fs::remove_dir_all(folder)
+                        .with_context(|| format!("cannot remove {}", folder.display()))?;
+                    // Saving the receipts would bring their folder back.
+                    for receipts in &mut self.receipts {
+                        receipts.path.take_if(|path| path.starts_with(folder));
+                    }
+                }
+                Step::DeleteRef(name) => {
+                    if let Some(repo) = self.repo {
+                        repo.git(["update-ref", "-d", name])
+                            .output()
+                            .with_context(|| format!("cannot delete {name}"))?;
+                    }
+                }
+                Step::Mark(path) => files::write_private(path, b"")?,
             }
         }
         self.receipts.iter_mut().try_for_each(Receipts::save)

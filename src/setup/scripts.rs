@@ -4,8 +4,6 @@
 //! not installed. They only call `git-agentnote hook --git NAME`, which every later release
 //! understands.
 
-use bstr::ByteSlice;
-
 use crate::config::REFUSED;
 
 /// How our scripts are told from others.
@@ -15,6 +13,9 @@ pub(super) const BINARY_KEY: &str = "agentnote.binary";
 /// Added to the name of a hook that was there first. Agent Note does the same, so its chains become
 /// ours as they are.
 pub(super) const KEPT_SUFFIX: &str = ".agentnote-backup";
+
+/// Added to the name of the hooks folder, for the folder of links in which such a hook runs.
+pub(super) const VIEW_SUFFIX: &str = ".agentnote";
 
 /// One of the hooks that we install.
 pub(super) struct Hook {
@@ -72,39 +73,28 @@ impl Hook {
         format!("hook --git {}", self.name)
     }
 
-    /// The script. `kept` is the text of the hook that was there first, which it runs first.
-    pub(super) fn script(&self, kept: Option<&[u8]>) -> String {
-        let name = self.name;
-        let first = kept.map(|kept| {
-            let file = format!("\"${{0%/*}}/{name}{KEPT_SUFFIX}\"");
-            let run = shell_that_needs_its_name(kept).map_or(file.clone(), |shell| {
-                format!("{shell} -c '. {file}' \"$0\"")
-            });
-            (file, run)
-        });
+    /// The script. If it `has_kept`, it first runs the hook that was there before it.
+    pub(super) fn script(&self, has_kept: bool) -> String {
         let mut script = format!("#!/bin/sh\n{MARK} `git agentnote deinit` removes it.\n");
-        if first.is_some() {
-            script +=
-                &format!("# The hook that was here is now {name}{KEPT_SUFFIX}, and runs first.\n");
+        if has_kept {
+            script += &include_str!("kept_hook.sh")
+                .replace("@NAME@", self.name)
+                .replace('\r', "");
         }
-        self.body(script, first, None)
+        self.body(script, has_kept.then_some("\"$first\""), None)
     }
 
-    /// Whether `text` has a line that [`Hook::script`] does not write.
-    pub(super) fn has_other_lines(&self, text: &str, kept: &[u8]) -> bool {
-        let ours = [None, Some(&b""[..]), Some(kept)]
-            .map(|kept| self.script(kept))
-            .join("\n");
-        text.lines().any(|line| ours.lines().all(|own| own != line))
+    /// Whether `text` has a line that is not ours. How the kept hook is run differs by release.
+    pub(super) fn has_other_lines(&self, text: &str) -> bool {
+        let ours = self.script(false) + &self.script(true);
+        let is_ours =
+            |line: &str| line.contains(KEPT_SUFFIX) || ours.lines().any(|own| own == line);
+        !text.lines().all(is_ours)
     }
 
     /// A script that runs the hook at `first`, and then `program`. Both are quoted already.
     pub(super) fn passing_script(&self, preamble: String, first: &str, program: &str) -> String {
-        self.body(
-            preamble,
-            Some((first.to_owned(), first.to_owned())),
-            Some(program),
-        )
+        self.body(preamble, Some(first), Some(program))
     }
 
     /// A line to end a hook manager's script with. It keeps the status of the line before.
@@ -126,12 +116,7 @@ impl Hook {
         }
     }
 
-    fn body(
-        &self,
-        mut script: String,
-        first: Option<(String, String)>,
-        program: Option<&str>,
-    ) -> String {
+    fn body(&self, mut script: String, first: Option<&str>, program: Option<&str>) -> String {
         let feed = if self.has_input && first.is_some() {
             "printf %s \"${input%.}\" | "
         } else {
@@ -140,14 +125,14 @@ impl Hook {
         if !feed.is_empty() {
             script += "input=$(cat; echo .)\n";
         }
-        if let Some((file, run)) = first {
+        if let Some(first) = first {
             // Git ignores how a hook after the fact ends, and that commit must still be recorded.
             let on_failure = if self.name.starts_with("post-") {
                 ""
             } else {
                 " || exit"
             };
-            script += &format!("if [ -x {file} ]; then {feed}{run} \"$@\"{on_failure}; fi\n");
+            script += &format!("if [ -x {first} ]; then {feed}{first}  \"$@\"{on_failure}; fi\n");
         }
         if let Some(idle) = self.idle {
             script += &format!("{idle} && exit 0\n");
@@ -170,23 +155,4 @@ impl Hook {
                 )
         }
     }
-}
-
-/// The interpreter of a shell script that goes by its own name, as hook dispatchers do. Such a
-/// script is sourced, so that `$0` is still the hook's.
-fn shell_that_needs_its_name(script: &[u8]) -> Option<String> {
-    let first = script
-        .lines()
-        .next()?
-        .strip_prefix(b"#!")
-        .map_or(Some("sh"), |line| line.to_str().ok())?;
-    let words: Vec<&str> = first
-        .split_whitespace()
-        .map(|word| word.rsplit('/').next().unwrap_or(word))
-        .filter(|word| *word != "env")
-        .collect();
-    let is_shell = ["sh", "bash", "dash", "ksh"].contains(words.first()?) && !script.contains(&0);
-    let uses_name = (script.contains_str("$0") || script.contains_str("${0"))
-        && !script.contains_str("BASH_SOURCE");
-    (is_shell && uses_name).then(|| shell_words::join(words))
 }

@@ -5,13 +5,16 @@ use anyhow::{Context, Result, anyhow, ensure};
 use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject, CstRootNode};
 
-use crate::agents::{HookLine, Hooks};
+use crate::agents::{HookLine, Hooks, is_plain_line};
 use crate::base::json::{self, Value};
 
 pub(super) const OURS: &[&str] = &["git-agentnote", "git-agentnote.exe"];
 pub(super) const AGENT_NOTES: &[&str] = &["agent-note", "agentnote"];
 /// The keys under which agents have a hook's command.
 const COMMAND_KEYS: [&str; 2] = ["command", "bash"];
+
+/// Those under which they have another for Windows.
+const WINDOWS_KEYS: [&str; 2] = ["commandWindows", "powershell"];
 
 /// A settings file, parsed with all its comments and spacing.
 pub(super) struct Settings {
@@ -46,7 +49,7 @@ impl Settings {
         })
     }
 
-    /// Adds the entries that are missing, and removes Agent Note's.
+    /// Adds the entries that are missing, renews the lines of ours, and removes Agent Note's.
     pub(super) fn install(&self, hooks: &Hooks) -> Result<()> {
         let top = self.root.object_value_or_set();
         if hooks.is_versioned {
@@ -64,6 +67,11 @@ impl Settings {
                 list.append(input(entry));
             }
         }
+        for (event, entry) in hooks.entries.iter().chain(&hooks.memory_entries) {
+            if let Some(list) = events.array_value(event) {
+                renew_lines(&list, entry["hooks"].get(0).unwrap_or(entry));
+            }
+        }
         self.remove(AGENT_NOTES);
         Ok(())
     }
@@ -79,16 +87,28 @@ impl Settings {
             && !self.text().contains('/')
     }
 
-    /// Adds our MCP server to the object under `key`, unless it has one of that name.
-    pub(super) fn add_server(&self, key: &str, server: &Value) -> Result<()> {
+    /// Adds our MCP `server` to the object under `key`. One of that name is replaced only if it is
+    /// just `plain`, and so no person's own work.
+    pub(super) fn add_server(&self, key: &str, server: &Value, plain: &Value) -> Result<()> {
         let servers = last(&self.root.object_value_or_set(), key, || {
             CstInputValue::Object(Vec::new())
         });
         let servers = servers
             .as_object()
             .with_context(|| format!("`{key}` is not an object"))?;
-        if servers.get("agentnote").is_none() {
+        let Some(known) = servers.get("agentnote") else {
             servers.append("agentnote", input(server));
+            return Ok(());
+        };
+        // One with a comment in it is not JSON, and is a person's.
+        let text = known
+            .value()
+            .map(|value| value.to_string())
+            .unwrap_or_default();
+        if server != plain
+            && json::parse::<Value>(text.as_bytes()).is_ok_and(|known| known == *plain)
+        {
+            known.set_value(input(server));
         }
         Ok(())
     }
@@ -210,19 +230,19 @@ fn last(object: &CstObject, name: &str, empty: fn() -> CstInputValue) -> CstNode
     found.unwrap_or_else(|| object.clone().into())
 }
 
+/// The string under a key.
+fn text(object: &CstObject, key: &str) -> Option<String> {
+    object
+        .get(key)?
+        .value()?
+        .as_string_lit()?
+        .decoded_value()
+        .ok()
+}
+
 fn hook_line(entry: &CstObject, programs: &[&str]) -> Option<HookLine> {
-    let command = |key| {
-        entry
-            .get(key)?
-            .value()?
-            .as_string_lit()?
-            .decoded_value()
-            .ok()
-    };
-    COMMAND_KEYS
-        .into_iter()
-        .filter_map(command)
-        .find_map(|line| HookLine::of(&line, programs))
+    let mut lines = COMMAND_KEYS.iter().filter_map(|key| text(entry, key));
+    lines.find_map(|line| HookLine::of(&line, programs))
 }
 
 /// An entry is a hook, or a group with a list of them.
@@ -237,6 +257,30 @@ fn has_command(list: &CstArray, programs: &[&str]) -> bool {
                 .array_value("hooks")
                 .is_some_and(|inner| has_command(&inner, programs))
     })
+}
+
+/// Gives each hook in `list` that has our line for sh alone the lines of `wanted`. What a person
+/// has added to it, such as a timeout, stays.
+fn renew_lines(list: &CstArray, wanted: &Value) {
+    for entry in list.elements().iter().filter_map(CstNode::as_object) {
+        if let Some(group) = entry.array_value("hooks") {
+            renew_lines(&group, wanted);
+        }
+        let mut lines = COMMAND_KEYS.iter().filter_map(|key| text(&entry, key));
+        if !lines.any(|line| is_plain_line(&line)) {
+            continue;
+        }
+        for key in COMMAND_KEYS.into_iter().chain(WINDOWS_KEYS) {
+            let Some(line) = wanted[key].as_str() else {
+                continue;
+            };
+            match entry.get(key) {
+                Some(_) if text(&entry, key).as_deref() == Some(line) => {}
+                Some(property) => property.set_value(input(&wanted[key])),
+                None => drop(entry.append(key, input(&wanted[key]))),
+            }
+        }
+    }
 }
 
 fn remove_from(list: &CstArray, programs: &[&str]) -> bool {

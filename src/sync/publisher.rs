@@ -8,6 +8,7 @@ use super::remote::Remote;
 use super::settings::Sharing;
 use crate::config::Share;
 use crate::note::{Note, Notes};
+use crate::repo::Revisions;
 use crate::repo::{Oid, Repo};
 
 /// Filters notes for readers elsewhere.
@@ -47,8 +48,13 @@ impl Publisher {
         for prefix in prefixes {
             tips.extend(repo.refs(&prefix)?.into_iter().map(|(_, tip)| tip));
         }
-        let noted = Notes::open(repo)?.commits()?;
-        publisher.pushed = Some(repo.reachable(noted, tips)?.into_iter().collect());
+        // A commit with no note may have an answer too, from the notes that it was made from.
+        tips.retain(|tip| repo.has(*tip));
+        let pushed = repo.walk(&Revisions {
+            tips,
+            hidden: Vec::new(),
+        })?;
+        publisher.pushed = Some(pushed.collect::<Result<_>>()?);
         Ok(publisher)
     }
 

@@ -106,7 +106,7 @@ impl Topic {
 pub fn has_no_subject(prompt: &str) -> bool {
     let mut has_uncommon = false;
     terms::scan(prompt, &mut |_, term| {
-        has_uncommon |= !vocabulary::is_common(term)
+        has_uncommon |= !vocabulary::is_common(term);
     });
     !has_uncommon && !prompt.trim().is_empty()
 }

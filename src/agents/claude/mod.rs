@@ -29,6 +29,7 @@ impl Agent for Claude {
             status_line_session: Some("session_id"),
             lends_settings: true,
             reports_waiting: true,
+            shows_system_messages: true,
             ..Habits::default()
         }
     }
@@ -49,7 +50,8 @@ impl Agent for Claude {
             ("StopFailure", None),
             ("SessionEnd", None),
         ];
-        let hook = json!({"type": "command", "command": hook_line::for_sh(self.name())});
+        let hook =
+            json!({"type": "command", "command": hook_line::for_sh_or_powershell(self.name())});
         let servers = platform::env_path("CLAUDE_CONFIG_DIR").or_else(platform::home);
         Some(Hooks {
             programs: &["claude"],

@@ -21,7 +21,6 @@ pub(super) struct Codex;
 
 const TRUST: &str = "Codex skips hooks in silence until you trust the project and each hook: start \
     `codex` here and review them with `/hooks`.";
-const SERVER: &str = "[mcp_servers.agentnote]\ncommand = \"git-agentnote\"\nargs = [\"mcp\"]\n";
 
 impl Agent for Codex {
     fn name(&self) -> &'static str {
@@ -34,6 +33,7 @@ impl Agent for Codex {
             resume_command: Some("codex resume "),
             leaves_commands_running: true,
             reports_waiting: true,
+            shows_system_messages: true,
             ..Habits::default()
         }
     }
@@ -51,7 +51,7 @@ impl Agent for Codex {
             ("Stop", None),
             ("SessionEnd", None),
         ];
-        let hook = json!({"type": "command", "command": hook_line::for_sh(self.name())});
+        let hook = json!({"type": "command", "command": hook_line::for_sh(self.name()), "commandWindows": hook_line::for_cmd_or_powershell(self.name())});
         Some(Hooks {
             programs: &["codex"],
             traces: &[".codex"],
@@ -61,7 +61,7 @@ impl Agent for Codex {
             mcp: Some(Mcp {
                 project_file: ".codex/config.toml",
                 user_file: folder().map(|folder| folder.join("config.toml")),
-                entry: McpEntry::Toml("mcp_servers", SERVER),
+                entry: McpEntry::Toml("mcp_servers"),
             }),
             advice: Some(TRUST),
             distrust,

@@ -33,7 +33,7 @@ impl Agent for Cursor {
     }
 
     fn hooks(&self) -> Option<Hooks> {
-        let line = hook_line::for_sh(self.name());
+        let line = hook_line::for_any_shell(self.name());
         let entry = json!({"command": line});
         let events = [
             "beforeSubmitPrompt",

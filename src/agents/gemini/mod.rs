@@ -31,6 +31,7 @@ impl Agent for Gemini {
             expands_prompts: true,
             queues_messages: true,
             reports_waiting: true,
+            shows_system_messages: true,
             ..Habits::default()
         }
     }
@@ -45,7 +46,8 @@ impl Agent for Gemini {
             ("AfterAgent", None),
             ("SessionEnd", None),
         ];
-        let hook = json!({"type": "command", "command": hook_line::for_sh(self.name())});
+        let hook =
+            json!({"type": "command", "command": hook_line::for_sh_or_powershell(self.name())});
         let user_file = folder().map(|folder| folder.join("settings.json"));
         Some(Hooks {
             programs: &["gemini"],

@@ -55,7 +55,7 @@ impl Agent for OpenCode {
         let config = platform::env_path("XDG_CONFIG_HOME")
             .or_else(|| Some(platform::home()?.join(".config")));
         let folder = config.map(|config| config.join("opencode"));
-        let server = json!({"type": "local", "command": ["git-agentnote", "mcp"]});
+        let server = |words: &[&str]| json!({"type": "local", "command": words});
         Some(Hooks {
             programs: &["opencode"],
             traces: &[".opencode", "opencode.json", "opencode.jsonc"],

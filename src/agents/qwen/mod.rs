@@ -25,6 +25,7 @@ impl Agent for Qwen {
             resume_command: Some("qwen --resume "),
             skills_folder: Some(".qwen/skills"),
             reports_waiting: true,
+            shows_system_messages: true,
             ..Habits::default()
         }
     }

@@ -1,0 +1,44 @@
+//! Gives a note its fingerprints.
+
+use anyhow::Result;
+
+use crate::note::{File, Note, name_print};
+use crate::repo::{Commit, Oid, Repo};
+
+/// Gives `note`, which is of `commit`, all its fingerprints.
+pub fn add(repo: &Repo, commit: &Commit, note: &mut Note) -> Result<()> {
+    add_to_files(repo, commit.tree, note)?;
+    if note.files.iter().any(|file| !file.prints.is_empty()) {
+        note.subject_print = Some(name_print(&commit.subject()));
+        note.branch_print = repo.branch().map(|branch| name_print(&branch));
+    }
+    Ok(())
+}
+
+/// Takes those of a note that an earlier release wrote from its `commit`, if this clone has that.
+pub(super) fn complete(repo: &Repo, commit: Oid, note: &mut Note) -> Result<()> {
+    let is_lacking = note
+        .files
+        .iter()
+        .any(|file| has_lines(file) && file.prints.is_empty());
+    if !is_lacking || !repo.has(commit) {
+        return Ok(());
+    }
+    let commit = repo.commit(commit)?;
+    note.subject_print = Some(name_print(&commit.subject()));
+    add_to_files(repo, commit.tree, note)
+}
+
+fn add_to_files(repo: &Repo, tree: Oid, note: &mut Note) -> Result<()> {
+    // The lines of a lock file are many, and no one asks about them.
+    for file in note.files.iter_mut().filter(|file| has_lines(file)) {
+        if let Some(text) = repo.text(repo.entry(tree, &file.path.as_str().into())?)? {
+            file.take_prints(&text);
+        }
+    }
+    Ok(())
+}
+
+fn has_lines(file: &File) -> bool {
+    !file.generated && (!file.agent_ranges().is_empty() || !file.unsure.is_empty())
+}
