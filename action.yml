@@ -6,7 +6,7 @@ inputs:
     description: The branch or commit to compare with. By default, the pull request's base
     default: ""
   pr_output:
-    description: Where the report goes. One of description, comment and none
+    description: Where the report goes. One of description, comment and none. With none, a push carries no notes
     default: description
   prompt_detail:
     description: Which prompts the report shows. One of compact and full
@@ -47,18 +47,29 @@ outputs:
 runs:
   using: composite
   steps:
-    - name: Name this version
-      id: version
+    - name: Take the released program
+      id: released
       shell: bash
-      run: |
-        cd "$GITHUB_ACTION_PATH"
-        echo "hash=$(find Cargo.toml Cargo.lock src -type f | sort | git hash-object --stdin-paths | git hash-object --stdin)" >> "$GITHUB_OUTPUT"
+      run: bash "$GITHUB_ACTION_PATH/action/take-released" "$RUNNER_TEMP/git-agentnote/bin"
 
-    - name: Restore the program
-      uses: actions/cache@v4
+    - name: Restore a built program
+      id: cache
+      if: steps.released.outputs.source_to_build
+      uses: actions/cache@v6
       with:
         path: ${{ runner.temp }}/git-agentnote
-        key: git-agentnote-${{ runner.os }}-${{ runner.arch }}-${{ steps.version.outputs.hash }}
+        key: git-agentnote-${{ runner.os }}-${{ runner.arch }}-${{ steps.released.outputs.source_to_build }}
+
+    - name: Build the program
+      if: steps.released.outputs.source_to_build && steps.cache.outputs.cache-hit != 'true'
+      shell: bash
+      run: |
+        # Not from the checkout, whose toolchain file and cargo settings are the pull request's.
+        cd "$GITHUB_ACTION_PATH"
+        unset GITHUB_TOKEN
+        # Nothing that the Action does searches by meaning.
+        cargo install --quiet --locked --profile quick --no-default-features --features full \
+          --path . --root "$RUNNER_TEMP/git-agentnote"
 
     - name: Run
       id: run
@@ -71,10 +82,5 @@ runs:
         INPUT_DASHBOARD: ${{ inputs.dashboard }}
         INPUT_PAGES_BASE_URL: ${{ inputs.pages_base_url }}
       run: |
-        PATH=$PATH:$RUNNER_TEMP/git-agentnote/bin
-        if ! command -v git-agentnote >/dev/null; then
-          # Not from the checkout, whose toolchain file and cargo settings are the pull request's.
-          (cd "$GITHUB_ACTION_PATH" && unset GITHUB_TOKEN && cargo install --quiet --locked --path . --root "$RUNNER_TEMP/git-agentnote")
-        fi
         echo "$RUNNER_TEMP/git-agentnote/bin" >> "$GITHUB_PATH"
-        git-agentnote action
+        PATH=$PATH:$RUNNER_TEMP/git-agentnote/bin bash "$GITHUB_ACTION_PATH/action/run"

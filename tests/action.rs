@@ -38,9 +38,28 @@ impl Hub {
         }
     }
 
+    /// Runs the steps for an event of the pull request.
+    fn run(&self, checked_out: &str, inputs: &[(&str, &str)]) -> (BTreeMap<String, String>, Repo) {
+        let event = json!({"pull_request": self.pull});
+        self.run_on("pull_request", &event, checked_out, inputs)
+    }
+
+    /// Runs the steps for a push of `commits`, the oldest first, to `main`.
+    fn run_on_push(&self, commits: &[&str], inputs: &[(&str, &str)]) -> BTreeMap<String, String> {
+        let commits: Vec<Value> = commits.iter().map(|id| json!({"id": id})).collect();
+        let (outputs, _) = self.run_on("push", &json!({"commits": commits}), "main", inputs);
+        outputs
+    }
+
     /// Runs the steps in a checkout of `checked_out`, one commit deep. Returns the outputs, with
     /// the log as `log`.
-    fn run(&self, checked_out: &str, inputs: &[(&str, &str)]) -> (BTreeMap<String, String>, Repo) {
+    fn run_on(
+        &self,
+        event_name: &str,
+        event: &Value,
+        checked_out: &str,
+        inputs: &[(&str, &str)],
+    ) -> (BTreeMap<String, String>, Repo) {
         let machine = self.repo.machine.other("runner");
         _ = std::fs::remove_dir_all(machine.home.join("job"));
         _ = std::fs::remove_file(machine.home.join(".gitconfig"));
@@ -50,21 +69,19 @@ impl Hub {
         }
         .at("job");
         job.sh(&format!("git init -q && git remote add origin ../../remote.git && git fetch -q --depth 1 origin {checked_out} && git checkout -q FETCH_HEAD"));
-        job.write(
-            "../event.json",
-            &json!({"pull_request": self.pull}).to_string(),
-        );
+        job.write("../event.json", &event.to_string());
         job.write("../output", "");
 
         let action = YamlLoader::load_from_str(include_str!("../action.yml"))
             .unwrap()
             .remove(0);
         let mut outputs = BTreeMap::new();
+        // The steps with a condition build the program, and here it is on PATH.
         for step in action["runs"]["steps"]
             .as_vec()
             .unwrap()
             .iter()
-            .filter(|step| step["run"].as_str().is_some())
+            .filter(|step| step["if"].is_badvalue())
         {
             let script = step["run"].as_str().unwrap();
             assert!(!script.contains("${{"), "an expression in a script is code");
@@ -90,6 +107,8 @@ impl Hub {
                 .env("RUNNER_TEMP", &job.machine.home);
             command
                 .env("GITHUB_ACTION_PATH", env!("CARGO_MANIFEST_DIR"))
+                .env("GITHUB_EVENT_NAME", event_name)
+                .env("GITHUB_REF", format!("refs/heads/{checked_out}"))
                 .env("GITHUB_JOB", "build");
             command.env(
                 "GITHUB_WORKFLOW_REF",
@@ -116,7 +135,7 @@ impl Hub {
             outputs.insert("log".to_owned(), run(&mut command, b"").ok());
         }
         let written = job.read("../output");
-        let mut lines = written.lines().skip(1);
+        let mut lines = written.lines();
         while let Some((name, end)) = lines.next().map(|line| line.split_once("<<").unwrap()) {
             assert!(
                 action["outputs"][name].as_hash().is_some(),
@@ -144,6 +163,35 @@ impl Hub {
         let (outputs, _) = self.run("main", &[]);
         assert!(outputs["log"].starts_with("Pushed"), "{}", outputs["log"]);
         self.repo.teammate("grace")
+    }
+
+    /// Merges `pull` as a forge does, and lets the API name it for each new commit of `main`.
+    /// Returns those commits, the oldest first.
+    fn land(&self, pull: &Value, how: &str) -> String {
+        let number = &pull["number"];
+        let server = self.repo.clone_as(&format!("server{number}"), "");
+        let before = server.rev("origin/main");
+        server.sh(&format!(
+            "git fetch -q origin refs/pull/{number}/head:pull && {how} && git push -q origin HEAD:main"
+        ));
+        let mut listed = pull.clone();
+        listed["merged_at"] = json!("2026-04-02T10:00:00Z");
+        let commits = server.sh(&format!(
+            "git rev-list --reverse --topo-order {before}..HEAD"
+        ));
+        for commit in commits.lines() {
+            self.forge
+                .state()
+                .pulls_of_commit
+                .insert(commit.to_owned(), vec![listed.clone()]);
+        }
+        commits
+    }
+
+    /// The commits that have a note on the remote.
+    fn noted(&self) -> String {
+        self.repo
+            .sh("git --git-dir=../../remote.git notes --ref=agentnote list")
     }
 }
 
@@ -233,6 +281,87 @@ fn notes_follow_every_kind_of_merge() {
             "{story}"
         );
     }
+}
+
+/// Nothing in this commit says which pull request it is from.
+const PLAIN_SQUASH: &str = "git merge -q --squash pull && git commit -qm 'Add lines'";
+
+#[test]
+fn a_push_carries_notes_over_every_kind_of_merge() {
+    let rebase = "git rebase -q main pull";
+    let merge = "git merge -q pull -m Merge";
+    for (how, prompts) in [(PLAIN_SQUASH, 2), (rebase, 1), (merge, 0)] {
+        let hub = Hub::new();
+        let landed = hub.land(&hub.pull, how);
+        let commits: Vec<&str> = landed.lines().collect();
+        let outputs = hub.run_on_push(&commits, &[]);
+        assert_eq!(outputs["log"].matches("Pushed").count(), 1, "{outputs:?}");
+        assert_eq!(outputs["should_deploy"], "false");
+        if prompts > 0 {
+            assert!(commits.iter().all(|commit| hub.noted().contains(commit)));
+        }
+        let clone = hub.repo.teammate("grace");
+        clone.check("app.py");
+        assert_eq!(clone.prompts("HEAD").len(), prompts);
+    }
+}
+
+#[test]
+fn a_merge_queue_passes_and_its_push_carries_each_pull_request() {
+    let hub = Hub::new();
+    let group = json!({"merge_group": {"head_sha": hub.repo.rev("main")}});
+    let (outputs, _) = hub.run_on("merge_group", &group, "main", &[]);
+    assert!(outputs["log"].contains("nothing to report"), "{outputs:?}");
+
+    hub.repo.sh("git switch -qc other main");
+    hub.repo.agent_commit("three", "app.py", 8);
+    hub.repo
+        .sh("git push -q origin other other:refs/pull/6/head");
+    let mut other = hub.pull.clone();
+    other["number"] = json!(6);
+    other["head"]["sha"] = json!(hub.repo.rev("other"));
+    let first = hub.land(&hub.pull, PLAIN_SQUASH);
+    let second = hub.land(&other, PLAIN_SQUASH);
+    let commits = [first.trim(), second.trim()];
+    hub.run_on_push(&commits, &[]);
+    assert!(commits.iter().all(|commit| hub.noted().contains(commit)));
+    hub.repo.teammate("grace").check("app.py");
+}
+
+#[test]
+fn a_push_carries_only_what_was_merged_into_its_branch() {
+    let hub = Hub::new();
+    let landed = hub.land(&hub.pull, PLAIN_SQUASH);
+    let commit = landed.trim();
+    let open = hub.pull.clone();
+    let mut elsewhere = hub.forge.state().pulls_of_commit[commit][0].clone();
+    elsewhere["base"]["ref"] = json!("release");
+    hub.forge
+        .state()
+        .pulls_of_commit
+        .insert(commit.to_owned(), vec![open, elsewhere]);
+    let outputs = hub.run_on_push(&[commit], &[]);
+    assert!(outputs["log"].contains("nothing to report"), "{outputs:?}");
+    assert!(!hub.noted().contains(commit));
+}
+
+#[test]
+fn a_push_that_only_wants_the_program_asks_nothing_and_a_refusal_is_a_warning() {
+    let hub = Hub::new();
+    let landed = hub.land(&hub.pull, PLAIN_SQUASH);
+    hub.run_on_push(&[landed.trim()], &[("pr_output", "none")]);
+    assert!(hub.forge.state().requests.is_empty());
+
+    hub.forge.state().failures.push_back((403, ""));
+    let outputs = hub.run_on_push(&[landed.trim()], &[]);
+    assert!(
+        outputs["log"].contains("`pull-requests: read`"),
+        "{outputs:?}"
+    );
+
+    let outputs = hub.run_on_push(&[landed.trim()], &[("dashboard", "true")]);
+    assert_eq!(outputs["should_deploy"], "true");
+    assert!(!hub.noted().contains(landed.trim()));
 }
 
 #[test]

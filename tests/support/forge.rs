@@ -1,7 +1,7 @@
 //! A forge on loopback, with one pull request. It pages, limits and fails as GitHub's and GitLab's
 //! docs say.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpListener;
 use std::sync::{Arc, Mutex, MutexGuard};
@@ -26,6 +26,8 @@ pub struct State {
     pub settings: Value,
     pub pages: Value,
     pub pulls: Vec<Value>,
+    /// The pull requests that each commit is from, by its id.
+    pub pulls_of_commit: BTreeMap<String, Vec<Value>>,
     pub requests: Vec<String>,
 }
 
@@ -176,6 +178,10 @@ impl Forge {
             ("GET", "/user", _) => (200, json!({"id": OUR_ID})),
             ("GET", "/pages", false) if !state.pages.is_null() => (200, state.pages.clone()),
             ("GET", "/pulls", false) => (200, json!(state.pulls)),
+            ("GET", _, false) if own.starts_with("/commits/") && own.ends_with("/pulls") => {
+                let pulls = state.pulls_of_commit.get(own.split('/').nth(2).unwrap());
+                (200, json!(pulls.cloned().unwrap_or_default()))
+            }
             ("GET", "/pulls/5", false) => (200, json!({"body": state.description})),
             ("GET", "/merge_requests/5", true) => (200, json!({"description": state.description})),
             ("PATCH", "/pulls/5", false) | ("PUT", "/merge_requests/5", true) => {

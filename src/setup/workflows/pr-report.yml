@@ -4,9 +4,11 @@ name: Agent notes
 on:
   pull_request:
     types: [opened, reopened, synchronize]
-  # This event has a token that can push notes after a fork's merge too. It runs none of the pull request's code.
-  pull_request_target:
-    types: [closed]
+  # A merge is a push, whose token can write notes after a fork's pull request too.
+  push:
+    branches: [DEFAULT_BRANCH]
+  # A merge queue waits for each required check. Both jobs are skipped there, which counts as passing.
+  merge_group:
 
 permissions: {}
 
@@ -23,15 +25,16 @@ jobs:
       pull-requests: write
       pages: read # For the link to the dashboard.
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
       - uses: ACTION_REF
 
   carry:
-    if: github.event.pull_request.merged
+    if: github.event_name == 'push'
     runs-on: ubuntu-latest
     timeout-minutes: 30
     permissions:
       contents: write
+      pull-requests: read # To ask which pull requests the push merged.
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
       - uses: ACTION_REF
