@@ -368,6 +368,15 @@ fn the_manuals_gitlab_jobs_report_carry_and_publish() {
     let repo = branch();
     let forge = Forge::start();
     repo.sh("git push -q origin topic topic:refs/merge-requests/5/head");
+    // A rule on a merge request's own variables would make a pipeline of this job alone, which
+    // GitLab would then check in place of the one with the tests.
+    let rules = jobs["report"]["rules"].as_vec().unwrap();
+    assert!(rules.iter().all(|rule| {
+        rule["if"]
+            .as_str()
+            .unwrap()
+            .starts_with("$CI_COMMIT_BRANCH &&")
+    }));
     let run = |job: &str, branch: &str| {
         let steps = [&jobs[".agentnote"]["before_script"], &jobs[job]["script"]];
         let steps = steps.into_iter().flat_map(|steps| {
@@ -375,11 +384,13 @@ fn the_manuals_gitlab_jobs_report_carry_and_publish() {
                 .as_vec()
                 .map_or(std::slice::from_ref(steps), |all| all)
         });
-        let runner = repo.clone_as(job, "");
+        // A runner fetches only the pipeline's own branch.
+        let runner = repo.clone_as(job, &format!("--single-branch --branch {branch}"));
         runner.sh(&format!(
             "git checkout -q --detach origin/{branch} && git config \"url.$(git remote get-url origin).insteadOf\" https://oauth2:{0}@host/team/app.git
             export GITLAB_TOKEN={0} CI_API_V4_URL={1}/api/v4 CI_PROJECT_URL={1}/team/app CI_PROJECT_ID=team%2Fapp
-            export CI_MERGE_REQUEST_IID=5 CI_SERVER_HOST=host CI_PROJECT_PATH=team/app
+            export NOTES_PUSH_TOKEN={0} CI_OPEN_MERGE_REQUESTS='team/app!5,team/app!9' CI_DEFAULT_BRANCH=main
+            export CI_SERVER_HOST=host CI_PROJECT_PATH=team/app
             {2}",
             forge::TOKEN,
             forge.url,
