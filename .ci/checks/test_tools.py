@@ -103,7 +103,7 @@ def test_the_hook_scripts_pass_shellcheck(repo):
 def test_the_action_and_the_workflows_pass_actionlint(repo):
     repo.sh("git agentnote init --action --dashboard --action-ref team/notes@v1 && git agentnote logbook init --action")
     assert len(repo.sh("ls .github/workflows").split()) == 3
-    repo.sh(f"cp '{PROJECT}/.github/workflows/ci.yml' .github/workflows && actionlint")
+    repo.sh(f"cp '{PROJECT}'/.github/workflows/*.yml .github/workflows && actionlint")
     # Only for a local action does actionlint read action.yml, and check the inputs and outputs against it.
     repo.sh(f"cp '{PROJECT}/action.yml' . && sed -i 's|team/notes@v1|./|' .github/workflows/* && actionlint")
     for step in yaml.safe_load((PROJECT / "action.yml").read_text())["runs"]["steps"]:
