@@ -210,9 +210,18 @@ fn every_committed_line_is_silent_for_a_teammate_without_the_program() {
     let path = std::env::join_paths(crate::support::Machine::short_path()).unwrap();
     for file in repo.sh("git ls-files '*.json'").lines() {
         let settings: Value = serde_json::from_str(&repo.read(file)).unwrap();
-        let entry = &settings["hooks"].as_object().unwrap().values().next().unwrap()[0];
+        let entry = &settings["hooks"]
+            .as_object()
+            .unwrap()
+            .values()
+            .next()
+            .unwrap()[0];
         let hook = entry["hooks"].get(0).unwrap_or(entry);
-        let line = hook.get("bash").unwrap_or(&hook["command"]).as_str().unwrap();
+        let line = hook
+            .get("bash")
+            .unwrap_or(&hook["command"])
+            .as_str()
+            .unwrap();
         let ran = run(repo.shell(line).env("PATH", &path), b"{}");
         assert_eq!((ran.code, ran.out + &ran.err), (0, String::new()), "{file}");
     }

@@ -38,7 +38,11 @@ fn a_new_clone_answers_for_a_squash_whose_commits_it_never_had() {
     let ada = pushed_branch();
     merge_on_forge(&ada, SQUASH);
     let bob = new_teammate(&ada);
-    assert_ne!(bob.attempt(&format!("git cat-file -e {}", ada.rev("topic"))).code, 0);
+    assert_ne!(
+        bob.attempt(&format!("git cat-file -e {}", ada.rev("topic")))
+            .code,
+        0
+    );
     bob.check("app.py");
 }
 
@@ -62,7 +66,10 @@ fn reading_writes_no_note_and_sync_writes_it_down() {
     let ada = pushed_branch();
     merge_on_forge(&ada, SQUASH);
     let bob = new_teammate(&ada);
-    let shared = || bob.attempt("git --git-dir=../../remote.git notes --ref=agentnote show main").code;
+    let shared = || {
+        bob.attempt("git --git-dir=../../remote.git notes --ref=agentnote show main")
+            .code
+    };
     bob.check("app.py");
     assert_eq!(bob.sh("git for-each-ref refs/notes/agentnote"), "");
     assert_ne!(shared(), 0);
@@ -86,11 +93,15 @@ fn a_persons_commit_that_resembles_an_abandoned_branch_gets_nothing() {
     let common = "import os\nimport sys\n\ndef main():\n";
     ada.sh("git switch -qc topic");
     let turn = ada.session().prompt("one writes a tool");
-    turn.write("tool.py", &format!("{common}{}", turn.lines(6))).end();
+    turn.write("tool.py", &format!("{common}{}", turn.lines(6)))
+        .end();
     ada.commit("Write a tool");
     ada.sh("git push -q origin topic && git agentnote sync");
     let forge = ada.clone_as("forge", "");
-    forge.write("tool.py", &format!("{common}    print(os.getcwd(), sys.argv)\n"));
+    forge.write(
+        "tool.py",
+        &format!("{common}    print(os.getcwd(), sys.argv)\n"),
+    );
     forge.commit("Print the folder (#8)");
     forge.sh("git push -q origin main :topic");
     assert_eq!(new_teammate(&ada).note("HEAD"), Value::Null);

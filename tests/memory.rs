@@ -445,7 +445,7 @@ fn memory_is_installed_for_every_agent_and_removed_byte_for_byte() {
     ));
     assert_eq!(
         repo.at("../clone")
-            .sh("git agentnote deinit >/dev/null; git grep -l agentnote; true"),
+            .sh("git agentnote deinit --team >/dev/null; git grep -l agentnote; true"),
         ""
     );
 }

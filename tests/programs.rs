@@ -23,7 +23,14 @@ fn forget_needs_no_second_program() {
         .root
         .join(std::path::Path::new(BINARY).file_name().unwrap());
     // A file that this process writes is busy for as long as another test's child holds it open.
-    repo.sh(&format!("cp '{BINARY}' '{}'", alone.display()));
+    crate::support::run(
+        repo.machine
+            .command(&repo.root, "cp")
+            .arg(BINARY)
+            .arg(&alone),
+        b"",
+    )
+    .ok();
     let mut command = repo.machine.command(&repo.root, alone.to_str().unwrap());
     command.args(["forget", "HEAD"]).env(
         "PATH",

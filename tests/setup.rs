@@ -50,7 +50,9 @@ fn init_twice_and_deinit_leave_every_byte_as_it_was() {
         );
         assert_eq!(
             repo.read(".claude/settings.json")
-                .matches("command -v git-agentnote").count(), 11
+                .matches("command -v git-agentnote")
+                .count(),
+            11
         );
         assert!(
             repo.sh("git agentnote init --agent claude")
@@ -235,7 +237,7 @@ fn the_agents_hook_line_runs_and_is_silent_without_the_program() {
     let line = settings["hooks"]["UserPromptSubmit"][0]["hooks"][0]["command"]
         .as_str()
         .unwrap();
-    
+
     let payload = repo
         .session()
         .unseen_prompt("one")

@@ -54,7 +54,8 @@ def test_lines_keep_their_prompts_through_jj(repo, rewrite):
 
 
 def test_jj_fetches_with_no_warning(repo):
-    repo.sh("jj git init --colocate")
+    repo.sh("jj git init --colocate && git agentnote init --no-hooks")
+    assert "refspec" not in repo.attempt("git agentnote doctor").stdout
     fetched = repo.attempt("jj git fetch")
     assert fetched.returncode == 0
     assert "Warning" not in fetched.stderr
@@ -83,7 +84,11 @@ def run_in_powershell(box, agent, file, key, folders):
     box.sh(f"git agentnote init --agent {agent}")
     entry = next(iter(json.loads((box.root / file).read_text())["hooks"].values()))[0]
     line = entry.get("hooks", [entry])[0][key]
-    env = {**box.env, "PATH": os.pathsep.join([*folders, "/usr/bin", "/bin"]), "DOTNET_ROOT": str(NEWEST.parent / "lib/dotnet")}
+    env = {
+        **box.env,
+        "PATH": os.pathsep.join([*folders, "/usr/bin", "/bin"]),
+        "DOTNET_ROOT": str(NEWEST.parent / "lib/dotnet"),
+    }
     argv = [NEWEST / "pwsh", "-NoProfile", "-Command", line]
     done = subprocess.run(argv, input="payload", cwd=box.root, env=env, capture_output=True, text=True, check=False)
     return done.returncode, done.stdout, done.stderr

@@ -129,9 +129,8 @@ fn print_fetch(ui: &mut Ui, repo: &Repo) -> Result<()> {
         Ok(0) => {}
         Ok(notes) => say!(ui, Plain: format!("Fetched {}.", count(notes, "note")))?,
         Err(error) => {
-            let cause = error::causes(&error);
-            let cause = cause.lines().next().unwrap_or_default();
-            say!(ui, Plain: "The team's notes will come with the next `git fetch`.", Dim: format!(" ({cause})"))?;
+            log::warn!("{}", error::causes(&error));
+            say!(ui, Plain: "The team's notes could not be fetched. `git agentnote sync` tries again, and says why.")?;
         }
     }
     Ok(())

@@ -5,7 +5,7 @@ use foldhash::HashMap;
 
 use super::commit::{Making, NewCommit};
 use super::rebase;
-use crate::repo::{Action, Bookmark, Oid, RebaseStep, Repo, Revisions};
+use crate::repo::{Action, Bookmark, Commit, Oid, RebaseStep, Repo, Revisions};
 
 /// How many of the commits that one move of `HEAD` brings are looked at. Readers and `sync` look at
 /// the rest.
@@ -138,10 +138,17 @@ impl History {
         new: Oid,
     ) -> Result<()> {
         let user = repo.user_email();
+        let mut commits = Vec::new();
         for id in brought(repo, old, new)? {
-            let commit = repo.commit(id)?;
+            commits.push(repo.commit(id)?);
+        }
+        let rewritten = rewritten_into(repo, &commits, old, new)?;
+        for commit in commits {
+            let id = commit.id;
             if commit.committer.email == user && !repo.is_shallow_edge(id) {
-                self.add_commit(entry, NewCommit::new(commit, Making::Unhooked));
+                let mut made = NewCommit::new(commit, Making::Unhooked);
+                made.predecessors.others.clone_from(&rewritten);
+                self.add_commit(entry, made);
             } else {
                 self.steps.push(Step {
                     entry,
@@ -168,6 +175,22 @@ impl History {
         }
         Ok(())
     }
+}
+
+/// The commits that a move from `old` to `new` leaves behind, if it rewrote them into `commits`.
+/// A rewrite keeps an author's date, which tells it from a move to another branch.
+fn rewritten_into(repo: &Repo, commits: &[Commit], old: Option<Oid>, new: Oid) -> Result<Vec<Oid>> {
+    let Some(old) = old.filter(|_| !commits.is_empty()) else {
+        return Ok(Vec::new());
+    };
+    let left = brought(repo, Some(new), old)?;
+    for &id in &left {
+        let date = repo.commit(id)?.author.seconds;
+        if commits.iter().any(|commit| commit.author.seconds == date) {
+            return Ok(left);
+        }
+    }
+    Ok(Vec::new())
 }
 
 /// The latest commits that `new` has and `old` lacks, oldest first.

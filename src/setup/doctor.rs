@@ -384,6 +384,10 @@ fn sharing(repo: &Repo) -> Result<Check> {
         ));
     }
     Ok(match (remote.is_fetched(repo), remote.may_push) {
+        (false, _) if !refspec::are_wanted(repo) => Check::ok(
+            name,
+            format!("jj leaves the notes of {remote} to `git agentnote sync`"),
+        ),
         (false, _) => Check::bad(
             Level::Warn,
             name,

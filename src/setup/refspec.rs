@@ -9,6 +9,12 @@ use crate::repo::Repo;
 /// Adds our refspec to `remote`, and removes from every remote those that fetch straight into the
 /// local notes.
 pub(super) fn install(plan: &mut Plan<'_>, repo: &Repo, remote: Option<&str>) {
+    if !are_wanted(repo) {
+        uninstall(plan, repo);
+        plan.advice
+            .push("jj fetches no notes. `git agentnote sync` fetches and pushes them.".into());
+        return;
+    }
     for name in repo.remotes() {
         let ours = ours(&name);
         let known = refspecs(repo, &name);
@@ -31,6 +37,11 @@ pub(super) fn install(plan: &mut Plan<'_>, repo: &Repo, remote: Option<&str>) {
             }
         }
     }
+}
+
+/// jj ignores our refspecs, and warns of each at every fetch.
+pub(super) fn are_wanted(repo: &Repo) -> bool {
+    !repo.root().is_some_and(|root| root.join(".jj").is_dir())
 }
 
 fn ours(remote: &str) -> [String; 2] {

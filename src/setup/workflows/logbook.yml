@@ -3,6 +3,7 @@ name: Logbook
 
 on:
   pull_request:
+  merge_group:
   push:
     branches: [DEFAULT_BRANCH]
 
@@ -14,7 +15,7 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 30
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           fetch-depth: 0
       # With no report to post, the Action only puts the program on PATH.
@@ -24,4 +25,4 @@ jobs:
       - run: git agentnote logbook check ${BASE:+--require-entry-since "$BASE"}
         working-directory: LOGBOOK_FOLDER
         env:
-          BASE: ${{ github.event.pull_request.base.sha }}
+          BASE: ${{ github.event.pull_request.base.sha || github.event.merge_group.base_sha }}
