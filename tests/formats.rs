@@ -160,3 +160,16 @@ fn a_note_with_decisions_and_commands_opens_whole() {
     let stored: serde_json::Value = serde_json::from_str(&repo.read(".git/note")).unwrap();
     assert_eq!(repo.note("HEAD")["interactions"], stored["interactions"]);
 }
+
+#[test]
+fn stored_fingerprints_find_their_lines_in_a_squash() {
+    let repo = Repo::new();
+    repo.write(".git/note", &fixture("notes/v1-prints.json"));
+    let gone = "1".repeat(40);
+    repo.sh(&format!(
+        "git notes --ref=agentnote add -F .git/note {gone}"
+    ));
+    repo.write("retry.py", "attempts = 3\n\nbackoff = 2\n");
+    repo.sh("git add -A && GIT_COMMITTER_DATE=2027-01-02T00:00:00Z git commit -qm 'Retry (#7)'");
+    assert_eq!(repo.prompts("HEAD"), ["Retry failed uploads"]);
+}

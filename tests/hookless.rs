@@ -115,3 +115,20 @@ fn a_commit_made_with_plumbing_has_the_work_that_waited() {
     repo.sh("git add -A && git update-ref -m 'some tool' HEAD $(git commit-tree -p HEAD -m Work $(git write-tree))");
     repo.check("app.py");
 }
+
+#[test]
+fn the_commit_that_a_branch_started_from_gets_none_of_its_copied_lines() {
+    let ada = Repo::with_remote();
+    let block = "connect(server, port)\nlogin(user, password)\nupload(file, folder)\n";
+    ada.write("tool.py", block);
+    let base = ada.commit("Write a tool");
+    ada.sh("git push -q origin main && git switch -qc topic");
+    ada.session()
+        .prompt("one does it twice")
+        .write("tool.py", &block.repeat(2))
+        .end();
+    ada.commit("Do it twice");
+    ada.sh("git push -q origin topic && git agentnote sync");
+    merge_on_forge(&ada, SQUASH);
+    assert_eq!(new_teammate(&ada).note(&base), Value::Null);
+}

@@ -32,7 +32,9 @@ def squash_on_forge(episode: Episode) -> None:
         episode.commit()
     for blob in repo.query("notes", "--ref=agentnote", "list").split()[::2]:
         measure(repo.query("cat-file", "blob", blob))
-    squash = repo.query("commit-tree", "-p", "main", "-m", "Merge the work (#7)", "work^{tree}").strip()
+    # A forge lists the commits' messages by default, and can be set to give the title alone.
+    messages = repo.query("log", "--reverse", "--format=* %B", "main..") if episode.random.random() < 0.5 else ""
+    squash = repo.query("commit-tree", "-p", "main", "-m", f"Merge the work (#7)\n\n{messages}", "work^{tree}").strip()
     repo.query("update-ref", "refs/heads/main", squash)
     repo.query("symbolic-ref", "HEAD", "refs/heads/main")
     repo.query("branch", "-D", "work")

@@ -189,7 +189,7 @@ impl SourceIndex {
 }
 
 /// The second at which the first turn of `note` began, or else at which the note was written.
-fn began(note: &Note) -> i64 {
+pub(super) fn began(note: &Note) -> i64 {
     let turns = note
         .interactions
         .iter()

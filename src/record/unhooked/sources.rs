@@ -7,7 +7,7 @@ use bstr::ByteSlice;
 use foldhash::HashSet;
 
 use super::fingerprint;
-use super::index::SourceIndex;
+use super::index::{self, SourceIndex};
 use crate::attribution::{PrintTarget, Text, hunks};
 use crate::note::{File, Note, name_print};
 use crate::record::note_cache::NoteCache;
@@ -70,15 +70,38 @@ struct Holding {
     is_named: bool,
     /// Whether the commit is a forge's, and adds no other line.
     is_whole_pull: bool,
+    /// Whether the commit is a forge's, and changes just the files that the notes list: several.
+    has_same_files: bool,
 }
 
 impl Holding {
+    /// How much of the `notes` of one branch a commit with these `changes` holds.
+    fn of_branch<'a>(
+        notes: impl Iterator<Item = (&'a Note, Holding)>,
+        changes: &[Change],
+        message: &Message<'_>,
+    ) -> Self {
+        let mut together = Holding::default();
+        let mut paths = BTreeSet::new();
+        for (note, holding) in notes {
+            together.lines += holding.lines;
+            together.held += holding.held;
+            together.different += holding.different;
+            together.characters += holding.characters;
+            paths.extend(note.files.iter().map(|file| file.path.as_str()));
+        }
+        let is_listed = |change: &Change| paths.contains(&*change.path.to_text());
+        let is_same = paths.len() == changes.len() && changes.iter().all(is_listed);
+        together.has_same_files = message.is_forges && is_same && changes.len() > 1;
+        together
+    }
+
     /// Whether the commit was made from the note's. A reviewer's change, or a conflict, may have
-    /// cost a quarter of the lines. Where the message names the note, half are enough.
+    /// cost a quarter of the lines. Where the message or the files name the note, half are enough.
     fn is_proof(self) -> bool {
         let is_uncommon = self.different >= FEWEST_LINES && self.characters >= FEWEST_CHARACTERS;
         let by_lines = is_uncommon && self.held * 4 >= self.lines * 3;
-        let by_name = self.is_named && self.held * 2 >= self.lines;
+        let by_name = (self.is_named || self.has_same_files) && self.held * 2 >= self.lines;
         let by_pull = self.is_whole_pull && self.held == self.lines;
         self.held > 0 && (by_lines || by_name || by_pull)
     }
@@ -134,15 +157,39 @@ impl Sources {
             };
             fingerprint::complete(repo, id, &mut note)?;
             let holding = holding(&note, &files, &message);
-            tried.push((id, note, holding));
+            // The commit that a branch started from may be just as old, and have the same lines.
+            // So a slow clock is believed only where the message speaks for the note.
+            let is_later = commit.committer.seconds > index::began(&note);
+            if is_later || holding.is_named || message.is_forges {
+                tried.push((id, note, holding));
+            }
         }
         // Only the history of a note that would count is walked.
         let is_elsewhere = |id: Oid| {
             !repo.has(id) || !(repo.is_ancestor(id, commit.id) || repo.is_ancestor(commit.id, id))
         };
-        let (mut chosen, mut rest): (Vec<_>, Vec<_>) = tried
-            .into_iter()
-            .partition(|(.., holding)| holding.is_proof());
+        // Small commits prove together what none of them does alone.
+        let mut is_proven = Vec::new();
+        for (_, note, own) in &tried {
+            let branch = tried
+                .iter()
+                .filter(|(_, other, _)| is_same_work(note, other));
+            let together = Holding::of_branch(
+                branch.map(|(_, note, holding)| (note, *holding)),
+                &self.changes,
+                &message,
+            );
+            is_proven.push(own.is_proof() || (own.held > 0 && together.is_proof()));
+        }
+        let mut chosen = Vec::new();
+        let mut rest = Vec::new();
+        for (one, is_proven) in tried.into_iter().zip(is_proven) {
+            if is_proven {
+                chosen.push(one);
+            } else {
+                rest.push(one);
+            }
+        }
         chosen.retain(|(id, ..)| is_elsewhere(*id));
         // Of a branch that is merged, even a commit that later ones have nearly undone counts.
         rest.retain(|(id, note, holding)| {
