@@ -44,7 +44,7 @@ def test_husky(repo, order):
     before = repo.sh("cat .husky/p*")
     repo.sh(order.replace("INIT", "git agentnote init --agent generic"))
     edit_commit_amend_and_push(repo)
-    repo.sh("git agentnote deinit")
+    repo.sh("git agentnote deinit --team")
     assert repo.sh("cat .husky/p*") == before
 
 

@@ -3,11 +3,12 @@
 hooks=$(CDPATH='' cd -P -- "${0%/*}" && pwd)
 first=$hooks/@NAME@.agentnote-backup
 view=$hooks.agentnote
+# shellcheck disable=SC3013 # POSIX has had -ef and -nt since 2024, and dash and bash for long before.
 if [ -x "$first" ] && { [ -d "$view" ] || { mkdir "$view" && echo '*' >"$view/.gitignore"; }; }; then
 	for file in "$hooks"/* "$hooks"/.[!.]*; do
 		name=${file##*/}
 		link=$view/${name%.agentnote-backup}
-		[ -e "$file" ] && [ ! -e "$file.agentnote-backup" ] || continue
+		if [ ! -e "$file" ] || [ -e "$file.agentnote-backup" ]; then continue; fi
 		case $name in
 		*.sample | .gitignore) ;;
 		*.agentnote-backup)
