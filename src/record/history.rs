@@ -104,11 +104,12 @@ impl History {
             .any(|step| matches!(&step.event, Event::Made(new) if new.commit.id == commit))
     }
 
+    fn add(&mut self, entry: usize, event: Event) {
+        self.steps.push(Step { entry, event });
+    }
+
     fn add_commit(&mut self, entry: usize, commit: NewCommit) {
-        self.steps.push(Step {
-            entry,
-            event: Event::Made(Box::new(commit)),
-        });
+        self.add(entry, Event::Made(Box::new(commit)));
     }
 
     fn add_arrivals(
@@ -118,12 +119,9 @@ impl History {
         old: Option<Oid>,
         new: Oid,
     ) -> Result<()> {
-        let arrived = brought(repo, old, new)?;
+        let arrived = brought(repo, old, new, MOST_ARRIVALS)?;
         if !arrived.is_empty() {
-            self.steps.push(Step {
-                entry,
-                event: Event::Arrived(arrived),
-            });
+            self.add(entry, Event::Arrived(arrived));
         }
         Ok(())
     }
@@ -139,7 +137,7 @@ impl History {
     ) -> Result<()> {
         let user = repo.user_email();
         let mut commits = Vec::new();
-        for id in brought(repo, old, new)? {
+        for id in brought(repo, old, new, MOST_ARRIVALS)? {
             commits.push(repo.commit(id)?);
         }
         let rewritten = rewritten_into(repo, &commits, old, new)?;
@@ -150,28 +148,19 @@ impl History {
                 made.predecessors.others.clone_from(&rewritten);
                 self.add_commit(entry, made);
             } else {
-                self.steps.push(Step {
-                    entry,
-                    event: Event::Arrived(vec![id]),
-                });
+                self.add(entry, Event::Arrived(vec![id]));
             }
         }
         Ok(())
     }
 
     fn add_reset(&mut self, repo: &Repo, entry: usize, old: Option<Oid>, new: Oid) -> Result<()> {
-        // `git gc` may have collected either end by now.
-        if let Some(old) = old
-            && repo.has(old)
-            && repo.has(new)
-        {
-            let dropped = repo.list(&Revisions::between(Some(new), old), usize::MAX)?;
-            if !dropped.is_empty() {
-                self.steps.push(Step {
-                    entry,
-                    event: Event::Dropped(dropped),
-                });
-            }
+        let Some(old) = old else {
+            return Ok(());
+        };
+        let dropped = brought(repo, Some(new), old, usize::MAX)?;
+        if !dropped.is_empty() {
+            self.add(entry, Event::Dropped(dropped));
         }
         Ok(())
     }
@@ -183,7 +172,7 @@ fn rewritten_into(repo: &Repo, commits: &[Commit], old: Option<Oid>, new: Oid) -
     let Some(old) = old.filter(|_| !commits.is_empty()) else {
         return Ok(Vec::new());
     };
-    let left = brought(repo, Some(new), old)?;
+    let left = brought(repo, Some(new), old, MOST_ARRIVALS)?;
     for &id in &left {
         let date = repo.commit(id)?.author.seconds;
         if commits.iter().any(|commit| commit.author.seconds == date) {
@@ -193,11 +182,11 @@ fn rewritten_into(repo: &Repo, commits: &[Commit], old: Option<Oid>, new: Oid) -
     Ok(Vec::new())
 }
 
-/// The latest commits that `new` has and `old` lacks, oldest first.
-fn brought(repo: &Repo, old: Option<Oid>, new: Oid) -> Result<Vec<Oid>> {
+/// The `most` latest commits that `new` has and `old` lacks, oldest first.
+fn brought(repo: &Repo, old: Option<Oid>, new: Oid, most: usize) -> Result<Vec<Oid>> {
     // `git gc` may have collected either end by now.
     if !repo.has(new) || old.is_some_and(|old| !repo.has(old)) {
         return Ok(Vec::new());
     }
-    repo.list(&Revisions::between(old, new), MOST_ARRIVALS)
+    repo.list(&Revisions::between(old, new), most)
 }

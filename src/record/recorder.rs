@@ -7,7 +7,6 @@ use std::path::Path;
 use anyhow::{Context, Result};
 
 use super::commit::{Making, NewCommit, Predecessors};
-
 use super::conversation::{Conversation, Settings};
 use super::correct::{self, CorrectedAuthor, CorrectedLines};
 use super::history::{Event, History};
