@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::base::words::grouped;
+
 /// Tokens. `input` leaves out the cached ones.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
@@ -27,6 +29,17 @@ impl Usage {
         self.input
             .saturating_add(self.cache_read)
             .saturating_add(self.cache_write)
+    }
+
+    /// The four counts for a reader. Wherever tokens are shown, "in" leaves out the cached ones.
+    pub fn words(self) -> String {
+        format!(
+            "{} in, {} out, {} cache read, {} cache write",
+            grouped(self.input),
+            grouped(self.output),
+            grouped(self.cache_read),
+            grouped(self.cache_write)
+        )
     }
 
     /// The sum of those that are known, if any is.

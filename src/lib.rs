@@ -22,6 +22,7 @@ mod base;
 mod capture;
 mod claims;
 mod config;
+mod cost;
 #[cfg(feature = "full")]
 mod dashboard;
 mod dialogue;

@@ -18,7 +18,7 @@ const ROWS: &[&[&str]] = &[
     &["claims"],
     &["capture"],
     &["agents", "note"],
-    &["repo"],
+    &["repo", "cost"],
     &[
         "attribution",
         "redact",
@@ -160,7 +160,11 @@ fn no_file_imports_one_that_imports_it() {
 fn agents_are_named_only_in_their_adapters() {
     for (path, code) in sources() {
         // Agent Note's early notes have another spelling of one name.
-        if top_module(&path) == "agents" || path.ends_with("note/legacy.rs") {
+        // Models are often named as their vendors' agents are.
+        if top_module(&path) == "agents"
+            || path.ends_with("note/legacy.rs")
+            || path.ends_with("cost/table.rs")
+        {
             continue;
         }
         for name in [

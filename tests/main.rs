@@ -40,6 +40,7 @@ mod resilience;
 mod rewrite;
 mod setup;
 mod snapshots;
+mod story;
 mod sync;
 mod team;
 mod turns;

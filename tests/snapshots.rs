@@ -1,6 +1,6 @@
 //! Whole outputs, as people read them. `INSTA_UPDATE=always cargo test snapshots` accepts a change.
 
-use crate::support::{Repo, Session};
+use crate::support::{Ran, Repo, Session};
 
 const START: &str = "\
 import requests
@@ -52,7 +52,29 @@ fn project() -> Repo {
 /// Compares what `command` prints with the snapshot `name`. Ids and times differ between runs.
 #[track_caller]
 fn check(name: &str, repo: &Repo, command: &str) {
-    let printed = repo.attempt(&format!("git agentnote {command}"));
+    compare(
+        name,
+        command,
+        &repo.attempt(&format!("git agentnote {command}")),
+    );
+}
+
+/// The same, as a terminal of 100 columns shows it.
+#[track_caller]
+pub fn check_on_terminal(name: &str, repo: &Repo, command: &str) {
+    let script = format!("GIT_PAGER_IN_USE=1 NO_COLOR=1 COLUMNS=100 git agentnote {command}");
+    let printed = repo.attempt(&script);
+    for line in printed.out.lines() {
+        assert!(
+            line.chars().count() <= 100,
+            "{name} has a long line: {line}"
+        );
+    }
+    compare(name, command, &printed);
+}
+
+#[track_caller]
+fn compare(name: &str, command: &str, printed: &Ran) {
     let mut settings = insta::Settings::clone_current();
     settings.add_filter(r"\b[0-9a-f]{16,40}\b", "[id]");
     settings.add_filter(r"\b[0-9a-f]{7,8}\b", "[commit]");

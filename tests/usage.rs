@@ -82,7 +82,7 @@ fn repeated_and_replayed_counts_add_nothing() {
     );
     assert_eq!(
         repo.json("usage")["total"],
-        json!({"input": 120, "output": 36, "cache_read": 280, "cache_write": 0, "cost": null})
+        json!({"input": 120, "output": 36, "cache_read": 280, "cache_write": 0, "cost": null, "unpriced_tokens": 436})
     );
     assert_eq!(repo.json("watch --once")["usage"]["input"], 30);
 }

@@ -126,7 +126,7 @@ fn a_session_goes_through_its_states_in_order() {
     let done = watch.until(|view| view["state"] != "thinking");
     assert_eq!(
         done["usage"],
-        json!({"input": 20, "output": 12, "cache_read": 198_000, "cache_write": 1_980, "cost": null})
+        json!({"input": 20, "output": 12, "cache_read": 198_000, "cache_write": 1_980, "cost": null, "unpriced_tokens": 200012})
     );
     assert_eq!(
         (&done["state"], &done["context"], &done["context_window"]),
@@ -366,7 +366,7 @@ fn telemetry_counts_once_however_it_is_sent() {
     }
     assert_eq!(
         watch.until(|view| view["session_id"] == "s7" && view["usage"]["output"] != 20)["usage"],
-        json!({"input": 200, "output": 40, "cache_read": 2_000, "cache_write": 0, "cost": null})
+        json!({"input": 200, "output": 40, "cache_read": 2_000, "cache_write": 0, "cost": null, "unpriced_tokens": 2240})
     );
     assert_eq!(
         [

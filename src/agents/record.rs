@@ -9,6 +9,7 @@ use serde::Serialize;
 use super::{Call, Command};
 use crate::base::json::{self, Value};
 use crate::base::words::one_line;
+use crate::cost::{Billing, Cost};
 use crate::dialogue::{CommandEnd, Decision, DecisionKind, Usage};
 
 /// How many characters of a tool's target, or of a to-do item, are kept.
@@ -112,6 +113,24 @@ pub struct Used {
     pub reasoning: u64,
     /// In dollars, where the agent says.
     pub cost: Option<f64>,
+    /// What else decides its price.
+    pub billing: Billing,
+}
+
+impl Used {
+    /// What it cost: the agent's figure, or else the list price. `at_work` is the model that the
+    /// transcript last named.
+    pub fn cost(&self, at_work: Option<&str>) -> Cost {
+        if let Some(dollars) = self.cost.filter(|dollars| dollars.is_finite()) {
+            return Cost::of_dollars(dollars);
+        }
+        let model = self.model.as_deref().or(at_work);
+        // Counts with no id, such as those of telemetry, may be the sum of many requests.
+        if self.id.is_none() {
+            return Cost::of_sum(model, self.tokens);
+        }
+        Cost::of_request(model, self.tokens, self.billing)
+    }
 }
 
 /// An item of a to-do list.

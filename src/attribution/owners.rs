@@ -81,6 +81,26 @@ impl<O: Copy + Eq> Owners<O> {
         let followed = origins.map(|&origin| passed_on.get(origin?)).collect();
         (Owners(followed), lost)
     }
+
+    /// For each line of the next text of `trace` that `is_wanted`, the owner of the lost lines
+    /// whose place it takes.
+    pub fn replacements(&self, trace: &Trace, is_wanted: impl Fn(usize) -> bool) -> Self {
+        let mut replaced = Self::none(trace.origins.len());
+        if trace.gone.is_empty() {
+            return replaced;
+        }
+        for hunk in &trace.hunks {
+            let old = hunk.old.clone();
+            let mut lost = old.filter(|&line| !trace.kept[line] && trace.significant[line]);
+            let owner = lost.find_map(|line| self.get(line));
+            for line in hunk.new.clone() {
+                if trace.origins[line].is_none() && is_wanted(line) {
+                    replaced.0[line] = owner;
+                }
+            }
+        }
+        replaced
+    }
 }
 
 /// Whether some of these old lines are significant, and all of those are gone.

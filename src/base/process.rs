@@ -1,9 +1,10 @@
 //! Runs other programs.
 
 use std::fs::File;
-use std::io::{Read, Seek};
+use std::io::{BufRead, BufReader, Read, Seek};
+use std::ops::ControlFlow;
 use std::path::PathBuf;
-use std::process::{Command, ExitStatus};
+use std::process::{Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
@@ -60,9 +61,7 @@ impl Ended {
     /// Says on one line that it failed, and why in its own words.
     pub fn complaint(&self) -> String {
         const MAX_LINES: usize = 4;
-        let lines = self
-            .errors
-            .lines()
+        let lines = ByteSlice::lines(self.errors.as_slice())
             .map(ByteSlice::trim)
             .filter(|line| !line.is_empty() && !line.starts_with(b"hint:"));
         let said = bstr::join("; ", lines.take(MAX_LINES));
@@ -86,12 +85,7 @@ pub fn output(command: &mut Command, deadline: Option<Instant>) -> Result<Vec<u8
 
 /// Runs `command` to its end, whatever its exit code, and stops it at `deadline`.
 pub fn run(command: &mut Command, deadline: Option<Instant>) -> Result<Ended> {
-    let program = PathBuf::from(command.get_program());
-    let name = program
-        .file_stem()
-        .unwrap_or_default()
-        .display()
-        .to_string();
+    let name = name_of(command);
     // Files, not pipes: an ssh that outlives a stopped git would keep a pipe open, and us waiting.
     let output = tempfile::tempfile()?;
     let errors = tempfile::tempfile()?;
@@ -121,6 +115,58 @@ pub fn run(command: &mut Command, deadline: Option<Instant>) -> Result<Ended> {
         output: read_back(output)?,
         errors: read_back(errors)?,
     })
+}
+
+/// Runs `command`, and gives `visit` each line that it prints, without the ending. The program is
+/// stopped if `visit` breaks off or fails.
+pub fn each_line(
+    command: &mut Command,
+    visit: impl FnMut(&[u8]) -> Result<ControlFlow<()>>,
+) -> Result<ControlFlow<()>> {
+    let name = name_of(command);
+    let errors = tempfile::tempfile()?;
+    command.stdout(Stdio::piped()).stderr(errors.try_clone()?);
+    let mut child = command
+        .spawn()
+        .with_context(|| format!("cannot start {name}"))?;
+    let output = child.stdout.take().context("the program has no output")?;
+    let flow = read_lines(BufReader::new(output), visit);
+    if !matches!(flow, Ok(ControlFlow::Continue(()))) {
+        child.kill()?;
+        child.wait()?;
+        return flow;
+    }
+    let ended = Ended {
+        name,
+        status: child.wait()?,
+        output: Vec::new(),
+        errors: read_back(errors)?,
+    };
+    if !ended.status.success() {
+        bail!(ended.complaint());
+    }
+    flow
+}
+
+fn read_lines(
+    mut input: impl BufRead,
+    mut visit: impl FnMut(&[u8]) -> Result<ControlFlow<()>>,
+) -> Result<ControlFlow<()>> {
+    let mut line = Vec::new();
+    while input.read_until(b'\n', &mut line)? > 0 {
+        if visit(line.strip_suffix(b"\n").unwrap_or(&line))?.is_break() {
+            return Ok(ControlFlow::Break(()));
+        }
+        line.clear();
+    }
+    Ok(ControlFlow::Continue(()))
+}
+
+/// What messages call the program of `command`.
+fn name_of(command: &Command) -> String {
+    let program = PathBuf::from(command.get_program());
+    let stem = program.file_stem().unwrap_or_default();
+    stem.display().to_string()
 }
 
 fn read_back(mut file: File) -> Result<Vec<u8>> {

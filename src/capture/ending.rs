@@ -82,6 +82,9 @@ pub(super) fn end_turn(scene: &mut Scene<'_>, told: &TurnEnd) -> Result<Reached>
         usage: told.usage.or(said.usage()),
         ..End::default()
     };
+    if end.usage == said.usage() {
+        end.cost = said.cost().for_storing();
+    }
     if !turn.is_forgotten {
         let redactor = scene.redactor();
         end.heard = is_read.then(|| Heard::of(&said, rest, &redactor));

@@ -51,6 +51,7 @@ impl Store {
             (self.path("calls"), GRACE),
             (self.path("dirty"), EVIDENCE_KEPT),
             (self.path("journals"), EVIDENCE_KEPT),
+            (self.path("written"), EVIDENCE_KEPT),
             (self.path("awaiting"), EVIDENCE_KEPT),
         ];
         for folder in Shelves::new(Some(self)).folders() {

@@ -17,6 +17,7 @@ use super::store::{Store, digest};
 use super::text;
 use crate::agents::{Place, Said, SessionId};
 use crate::base::{files, json};
+use crate::cost::Cost;
 use crate::dialogue::{CommandEnd, Decision, EarlyEnd, Usage};
 use crate::note::{self, InteractionId};
 use crate::redact::Redactor;
@@ -312,6 +313,9 @@ pub struct End {
     pub(super) reply: Option<String>,
     pub(super) model: Option<String>,
     pub(super) usage: Option<Usage>,
+    /// What the tokens cost, where a transcript has them request by request.
+    #[serde(flatten)]
+    pub(super) cost: Cost,
 }
 
 impl End {

@@ -240,6 +240,7 @@ impl<'a> Replay<'a> {
             turn: subject.id.clone(),
             early: said.early_end,
             usage: said.usage(),
+            cost: said.cost().for_storing(),
             ..End::default()
         };
         if subject.has_text() {

@@ -1,11 +1,12 @@
 //! Tells a turn as a note has it: from its journal, and from its transcript where that lacks
 //! something.
 
-use super::journal::Heard;
+use super::journal::{End, Heard};
 use super::text;
 use super::turn::Turn;
 use crate::agents::{Agent, Place, Said};
 use crate::base::error;
+use crate::cost::Cost;
 use crate::dialogue::{CommandStatus, EarlyEnd, Usage};
 use crate::note::{Command, Interaction};
 use crate::redact::Redactor;
@@ -18,6 +19,7 @@ struct Part {
     reply: Option<String>,
     model: Option<String>,
     usage: Option<Usage>,
+    cost: Cost,
     early: Option<EarlyEnd>,
     heard: Option<Heard>,
 }
@@ -29,6 +31,7 @@ impl Part {
         self.reply = self.reply.take().or_else(|| said.reply(None));
         self.model = self.model.take().or_else(|| said.model.clone());
         self.usage = Usage::sum([self.usage, said.usage()]);
+        self.cost += said.cost();
         self.early = self.early.or(said.early_end);
         let more = Heard::of(said, None, redactor);
         let heard = self.heard.get_or_insert_default();
@@ -64,6 +67,11 @@ impl Turn {
             commands: self.ended_commands(&parts, ended_early),
             tools: (!self.tools.is_empty()).then(|| self.tools.iter().cloned().collect()),
             usage: Usage::sum(parts.iter().map(|part| part.usage)),
+            cost: parts
+                .iter()
+                .map(|part| part.cost)
+                .sum::<Cost>()
+                .for_storing(),
             ..Interaction::default()
         };
         interaction.private = self.prompt.private || text::is_private(&interaction.request());
@@ -98,6 +106,7 @@ impl Turn {
                 reply: end.reply.clone(),
                 model: end.model.clone(),
                 usage: end.usage,
+                cost: self.cost_of(end),
                 early: end.early,
                 heard: end.heard.clone(),
             };
@@ -122,11 +131,23 @@ impl Turn {
             if !was_cut_short {
                 part.reply = None;
                 part.usage = None;
+                part.cost = Cost::default();
                 part.early = None;
             }
             parts.insert(0, part);
         }
         parts
+    }
+
+    /// What the tokens of `end` cost. Where a hook gave only their sum, it has no cost of its own.
+    fn cost_of(&self, end: &End) -> Cost {
+        match end.usage {
+            Some(tokens) if end.cost.dollars.is_none() => {
+                let model = end.model.as_ref().or(self.prompt.model.as_ref());
+                Cost::of_sum(model.map(String::as_str), tokens)
+            }
+            _ => end.cost,
+        }
     }
 
     /// The prompt, and each message that was typed meanwhile and that the model got.

@@ -7,7 +7,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 
 use super::texts::{Stored, Texts};
 use crate::agents::SessionId;
-use crate::attribution::{Key, Owners, Text, Trace};
+use crate::attribution::{Key, Owners, Stretch, Text, Trace};
 use crate::capture::{Edit, Version};
 use crate::note::InteractionId;
 use crate::repo::{Oid, RepoPath};
@@ -316,6 +316,13 @@ pub struct Touch {
     pub time: Timestamp,
 }
 
+impl Touch {
+    /// Whether it is about the file that `edit` changes.
+    pub(super) fn is_on_file_of(&self, edit: &Edit) -> bool {
+        self.path == edit.path && self.worktree == edit.at.worktree
+    }
+}
+
 /// How to tell that a commit holds a [`Touch`].
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -326,6 +333,17 @@ pub enum Proof {
     Left(Version),
     /// It changes the file at all. Which lines the turn wrote is not known.
     Changed,
+    /// It removes these lines, which the turn took out or wrote over. By itself this makes the turn
+    /// no part of a commit.
+    Lines {
+        /// The lines.
+        stretches: Vec<Stretch>,
+        /// The later turns that wrote over what this one put in their place. `None` if a note
+        /// already says that the turn only removed.
+        heirs: Option<Vec<InteractionId>>,
+    },
+    /// It adds these lines, which a note says that a person wrote over the turn's.
+    Rewritten(Stretch),
 }
 
 impl Proof {

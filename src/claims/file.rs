@@ -6,8 +6,9 @@ use super::claim::{self, Author, Claim, Role, Run, State};
 use super::open_turn::{OlderLine, OpenTurn, Removed};
 use super::step::Step;
 use super::texts::Texts;
-use crate::attribution::{Block, Owners, Trace};
+use crate::attribution::{Block, Owners, Stretch, Trace};
 use crate::capture::{Edit, Evidence, Version};
+use crate::note::InteractionId;
 
 /// How many claims a file keeps. One that is rewritten again and again must not pile them up.
 const MAX_CLAIMS: usize = 32;
@@ -32,6 +33,10 @@ pub(super) struct Applied {
     /// By how many lines the turn's writing has grown. It shrinks where a copy turns out to be half
     /// of a move.
     pub written: i64,
+    /// The lines that the edit has removed, and that no turn's claim was on.
+    pub older_lines: Vec<Stretch>,
+    /// The other turns whose waiting lines it has removed.
+    pub overwritten: Vec<InteractionId>,
 }
 
 /// The file's live claims, brought to the two versions of the edit.
@@ -128,11 +133,35 @@ impl<T: Texts> FileEdit<'_, T> {
         if !after.is_empty() {
             claims.push(self.claim(&edit.after, Run::all(&after)));
         }
+        let mut overwritten = Vec::new();
+        for (_, author) in lost.runs() {
+            if author.role == Role::Wrote && author != self.writer {
+                overwritten.push(author.id.clone());
+            }
+        }
         Applied {
             is_first,
             removed,
             written,
+            older_lines: self.older_lines(&before),
+            overwritten,
         }
+    }
+
+    /// The lines that the edit removes, and that a commit may have had.
+    fn older_lines(&self, before: &Owners<&Author>) -> Vec<Stretch> {
+        let is_older = |line: usize| before.get(line).is_none_or(Author::is_mover);
+        let mut blocks = Block::filter(&self.step.trace.gone, |line, _| is_older(line));
+        blocks.retain(|block| block.keys.iter().any(|shape| shape.is_significant()));
+        // Where git has merged something in, a line that is gone may be its doing.
+        if blocks.is_empty() || !self.is_sure() || !self.edit.brought.is_empty() {
+            return Vec::new();
+        }
+        let Some(text) = self.texts.text(&self.edit.before) else {
+            return Vec::new();
+        };
+        let stretches = blocks.iter().map(|block| Stretch::of(&text, block.lines()));
+        stretches.collect()
     }
 
     /// Whether the turn is known to have made the whole edit.

@@ -11,7 +11,7 @@ use super::open_turn::{self, OpenTurn, Removed};
 use super::step::Step;
 use super::texts::Texts;
 use crate::agents::SessionId;
-use crate::attribution::Block;
+use crate::attribution::{Block, Stretch};
 use crate::capture::{Edit, Evidence, Version, digest};
 use crate::note::InteractionId;
 use crate::repo::{Oid, RepoPath};
@@ -130,6 +130,8 @@ impl Waiting {
                 .push_front((start_digest(edit, &edit.before), edit.time));
             self.starts.truncate(MAX_STARTS);
         }
+        self.add_heir(edit, &applied.overwritten);
+        self.add_removal(edit, applied.older_lines, writer);
         let mut written = applied.written;
         for path in turn.files_with_copies(edit, &applied.removed) {
             for claim in files.entry((edit.at.worktree.clone(), path)).or_default() {
@@ -141,6 +143,53 @@ impl Waiting {
             self.open_turns.remove(0);
         }
         written
+    }
+
+    /// Keeps which lines the turn of `edit` has removed, so that a note can say so.
+    fn add_removal(&mut self, edit: &Edit, removed: Vec<Stretch>, writer: &Author) {
+        if removed.is_empty() {
+            return;
+        }
+        // A turn's edits of one file often come in a row, and then share a touch.
+        if let Some(last) = self.touches.last_mut()
+            && last.is_on_file_of(edit)
+            && last.author == *writer
+            && let Proof::Lines { stretches, .. } = &mut last.proof
+        {
+            stretches.extend(removed);
+            return;
+        }
+        self.touches.push(Touch {
+            worktree: edit.at.worktree.clone(),
+            path: edit.path.clone(),
+            author: writer.clone(),
+            proof: Proof::Lines {
+                stretches: removed,
+                heirs: Some(Vec::new()),
+            },
+            time: edit.time,
+        });
+    }
+
+    /// Notes that the turn of `edit` carries on the work of the turns whose lines it has
+    /// `overwritten`, and so of those whose work they carried on.
+    fn add_heir(&mut self, edit: &Edit, overwritten: &[InteractionId]) {
+        if overwritten.is_empty() {
+            return;
+        }
+        for touch in &mut self.touches {
+            if touch.is_on_file_of(edit)
+                && let Proof::Lines {
+                    heirs: Some(heirs), ..
+                } = &mut touch.proof
+                && !heirs.contains(&edit.turn)
+                && overwritten
+                    .iter()
+                    .any(|turn| *turn == touch.author.id || heirs.contains(turn))
+            {
+                heirs.push(edit.turn.clone());
+            }
+        }
     }
 
     fn take_open_turn(&mut self, id: &InteractionId) -> OpenTurn {

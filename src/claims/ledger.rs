@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, ensure};
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -15,6 +15,7 @@ use super::fold::{Event, Growth, Waiting};
 use super::queue::{Journal, Queue};
 use super::step::Step;
 use super::texts::Stored;
+use super::written;
 use crate::agents::SessionId;
 use crate::base::{files, json};
 use crate::capture::{EVIDENCE_KEPT, Edit, GRACE, Needed, Store, Version, log_error};
@@ -141,6 +142,7 @@ impl Ledger {
     /// Writes the ledger, if it has changed.
     pub fn save(&mut self, store: &Store) -> Result<()> {
         self.prune();
+        self.retire_counts(store)?;
         let bytes = serde_json::to_vec(self)?;
         if bytes != self.loaded {
             let file = store.path(FILE);
@@ -167,6 +169,19 @@ impl Ledger {
     /// How far `session` has been used.
     pub fn progress(&mut self, session: &SessionId) -> &mut Progress {
         self.sessions.entry(session.clone()).or_default()
+    }
+
+    /// How many lines each turn of `session` has written, kept or not.
+    pub fn written_by(
+        &self,
+        store: &Store,
+        session: &SessionId,
+    ) -> Result<HashMap<InteractionId, u64>> {
+        let mut counts = written::read(store, session)?;
+        if let Some(progress) = self.sessions.get(session) {
+            counts.extend(progress.written.iter().cloned());
+        }
+        Ok(counts)
     }
 
     /// How far the reflog of `worktree` has been recorded.
@@ -410,8 +425,7 @@ impl Ledger {
         Ok(())
     }
 
-    /// Drops the oldest of too many discarded claims, and the counts of turns that no commit can
-    /// still want.
+    /// Drops the oldest of too many discarded claims.
     fn prune(&mut self) {
         let claims = &mut self.waiting.claims;
         let mut discarded: Vec<usize> = (0..claims.len())
@@ -422,20 +436,29 @@ impl Ledger {
             claims[index].runs.clear();
         }
         claims.retain(|claim| !claim.runs.is_empty());
+    }
 
+    /// Moves out of the ledger the counts of turns that no commit can still want. Only `stats` asks
+    /// for those, and every commit reads the ledger.
+    fn retire_counts(&mut self, store: &Store) -> Result<()> {
         let touching = self.waiting.touches.iter().map(|touch| &touch.author);
-        let authors: Vec<&Author> = claims
+        let authors: Vec<&Author> = self
+            .waiting
+            .claims
             .iter()
             .flat_map(Claim::authors)
             .chain(touching)
             .collect();
         let waiting: HashSet<&InteractionId> = authors.iter().map(|author| &author.id).collect();
-        for progress in self.sessions.values_mut() {
+        for (session, progress) in &mut self.sessions {
             // The latest turn may still be writing.
-            let latest = progress.written.pop();
-            progress.written.retain(|(turn, _)| waiting.contains(turn));
-            progress.written.extend(latest);
+            let earlier = ..progress.written.len().saturating_sub(1);
+            let retired = progress
+                .written
+                .extract_if(earlier, |(turn, _)| !waiting.contains(turn));
+            written::append(store, session, &retired.collect::<Vec<_>>())?;
         }
+        Ok(())
     }
 }
 

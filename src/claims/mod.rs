@@ -18,6 +18,7 @@ mod place;
 mod queue;
 mod step;
 mod texts;
+mod written;
 
 #[cfg(test)]
 mod tests;

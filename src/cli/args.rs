@@ -83,9 +83,7 @@ impl Line {
         let mut words = vec![command.to_owned()];
         let mut lists_agents = false;
         for word in rest {
-            let is_value = words
-                .last()
-                .is_some_and(|last| last.starts_with("--") && takes_any_value(last));
+            let is_value = words.last().is_some_and(|last| takes_any_value(last));
             let is_option = word.starts_with('-') && !is_value;
             let attached = word.split_once('=').filter(|_| word.starts_with("--"));
             match (attached, word.split_at_checked(2)) {
@@ -97,7 +95,8 @@ impl Line {
                 }
                 _ if !is_option => words.push(word.clone()),
                 _ if word == "-h" => words.push("--help".to_owned()),
-                (Some((name, value)), _) | (_, Some((name @ ("-L" | "-n"), value)))
+                (Some((name, value)), _)
+                | (_, Some((name @ ("-L" | "-S" | "-G" | "-n"), value)))
                     if !value.is_empty() || name.len() > 2 =>
                 {
                     words.extend([name.to_owned(), value.to_owned()]);
@@ -127,7 +126,7 @@ impl Line {
 
 /// The options whose value may start with a dash.
 fn takes_any_value(option: &str) -> bool {
-    ["--grep", "--match", "--contents"].contains(&option)
+    ["--grep", "--match", "--contents", "-S", "-G"].contains(&option)
 }
 
 fn escape(arg: &OsString) -> String {
@@ -166,6 +165,11 @@ impl FromStr for TypedPath {
 
 pub(super) fn agent(name: &str) -> Result<&'static dyn Agent, String> {
     agents::find(name).map_err(|usage| usage.0)
+}
+
+/// The name of an agent that we know, as notes spell it.
+pub(super) fn known_agent(name: &str) -> Result<String, String> {
+    Ok(agent(name)?.name().to_owned())
 }
 
 pub(super) fn pattern(text: &str) -> Result<regex::Regex, String> {

@@ -1,29 +1,40 @@
 //! `blame`
 
-use std::ops::RangeInclusive;
+use std::path::Path;
 
 use anyhow::Result;
 use argh::{ArgsInfo, FromArgs};
+use foldhash::HashMap;
+use unicode_width::UnicodeWidthStr;
 
 use super::args::TypedPath;
-use super::blame_why;
-use super::ui::{self, Ui};
-use crate::explain::{Answer, Evidence};
-use crate::repo::Repo;
+use super::lines::{self, Asked, LineRange};
+use super::ui::{self, Label, Ui};
+use super::{blame_why, render};
+use crate::explain::{Answer, Evidence, Span};
+use crate::repo::{Oid, Repo};
 
-/// Show a file with each line's commit, author, agent and prompt.
+/// The most columns that the name of a person or an agent takes from the code.
+const NAME_WIDTH: usize = 10;
+
+/// Show a file with each line's commit and author, and each prompt above its lines.
 #[derive(FromArgs, ArgsInfo)]
 #[argh(subcommand, name = "blame", help_triggers("--help"))]
 pub(super) struct Args {
-    /// the file; with :LINE, this is blame-why
+    /// the file, or FILE:FUNCTION; with :LINE, this is blame-why
     #[argh(positional)]
     path: TypedPath,
     /// show the file in this commit, not the working file
     #[argh(positional)]
     rev: Option<String>,
-    /// only these lines: 12,20 or 12,+5
-    #[argh(option, short = 'L', arg_name = "a,b", from_str_fn(lines))]
-    lines: Option<RangeInclusive<usize>>,
+    /// only these lines: 12,20 or 12,+5, or :FUNCTION
+    #[argh(
+        option,
+        short = 'L',
+        arg_name = "range",
+        from_str_fn(lines::line_range)
+    )]
+    lines: Option<LineRange>,
     /// take the file's text from here; - is standard input
     #[argh(option, arg_name = "file")]
     contents: Option<TypedPath>,
@@ -32,133 +43,111 @@ pub(super) struct Args {
     json: bool,
 }
 
-fn lines(text: &str) -> Result<RangeInclusive<usize>, String> {
-    let (start, end) = text.split_once(',').unwrap_or((text, ""));
-    let parse = || {
-        let start: usize = if start.is_empty() {
-            1
-        } else {
-            start.parse().ok()?
-        };
-        let end = match end.strip_prefix('+') {
-            Some(count) => start.saturating_add(count.parse().ok()?).checked_sub(1)?,
-            None if end.is_empty() => usize::MAX,
-            None => end.parse().ok()?,
-        };
-        (start > 0 && start <= end).then_some(start..=end)
-    };
-    parse().ok_or_else(|| "write lines like 12,20 or 12,+5".to_owned())
-}
-
-pub(super) fn run(
-    Args {
-        mut path,
-        mut rev,
-        lines,
-        contents,
-        json,
-    }: Args,
-) -> Result<()> {
+pub(super) fn run(mut args: Args) -> Result<()> {
     // `git blame REV -- PATH` is a habit too.
-    if let Some(second) =
-        rev.take_if(|second| std::path::Path::new(second).is_file() && !path.0.exists())
+    if let Some(second) = &args.rev
+        && Path::new(second).is_file()
+        && !args.path.0.exists()
     {
-        rev = Some(
-            std::mem::replace(&mut path.0, second.into())
-                .to_string_lossy()
-                .into_owned(),
-        );
+        let first = std::mem::replace(&mut args.path.0, second.into());
+        args.rev = Some(first.to_string_lossy().into_owned());
     }
-    let args = blame_why::Args {
-        target: path,
-        rev,
-        contents,
-        json,
-    };
-    if blame_why::target(&args.target.0)?.lines.is_some() {
-        return blame_why::run(args);
+    let target = lines::target(&args.path.0)?;
+    if target.lines.is_some() {
+        return blame_why::run(blame_why::Args {
+            target: args.path,
+            lines: None,
+            rev: args.rev,
+            contents: args.contents,
+            full: false,
+            json: args.json,
+        });
     }
     let repo = super::open_for_answering()?;
-    let (path, answer) = blame_why::ask(&repo, &args, lines)?;
+    let asked = Asked {
+        target: &target,
+        lines: args.lines,
+        rev: args.rev.as_deref(),
+        contents: args.contents.as_ref().map(|file| file.0.as_path()),
+    };
+    let (path, answer) = lines::answer(&repo, asked)?;
     let mut ui = Ui::paged(&repo);
-    if json {
-        let mut value = blame_why::to_json(&path, &answer);
-        // Here a line's commit is the one that `git blame` names.
-        for range in value["ranges"]
-            .as_array_mut()
-            .into_iter()
-            .flatten()
-            .filter(|range| !range["via"].is_null())
-        {
-            range["commit"] = range["via"].clone();
-        }
-        ui.json(&value)?;
+    if args.json {
+        ui.json(&lines::to_json(&path, &answer, gits_commit))?;
     } else {
         print(&mut ui, &repo, &answer)?;
     }
     ui.finish()
 }
 
+/// The commit that `git blame` names for `span`.
+fn gits_commit(span: &Span) -> Option<Oid> {
+    span.via.or(span.origin.commit)
+}
+
 fn print(ui: &mut Ui, repo: &Repo, answer: &Answer) -> Result<()> {
-    let has_agents = answer
+    let mut people: HashMap<Oid, String> = HashMap::default();
+    for id in answer
+        .commits()
+        .into_iter()
+        .chain(answer.spans.iter().filter_map(|span| span.via))
+    {
+        people.insert(id, repo.commit(id)?.author.name);
+    }
+    let person = |commit: Option<Oid>| commit.and_then(|id| people.get(&id)).map(String::as_str);
+    let names: Vec<(Label, String)> = answer
         .spans
         .iter()
-        .any(|span| !span.origin.interactions.is_empty());
-    let prompt_width = ui.width.map_or(32, |width| (width / 5).clamp(12, 40));
+        .map(|span| name(span, person(gits_commit(span))))
+        .collect();
+    let widest = names.iter().map(|(_, name)| name.width()).max();
+    let name_width = widest.unwrap_or(0).min(NAME_WIDTH);
     let digits = answer.text.len().to_string().len();
-    let mut authors = foldhash::HashMap::default();
-    for span in &answer.spans {
-        let commit = span.via.or(span.origin.commit);
-        let author = authors.entry(commit).or_insert_with(|| {
-            ui::fit(
-                &commit
-                    .and_then(|id| repo.commit(id).ok())
-                    .map_or("uncommitted".to_owned(), |commit| commit.author.name),
-                12,
-            )
-        });
-        let id = commit.map_or("0".repeat(8), |id| id.short());
-        let (agent, prompt) = match (span.origin.evidence, span.origin.interactions.first()) {
-            (Evidence::Line, Some(writer)) => (
-                writer.agent.clone().unwrap_or_default(),
-                writer.shown_prompt(),
-            ),
-            (Evidence::Unsure | Evidence::File, Some(related)) => (
-                format!("{}?", related.agent.as_deref().unwrap_or("agent")),
-                "",
-            ),
-            _ => (String::new(), ""),
-        };
-        let column = |text: &str, width| {
-            if has_agents {
-                ui::fit(text, width) + " "
-            } else {
-                String::new()
-            }
-        };
-        let agent = column(&agent, 8);
-        let mut prompt = column(prompt, prompt_width);
+
+    let mut last_labelled = None;
+    for (span, (label, name)) in answer.spans.iter().zip(&names) {
+        let id = gits_commit(span).map_or_else(|| "0".repeat(8), |id| id.short());
+        let name = format!(" {} ", ui::fit(name, name_width));
+        // A person's line in the middle of a prompt's lines does not need the label twice.
+        if let Some(writer) = span.origin.writer()
+            && last_labelled.replace(&writer.id) != Some(&writer.id)
+        {
+            let asker = writer.author.as_deref().or(person(span.origin.commit));
+            let margin = id.len() + name.width() + digits + 1;
+            print_label(ui, span, asker, margin)?;
+        }
         for line in span.lines.clone() {
             let code = String::from_utf8_lossy(answer.text.line(line));
-            let number = format!("{:digits$} │ ", line + 1);
-            say!(
-                ui,
-                Commit: id,
-                Plain: format!(" {author} "),
-                Agent: agent,
-                Dim: prompt,
-                Dim: number,
-                Plain: code.trim_end_matches(['\r', '\n'])
-            )?;
-            prompt = column(
-                if span.origin.writer().is_some() {
-                    "⋮"
-                } else {
-                    ""
-                },
-                prompt_width,
-            );
+            ui.line(&[
+                (Label::Commit, &id),
+                (*label, &name),
+                (Label::Dim, &format!("{:digits$} │ ", line + 1)),
+                (Label::Plain, &code.trim_end_matches(['\r', '\n'])),
+            ])?;
         }
     }
     Ok(())
+}
+
+/// Who wrote `span`: an agent, an agent and `?` where that is unsure, or the `person` of its
+/// commit.
+fn name(span: &Span, person: Option<&str>) -> (Label, String) {
+    let turn = span.origin.interactions.first();
+    let agent = turn.map(|turn| render::agent(turn.agent.as_deref(), None));
+    match (span.origin.evidence, agent) {
+        (Evidence::Line, Some(agent)) => (Label::Agent, agent),
+        (Evidence::Unsure | Evidence::File, Some(agent)) => (Label::Warning, format!("{agent}?")),
+        _ => (Label::Plain, person.unwrap_or("you").to_owned()),
+    }
+}
+
+/// Prints the reason of `span` on a line of its own, so that it takes no room from the code.
+fn print_label(ui: &mut Ui, span: &Span, asker: Option<&str>, margin: usize) -> Result<()> {
+    let Some(reason) = &span.origin.reason else {
+        return Ok(());
+    };
+    let asker = ui::cut(asker.unwrap_or("you"), margin.saturating_sub(7));
+    let start = format!("{:>margin$}┌ ", format!("{asker} asked "));
+    let room = ui.columns().saturating_sub(margin + 2);
+    say!(ui, Dim: start, Agent: ui::cut(&reason.line(room), room))
 }

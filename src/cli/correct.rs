@@ -7,8 +7,9 @@ use anyhow::{Result, anyhow, ensure};
 use argh::{ArgsInfo, FromArgs};
 
 use super::args::TypedPath;
+use super::lines::{self, Asked};
 use super::ui::{self, Ui};
-use super::{Reported, blame_why, render};
+use super::{Reported, render};
 use crate::base::error::{Usage, hint};
 use crate::capture::Store;
 use crate::explain::{Answer, Evidence, Span};
@@ -57,16 +58,16 @@ impl FromStr for By {
 pub(super) fn run(args: Args) -> Result<()> {
     let repo = Repo::from_environment()?;
     let store = Store::of(&repo);
-    let has_lines = blame_why::target(&args.target.0)?.lines.is_some();
+    let target = lines::target(&args.target.0)?;
     super::record::catch_up(&repo)?;
-    let question = blame_why::Args {
-        target: args.target,
-        rev: args.rev,
+    let asked = Asked {
+        target: &target,
+        lines: None,
+        rev: args.rev.as_deref(),
         contents: None,
-        json: false,
     };
-    let (path, mut answer) = blame_why::ask(&repo, &question, None)?;
-    if !has_lines {
+    let (path, mut answer) = lines::answer(&repo, asked)?;
+    if target.is_whole_file() {
         answer
             .spans
             .retain(|span| span.origin.evidence == Evidence::Unsure);

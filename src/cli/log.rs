@@ -1,19 +1,28 @@
 //! `log`
 
-use crate::note::Note;
-use anyhow::Result;
+use std::path::Path;
+
+use anyhow::{Context, Result, bail, ensure};
 use argh::{ArgsInfo, FromArgs};
 use regex::Regex;
 use serde_json::json;
 
-use super::ui::{self, Ui};
-use super::{args, render};
-use crate::base::error;
+use super::render::{self, count};
+use super::ui::{self, Label, Ui};
+use super::{args, changes};
+use crate::base::error::{self, Usage};
 use crate::base::json::Value;
-use crate::explain::{Filter, Noted, Reader};
-use crate::repo::RFC_3339;
+use crate::explain::{self, Chapter, Filter, Maker, Noted, Part, Reader};
+use crate::note::Note;
+use crate::repo::{RFC_3339, Repo, Side, Sought};
+use crate::talk::Concern;
 
-/// List commits with their agent share.
+/// How many changed lines are shown for each prompt of a story. `--json` has them all.
+const DIFF_LINES: usize = 24;
+/// How many characters of a reply are shown there.
+const REPLY_ROOM: usize = 280;
+
+/// List commits with their agent share, or tell the story of some lines or some text.
 #[derive(FromArgs, ArgsInfo)]
 #[argh(
     subcommand,
@@ -25,11 +34,20 @@ pub(super) struct Args {
     /// how many commits, and which (default: all of HEAD)
     #[argh(positional, arg_name = "n-or-range")]
     revs: Vec<String>,
+    /// each change of these lines, with its prompt: 12,20:FILE or :FUNCTION:FILE
+    #[argh(option, short = 'L', arg_name = "range:file")]
+    lines: Vec<String>,
+    /// the prompts that put this text in or took it out
+    #[argh(option, short = 'S', arg_name = "text")]
+    text: Option<String>,
+    /// the prompts that added or removed a line that matches
+    #[argh(option, short = 'G', arg_name = "regex")]
+    pattern: Option<String>,
     /// at most this many commits
     #[argh(option, short = 'n', arg_name = "n")]
     max_count: Option<usize>,
     /// only commits that this agent had a part in
-    #[argh(option, arg_name = "name")]
+    #[argh(option, arg_name = "name", from_str_fn(args::known_agent))]
     agent: Option<String>,
     /// only commits since this date
     #[argh(option, arg_name = "date", from_str_fn(args::date))]
@@ -44,13 +62,8 @@ pub(super) struct Args {
 
 pub(super) fn run(mut args: Args, paths: Vec<String>) -> Result<()> {
     let repo = super::open_for_answering()?;
-    // Seven digits are more likely the start of a commit's id.
-    let count = args
-        .revs
-        .first()
-        .filter(|word| word.len() < 7)
-        .and_then(|word| word.parse().ok());
-    args.revs.drain(..usize::from(count.is_some()));
+    let sought = sought(&repo, &args, &paths)?;
+    let count = take_count(&mut args.revs);
     let filter = Filter {
         agent: args.agent,
         since: args.since,
@@ -62,17 +75,70 @@ pub(super) fn run(mut args: Args, paths: Vec<String>) -> Result<()> {
     let reader = Reader::open(&repo)?;
     let mut ui = Ui::paged(&repo);
     let mut rows = Vec::new();
-    reader.each(&revisions, &filter, |noted| {
-        if !args.json {
-            return print(&mut ui, &noted);
-        }
-        rows.push(to_json(&noted));
-        Ok(())
-    })?;
+    let mut is_first = true;
+    match &sought {
+        None => reader.each(&revisions, &filter, |noted| {
+            if !args.json {
+                return print_row(&mut ui, &noted);
+            }
+            rows.push(to_json(&noted));
+            Ok(())
+        })?,
+        Some(sought) => explain::evolution(&reader, sought, &revisions, &filter, |chapter| {
+            if !args.json {
+                return print_chapter(&mut ui, &chapter, std::mem::take(&mut is_first));
+            }
+            let mut row = to_json(&chapter.noted);
+            row["changes"] = chapter.parts.iter().map(changes::to_json).collect();
+            rows.push(row);
+            Ok(())
+        })?,
+    }
     if args.json {
         ui.json(&json!({"commits": rows}))?;
+    } else if sought.is_some() && is_first {
+        ui::complain("hint", "no commit here changes that");
     }
     ui.finish()
+}
+
+/// Takes the number from `log 5`. Seven digits are more likely the start of a commit's id.
+fn take_count(revs: &mut Vec<String>) -> Option<usize> {
+    let word = revs.first().filter(|word| word.len() < 7)?;
+    let count = word.parse().ok()?;
+    revs.remove(0);
+    Some(count)
+}
+
+/// What `-L`, `-S` or `-G` asks for, if one is given.
+fn sought(repo: &Repo, args: &Args, paths: &[String]) -> Result<Option<Sought>> {
+    let sought = match (&args.lines[..], &args.text, &args.pattern) {
+        ([], None, None) => return Ok(None),
+        ([], Some(text), None) if !text.is_empty() => Sought::Text(text.clone()),
+        ([], None, Some(pattern)) if !pattern.is_empty() => Sought::Pattern(pattern.clone()),
+        ([], Some(_), None) | ([], None, Some(_)) => {
+            bail!(Usage("-S and -G need something to look for".into()))
+        }
+        (ranges, None, None) => {
+            ensure!(
+                paths.is_empty(),
+                Usage("-L names its own file: leave out the paths after `--`".into())
+            );
+            let ranges = ranges.iter().map(|range| from_root(repo, range));
+            Sought::Lines(ranges.collect::<Result<_>>()?)
+        }
+        _ => bail!(Usage("give only one of -L, -S and -G".into())),
+    };
+    Ok(Some(sought))
+}
+
+/// `RANGE:FILE`, with the file's path counted from the root.
+fn from_root(repo: &Repo, typed: &str) -> Result<String> {
+    let (range, file) = typed
+        .rsplit_once(':')
+        .filter(|(range, file)| !range.is_empty() && !file.is_empty())
+        .with_context(|| Usage("write -L like 12,20:FILE or :FUNCTION:FILE".into()))?;
+    Ok(format!("{range}:{}", repo.locate(Path::new(file))?))
 }
 
 fn to_json(noted: &Noted) -> Value {
@@ -96,40 +162,87 @@ fn unsure_lines(note: &Note) -> u64 {
     note.attribution.lines.map_or(0, |lines| lines.unsure)
 }
 
-fn print(ui: &mut Ui, noted: &Noted) -> Result<()> {
+fn print_row(ui: &mut Ui, noted: &Noted) -> Result<()> {
+    /// The columns of the id before a subject, and of the figures after it.
     const AROUND: usize = 9 + 34;
     let id = noted.commit.id.short();
-    let subject = noted.commit.subject();
-    let width = ui
-        .width
-        .map_or(72, |width| width.saturating_sub(AROUND).clamp(16, 72));
-    let fitted = ui::fit(&subject, width);
-    match &noted.note {
-        Ok(None) => say!(ui, Commit: id, Plain: format!(" {}", fitted.trim_end())),
+    let width = ui.columns().saturating_sub(AROUND).clamp(16, 72);
+    let subject = ui::fit(&noted.commit.subject(), width);
+    let note = match &noted.note {
+        Ok(Some(note)) => note,
+        Ok(None) => return say!(ui, Commit: id, Plain: format!(" {}", subject.trim_end())),
         Err(error) => {
-            say!(ui, Commit: id, Plain: format!(" {fitted} "), Warning: error::causes(error))
+            return say!(ui, Commit: id, Plain: format!(" {subject} "), Warning: error::causes(error));
         }
-        Ok(Some(note)) => {
-            let share = note.ratio().map_or(" ".repeat(10), |ratio| {
-                format!("{} {ratio:3}%", render::bar(ratio, 5))
-            });
-            let prompts = format!(
-                " {:11}",
-                format!(
-                    "{:>2} {}",
-                    note.interactions.len(),
-                    if note.interactions.len() == 1 {
-                        "prompt"
-                    } else {
-                        "prompts"
-                    }
-                )
-            );
-            let mut agent = format!(" {}", note.agent.as_deref().unwrap_or_default());
-            if unsure_lines(note) > 0 {
-                agent += &format!(", {} unsure", render::count(unsure_lines(note), "line"));
-            }
-            say!(ui, Commit: id, Plain: format!(" {fitted} "), Agent: share, Plain: prompts, Dim: agent.trim_end())
-        }
+    };
+    let share = match note.ratio() {
+        Some(ratio) => format!("{} {ratio:3}%", render::bar(ratio, 5)),
+        None => " ".repeat(10),
+    };
+    let prompts = match note.interactions.len() {
+        1 => "  1 prompt  ".to_owned(),
+        many => format!(" {many:>2} prompts "),
+    };
+    let mut agent = format!(" {}", note.agent.as_deref().unwrap_or_default());
+    if unsure_lines(note) > 0 {
+        agent += &format!(", {} unsure", count(unsure_lines(note), "line"));
     }
+    say!(ui, Commit: id, Plain: format!(" {subject} "), Agent: share, Plain: prompts, Dim: agent.trim_end())
+}
+
+fn print_chapter(ui: &mut Ui, chapter: &Chapter, is_first: bool) -> Result<()> {
+    if !is_first {
+        say!(ui)?;
+    }
+    render::commit_line(ui, "", &chapter.noted.commit)?;
+    if let Err(error) = &chapter.noted.note {
+        say!(ui, Warning: format!("  {}", error::causes(error)))?;
+    }
+    for (index, part) in chapter.parts.iter().enumerate() {
+        if index > 0 {
+            say!(ui)?;
+        }
+        print_maker(ui, part)?;
+        changes::print(ui, &part.files, "", DIFF_LINES)?;
+    }
+    // Git may take long to find the next.
+    ui.flush()
+}
+
+/// Says who made `part`, and why.
+fn print_maker(ui: &mut Ui, part: &Part) -> Result<()> {
+    let verb = match (part.count(Side::Removed), part.count(Side::Added)) {
+        (0, _) => "Added",
+        (_, 0) => "Removed",
+        _ => "Changed",
+    };
+    let (Some(turn), Some(reason)) = (&part.turn, &part.reason) else {
+        return match part.maker {
+            Maker::Person => say!(ui, Dim: format!("  {verb} by a person")),
+            _ => say!(ui, Dim: format!("  {verb} with no prompt on record")),
+        };
+    };
+    let (before, after) = match part.maker {
+        Maker::Moved => ("  Formatted or moved by ".to_owned(), ""),
+        Maker::Unsure => (
+            format!("  Unsure: {} while ", verb.to_lowercase()),
+            " ran a command",
+        ),
+        Maker::Related => (
+            format!("  {verb}, perhaps by "),
+            ", which worked on the file",
+        ),
+        _ => (format!("  {verb} by "), ""),
+    };
+    let person = turn
+        .author
+        .as_ref()
+        .map(|person| format!(", asked by {person}"));
+    say!(ui, Plain: before, Agent: render::agent_of(turn), Plain: after, Dim: person.unwrap_or_default())?;
+    ui.block((Label::Agent, "  > "), Label::Strong, &reason.to_string())?;
+    if let Some(reply) = &turn.response {
+        let passage = Concern::of(&part.text()).passage(reply, REPLY_ROOM);
+        ui.block((Label::Plain, "    "), Label::Dim, &passage)?;
+    }
+    Ok(())
 }

@@ -7,7 +7,7 @@ use serde_json::json;
 use super::Reported;
 use super::args::TypedPath;
 use super::ui::{Label, Ui};
-use crate::base::words::{count, one_line};
+use crate::base::words::count;
 use crate::base::{files, platform};
 use crate::explain::Reader;
 use crate::logbook::{self, Draft, Finding, Level, Listed, Outcome, RULES, Scope, Source};
@@ -194,9 +194,14 @@ fn material(repo: &Repo, range: &str) -> Result<Vec<String>> {
             .readable()
             .map(|note| publisher.filter(repo, noted.commit.id, note.clone()))
             .transpose()?;
-        let turns = shared.into_iter().flat_map(|note| note.interactions);
-        let prompts = turns.filter(|turn| turn.is_primary() && !turn.prompt.is_empty());
-        lines.extend(prompts.map(|turn| format!("    asked: {}", one_line(&turn.prompt, 300))));
+        let Some(note) = shared else {
+            continue;
+        };
+        for turn in &note.interactions {
+            if turn.is_primary() && !turn.prompt.is_empty() {
+                lines.push(format!("    asked: {}", note.reason(turn).line(300)));
+            }
+        }
     }
     Ok(lines)
 }

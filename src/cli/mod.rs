@@ -9,6 +9,7 @@ mod args;
 mod blame;
 mod blame_why;
 mod carry;
+mod changes;
 mod completions;
 mod correct;
 #[cfg(feature = "full")]
@@ -24,6 +25,7 @@ mod import;
 mod init;
 #[cfg(feature = "full")]
 mod large;
+mod lines;
 mod log;
 mod logbook;
 mod man;
@@ -37,13 +39,16 @@ mod push_notes;
 mod recall;
 mod record;
 mod render;
+mod review;
 mod session;
 mod show;
+mod show_range;
 mod stats;
 mod status;
 #[cfg(feature = "full")]
 mod statusline;
 mod sync;
+mod table;
 #[cfg(feature = "full")]
 mod usage;
 #[cfg(feature = "full")]

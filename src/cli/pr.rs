@@ -3,13 +3,17 @@
 use anyhow::{Context, Result, anyhow, bail};
 use argh::{ArgsInfo, FromArgs};
 
-use super::progress;
 use super::ui::{self, Ui};
+use super::{progress, review};
 use crate::base::error::{Usage, hint};
 use crate::report::{self, Detail, Forge, Output, Report, Span};
 use crate::sync::Publisher;
+use crate::talk::Concern;
 
-/// Report on a branch as Markdown, or post that to its pull request.
+/// How many characters of each reply a compact report shows on a terminal.
+const REPLY_ROOM: usize = 300;
+
+/// Report on a branch: as text on a terminal, as Markdown in a pipe, or on its pull request.
 #[derive(FromArgs, ArgsInfo)]
 #[argh(subcommand, name = "pr", help_triggers("--help"))]
 pub(super) struct Args {
@@ -47,8 +51,9 @@ pub(super) fn run(args: Args) -> Result<()> {
         Publisher::preview(&repo)?
     };
     let report = Report::new(&repo, span, &publisher)?;
-    let mut ui = Ui::new(Some(&repo));
-    report.warnings.iter().for_each(ui::warn);
+    for warning in &report.warnings {
+        ui::warn(warning);
+    }
     if repo.is_ancestor(span.head, span.base) {
         let cause = format!("the base, {}, has all of these commits", span.base.short());
         let next = "switch to the branch, or name another base: `git agentnote pr BASE`";
@@ -57,6 +62,10 @@ pub(super) fn run(args: Args) -> Result<()> {
         }
         ui::complain("hint", &format!("{cause}; {next}"));
     }
+    let mut ui = match args.update {
+        Some(_) => Ui::new(Some(&repo)),
+        None => Ui::paged(&repo),
+    };
     if let Some(number) = args.update {
         let forge = Forge::of(&repo)?;
         let output = args.output.unwrap_or(Output::Description);
@@ -70,6 +79,8 @@ pub(super) fn run(args: Args) -> Result<()> {
     }
     if args.json {
         ui.json(&report.to_json())?;
+    } else if args.update.is_none() && ui.width.is_some() {
+        print_text(&mut ui, &report, args.prompt_detail)?;
     } else if args.update.is_none() {
         let forge = Forge::of(&repo).ok();
         let text = report.to_markdown(
@@ -82,4 +93,26 @@ pub(super) fn run(args: Args) -> Result<()> {
         }
     }
     ui.finish()
+}
+
+fn print_text(ui: &mut Ui, report: &Report, detail: Detail) -> Result<()> {
+    let commits = report.commits();
+    if commits.is_empty() {
+        return Ok(());
+    }
+    review::print_summary(ui, &report.review, &commits, report.lines(), report.cost)?;
+    for (number, prompt) in (1..).zip(&report.review.prompts) {
+        let turn = &prompt.turn;
+        let mut reply = turn.response.clone();
+        if detail == Detail::Compact {
+            let concern = Concern::of(&format!(
+                "{}\n{}",
+                turn.prompt,
+                turn.files_touched.join("\n")
+            ));
+            reply = reply.map(|whole| concern.passage(&whole, REPLY_ROOM));
+        }
+        review::print_prompt(ui, number, prompt, reply)?;
+    }
+    Ok(())
 }

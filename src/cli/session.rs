@@ -10,7 +10,10 @@ use super::ui::{self, Ui};
 use crate::agents;
 use crate::base::error::hint;
 use crate::base::json::Value;
-use crate::explain::{self, Reader, Session};
+use crate::explain::{self, Prices, Reader, Session};
+
+/// How many lines of each prompt and reply are shown.
+const TEXT_LINES: usize = 8;
 
 /// List the sessions, or show one with its commits and prompts.
 #[derive(FromArgs, ArgsInfo)]
@@ -26,61 +29,60 @@ pub(super) struct Args {
 
 pub(super) fn run(args: Args) -> Result<()> {
     let repo = super::open_for_answering()?;
+    let prices = Prices::of(Some(&repo));
     let prefix = args.id.as_deref().unwrap_or_default();
     let sessions = progress::during("Reading notes", || {
         explain::sessions(&Reader::open(&repo)?, prefix)
     })?;
-    let chosen = match (&args.id, &sessions[..]) {
-        (None, _) => None,
-        (_, [only]) => Some(only),
-        (Some(id), found) => {
-            let exact = found.iter().find(|session| session.id == *id);
-            let missing = || {
-                anyhow!(
-                    "{} sessions start with `{id}`",
-                    if found.is_empty() {
-                        "no".into()
-                    } else {
-                        found.len().to_string()
-                    }
-                )
-            };
-            Some(
-                exact
-                    .ok_or_else(missing)
-                    .context(hint("`git agentnote session` lists them"))?,
-            )
-        }
+    let chosen = match &args.id {
+        Some(id) => Some(choose(&sessions, id)?),
+        None => None,
     };
     let mut ui = Ui::paged(&repo);
     match chosen {
         Some(session) if args.json => {
-            let mut whole = summary(session);
+            let mut whole = summary(session, &prices)?;
             whole["interactions"] = json!(session.interactions);
             ui.json(&whole)?;
         }
-        Some(session) => print(&mut ui, session)?,
+        Some(session) => print(&mut ui, session, &prices)?,
         None if args.json => {
-            ui.json(&json!({"sessions": sessions.iter().map(summary).collect::<Vec<_>>()}))?;
+            let summaries = sessions.iter().map(|session| summary(session, &prices));
+            ui.json(&json!({"sessions": summaries.collect::<Result<Vec<_>>>()?}))?;
         }
         None if sessions.is_empty() => say!(ui, Plain: "No session has been recorded.")?,
-        None => list(&mut ui, &sessions)?,
+        None => list(&mut ui, &sessions, &prices)?,
     }
     ui.finish()
 }
 
+/// The one that is meant, of the `sessions` whose ids start with `typed`.
+fn choose<'a>(sessions: &'a [Session], typed: &str) -> Result<&'a Session> {
+    if let [only] = sessions {
+        return Ok(only);
+    }
+    if let Some(exact) = sessions.iter().find(|session| session.id == typed) {
+        return Ok(exact);
+    }
+    let error = match sessions.len() {
+        0 => anyhow!("no sessions start with `{typed}`"),
+        many => anyhow!("{many} sessions start with `{typed}`"),
+    };
+    Err(error).context(hint("`git agentnote session` lists them"))
+}
+
+/// The command that takes the session up again, if its agent has one.
 fn resume(session: &Session) -> Option<String> {
-    let command = agents::find(session.agent()?)
-        .ok()?
-        .habits()
-        .resume_command?;
+    let agent = agents::find(session.agent()?).ok()?;
+    let command = agent.habits().resume_command?;
     // Anyone can write a note, and only a plain id is safe in a command.
     let id = agents::SessionId::try_from(session.id.clone()).ok()?;
     Some(format!("{command}{id}"))
 }
 
-fn summary(session: &Session) -> Value {
-    json!({
+fn summary(session: &Session, prices: &Prices) -> Result<Value> {
+    let cost = prices.of_turns(&session.interactions)?;
+    Ok(json!({
         "session_id": session.id,
         "agent": session.agent(),
         "model": session.model(),
@@ -88,69 +90,52 @@ fn summary(session: &Session) -> Value {
         "commits": session.commits.iter().map(|commit| commit.id).collect::<Vec<_>>(),
         "prompts": session.interactions.len(),
         "usage": session.usage(),
+        "cost": cost.dollars,
+        "unpriced_tokens": cost.unpriced_tokens,
         "resume": resume(session),
-    })
+    }))
 }
 
-fn list(ui: &mut Ui, sessions: &[Session]) -> Result<()> {
-    // Some agents' ids start with the time, so they may need more than eight characters to differ.
-    let start = |session: &Session, length| session.id.chars().take(length).collect::<String>();
-    let differ = |&length: &usize| {
-        sessions
-            .iter()
-            .map(|session| start(session, length))
-            .collect::<foldhash::HashSet<_>>()
-            .len()
-            == sessions.len()
-    };
-    let length = (8..40).find(differ).unwrap_or(40);
+fn list(ui: &mut Ui, sessions: &[Session], prices: &Prices) -> Result<()> {
+    /// The columns of all that stands between a session's id and its first prompt.
+    const MIDDLE: usize = 61;
+    let length = render::telling_length(sessions.iter().map(|session| session.id.as_str()));
+    let room = ui.columns().saturating_sub(length + MIDDLE).clamp(12, 60);
     for session in sessions {
-        let when = format!(
-            " {} ",
-            session.last_active().map(render::local).unwrap_or_default()
-        );
-        let counts = format!(
-            " {:>10} {:>11}  ",
-            count(session.commits.len(), "commit"),
-            count(session.interactions.len(), "prompt")
-        );
-        let width = ui
-            .width
-            .map_or(60, |width| width.saturating_sub(length + 52).max(12));
-        let first = ui::cut(
-            session
-                .interactions
-                .first()
-                .map_or("", |one| one.shown_prompt()),
-            width,
-        );
-        let id = ui::fit(&start(session, length), length);
+        let id = ui::fit(&render::start_of(&session.id, length), length);
+        let when = session.last_active().map(render::local).unwrap_or_default();
         let agent = ui::fit(session.agent().unwrap_or_default(), 8);
-        say!(ui, Commit: id, Dim: when, Agent: agent, Dim: counts, Plain: first)?;
+        let counts = format!(
+            " {:>10} {:>11} {:>8}  ",
+            count(session.commits.len(), "commit"),
+            count(session.interactions.len(), "prompt"),
+            prices.of_turns(&session.interactions)?.cell()
+        );
+        let first = session.interactions.first();
+        let title = ui::cut(first.map_or("", |turn| turn.shown_prompt()), room);
+        say!(ui, Commit: id, Dim: format!(" {when} "), Agent: agent, Dim: counts, Plain: title)?;
     }
     Ok(())
 }
 
-fn print(ui: &mut Ui, session: &Session) -> Result<()> {
+fn print(ui: &mut Ui, session: &Session, prices: &Prices) -> Result<()> {
     say!(ui, Dim: "Session  ", Plain: session.id)?;
     say!(ui, Dim: "Agent    ", Agent: render::agent(session.agent(), session.model()))?;
-    session
-        .usage()
-        .map(|usage| say!(ui, Dim: "Tokens   ", Plain: render::tokens(usage)))
-        .transpose()?;
-    resume(session)
-        .map(|command| say!(ui, Dim: "Resume   ", Plain: command))
-        .transpose()?;
-    (!session.commits.is_empty())
-        .then(|| say!(ui))
-        .transpose()?;
+    let cost = prices.of_turns(&session.interactions)?;
+    render::spending(ui, "Session  ".len(), session.usage(), cost)?;
+    if let Some(command) = resume(session) {
+        say!(ui, Dim: "Resume   ", Plain: command)?;
+    }
+    if !session.commits.is_empty() {
+        say!(ui)?;
+    }
     for commit in &session.commits {
         render::commit_line(ui, "", commit)?;
     }
     for interaction in &session.interactions {
         say!(ui)?;
         say!(ui, Dim: format!("id {}", interaction.id))?;
-        render::exchange(ui, "", interaction, 8)?;
+        render::exchange(ui, "", interaction, TEXT_LINES)?;
     }
     Ok(())
 }

@@ -5,23 +5,24 @@ use argh::{ArgsInfo, FromArgs};
 use serde_json::json;
 use unicode_width::UnicodeWidthStr;
 
+use super::changes;
 use super::render::{self, count};
 use super::ui::{self, Ui};
 use crate::base::error::hint;
 use crate::dialogue::CommandEnd;
 use crate::dialogue::Usage;
-use crate::explain::{self, Excerpt, Reader};
+use crate::explain::{self, Part, Prices, Reader};
 use crate::note::Interaction;
 use crate::note::{File, LineCounts, Method, Note};
 
-/// Show a commit's note: who wrote it, and the conversation.
+/// Show a commit's note, or read a range of commits as its prompts.
 #[derive(FromArgs, ArgsInfo)]
 #[argh(subcommand, name = "show", help_triggers("--help"))]
 pub(super) struct Args {
-    /// the commit (default: HEAD)
+    /// the commit (default: HEAD), or a range such as main..topic
     #[argh(positional)]
     rev: Option<String>,
-    /// put each prompt above the lines that it wrote
+    /// put each prompt above the lines that it wrote and removed
     #[argh(switch)]
     diff: bool,
     /// print JSON
@@ -31,15 +32,28 @@ pub(super) struct Args {
 
 pub(super) fn run(args: Args) -> Result<()> {
     let repo = super::open_for_answering()?;
-    let commit = repo.commit(repo.parse_commit(args.rev.as_deref().unwrap_or("HEAD"))?)?;
+    let revisions = repo.parse_revisions(&[args.rev.as_deref().unwrap_or("HEAD")])?;
+    let commit = match (&revisions.tips[..], &revisions.hidden[..]) {
+        (&[only], []) => repo.commit(only)?,
+        _ => return super::show_range::run(&repo, &revisions, args.diff, args.json),
+    };
     let raw = format!(
         "`git notes --ref=agentnote show {}` prints it as it is",
         commit.id.short()
     );
     let note = Reader::open(&repo)?.note(commit.id).context(hint(raw))?;
+    let mut parts = Vec::new();
+    if args.diff {
+        let diff = repo.commit_diff(&commit)?;
+        parts = explain::parts(commit.id, note.as_ref(), diff, |_| true);
+    }
     let mut ui = Ui::paged(&repo);
     if args.json {
-        ui.json(&json!({"commit": commit.id, "note": note}))?;
+        let mut value = json!({"commit": commit.id, "note": note});
+        if args.diff {
+            value["changes"] = parts.iter().map(changes::to_json).collect();
+        }
+        ui.json(&value)?;
         return ui.finish();
     }
     render::commit_line(&mut ui, "", &commit)?;
@@ -48,18 +62,14 @@ pub(super) fn run(args: Args) -> Result<()> {
         say!(ui, Plain: "This commit has no note: no agent's work in it was recorded.")?;
         return ui.finish();
     };
-    print_summary(&mut ui, &note)?;
+    print_summary(&mut ui, &note, &Prices::of(Some(&repo)))?;
     print_files(&mut ui, &note.files)?;
-    let excerpts = if args.diff {
-        explain::excerpts(&repo, &commit, Some(&note))?
-    } else {
-        Vec::new()
-    };
-    print_conversation(&mut ui, &note, &excerpts)?;
+    print_conversation(&mut ui, &note, &parts)?;
     ui.finish()
 }
 
-fn print_summary(ui: &mut Ui, note: &Note) -> Result<()> {
+fn print_summary(ui: &mut Ui, note: &Note, prices: &Prices) -> Result<()> {
+    const NAMES: usize = "Session  ".len();
     say!(ui, Dim: "Agent    ", Agent: render::agent(note.agent.as_deref(), note.model.as_deref()))?;
     say!(ui, Dim: "Session  ", Plain: note.session_id)?;
     let of = match note.attribution.lines {
@@ -71,25 +81,10 @@ fn print_summary(ui: &mut Ui, note: &Note) -> Result<()> {
             format!("{by_ai} of {}", count(counted.len(), "file"))
         }
     };
-    match note.ratio() {
-        Some(ratio) => say!(
-            ui,
-            Dim: "Share    ",
-            Agent: render::bar(ratio, 20),
-            Strong: format!(" {ratio}%"),
-            Plain: format!("  {of}")
-        )?,
-        None => say!(ui, Dim: "Share    ", Plain: of)?,
-    }
-    let usage = Usage::sum(
-        note.interactions
-            .iter()
-            .map(|interaction| interaction.usage),
-    );
-    usage.map_or(
-        Ok(()),
-        |usage| say!(ui, Dim: "Tokens   ", Plain: render::tokens(usage)),
-    )
+    render::share(ui, NAMES, note.ratio(), &of)?;
+    let turns = note.whole_interactions();
+    let tokens = Usage::sum(turns.iter().map(|turn| turn.usage));
+    render::spending(ui, NAMES, tokens, prices.of_turns(&turns)?)
 }
 
 fn print_files(ui: &mut Ui, files: &[File]) -> Result<()> {
@@ -102,11 +97,6 @@ fn print_files(ui: &mut Ui, files: &[File]) -> Result<()> {
         .unwrap_or(0);
     for file in files {
         let who = authors(file);
-        let lines = |sign, number: Option<u64>| {
-            number
-                .map(|number| format!(" {:>5}", format!("{sign}{number}")))
-                .unwrap_or_default()
-        };
         let left_out = match (file.generated, file.ai_ratio_excluded) {
             (true, _) => "  generated",
             (_, true) => "  not counted",
@@ -118,16 +108,19 @@ fn print_files(ui: &mut Ui, files: &[File]) -> Result<()> {
         } else {
             ui::fit(&file.path, width.max(file.path.width()))
         };
-        say!(
-            ui,
-            Plain: format!("  {path}"),
-            Added: lines('+', file.added),
-            Removed: lines('-', file.deleted),
-            Agent: who,
-            Dim: left_out
-        )?;
+        let added = signed('+', file.added);
+        let removed = signed('-', file.deleted);
+        say!(ui, Plain: format!("  {path}"), Added: added, Removed: removed, Agent: who, Dim: left_out)?;
     }
     Ok(())
+}
+
+/// A number of lines after its `sign`, in a column.
+fn signed(sign: char, lines: Option<u64>) -> String {
+    match lines {
+        Some(lines) => format!(" {:>5}", format!("{sign}{lines}")),
+        None => String::new(),
+    }
 }
 
 /// What is not a person's in `file`.
@@ -148,56 +141,45 @@ fn authors(file: &File) -> String {
     text
 }
 
-fn print_conversation(ui: &mut Ui, note: &Note, excerpts: &[Excerpt]) -> Result<()> {
-    for (number, interaction) in (1..).zip(&note.interactions) {
-        let mut about = Vec::new();
-        if interaction.session_id.is_some() || interaction.model.is_some() {
-            let whole = note.spelled_out(interaction);
-            about.push(render::agent(
-                whole.agent.as_deref(),
-                whole.model.as_deref(),
-            ));
-        }
-        about.extend(
-            interaction
-                .session_id
-                .as_ref()
-                .map(|session| format!("session {session}")),
-        );
-        match &interaction.files_touched[..] {
-            [] => {}
-            files @ [_, _, _, _, ..] => {
-                about.push(format!("edited {}", count(files.len(), "file")));
-            }
-            files => about.push(format!("edited {}", files.join(", "))),
-        }
-        about.extend(
-            (!interaction.id.as_str().is_empty()).then(|| format!("id {}", interaction.id)),
-        );
+fn print_conversation(ui: &mut Ui, note: &Note, parts: &[Part]) -> Result<()> {
+    let mut left: Vec<&Part> = parts.iter().collect();
+    for (number, turn) in (1..).zip(&note.interactions) {
         say!(ui)?;
-        say!(
-            ui,
-            Commit: format!("Prompt {number}"),
-            Dim: about.iter().map(|part| format!("  {part}")).collect::<String>()
-        )?;
-        render::exchange(ui, "", interaction, usize::MAX)?;
-        print_commands(ui, note, interaction)?;
-        print_excerpts(
-            ui,
-            excerpts
-                .iter()
-                .filter(|excerpt| excerpt.interaction.as_ref() == Some(&interaction.id)),
-        )?;
+        say!(ui, Commit: format!("Prompt {number}"), Dim: about(note, turn))?;
+        render::exchange(ui, "", turn, usize::MAX)?;
+        print_commands(ui, note, turn)?;
+        for part in left.extract_if(.., |part| part.is_of(turn)) {
+            changes::print_whole(ui, part, "")?;
+        }
     }
-    let mut rest = excerpts
-        .iter()
-        .filter(|excerpt| excerpt.interaction.is_none())
-        .peekable();
-    if rest.peek().is_some() {
+    if !left.is_empty() {
         say!(ui)?;
         say!(ui, Commit: "No prompt")?;
     }
-    print_excerpts(ui, rest)
+    for part in left {
+        changes::print_whole(ui, part, "")?;
+    }
+    Ok(())
+}
+
+/// What the heading of `turn` says after its number. What the whole note shares is left out.
+fn about(note: &Note, turn: &Interaction) -> String {
+    let mut about = String::new();
+    if turn.session_id.is_some() || turn.model.is_some() {
+        about += &format!("  {}", render::agent_of(&note.spelled_out(turn)));
+    }
+    if let Some(session) = &turn.session_id {
+        about += &format!("  session {session}");
+    }
+    match turn.files_touched.len() {
+        0 => {}
+        1..=3 => about += &format!("  edited {}", turn.files_touched.join(", ")),
+        many => about += &format!("  edited {}", count(many, "file")),
+    }
+    if !turn.id.is_empty() {
+        about += &format!("  id {}", turn.id);
+    }
+    about
 }
 
 fn print_commands(ui: &mut Ui, note: &Note, turn: &Interaction) -> Result<()> {
@@ -215,27 +197,6 @@ fn print_commands(ui: &mut Ui, note: &Note, turn: &Interaction) -> Result<()> {
             format!("  ({})", about.join("; "))
         };
         say!(ui, Dim: "$ ", Plain: command.shown(), Dim: about)?;
-    }
-    Ok(())
-}
-
-fn print_excerpts<'a>(ui: &mut Ui, excerpts: impl Iterator<Item = &'a Excerpt>) -> Result<()> {
-    let mut last = None;
-    for excerpt in excerpts {
-        if last.replace(&excerpt.path) == Some(&excerpt.path) {
-            say!(ui, Dim: "      ⋮")?;
-        } else {
-            say!(ui)?;
-            say!(ui, Strong: format!("  {}", excerpt.path))?;
-        }
-        for line in &excerpt.lines {
-            match line.number {
-                Some(number) => {
-                    say!(ui, Dim: format!("{number:7} "), Added: format!("+{}", line.text))?;
-                }
-                None => say!(ui, Removed: format!("{:7} -{}", "", line.text))?,
-            }
-        }
     }
     Ok(())
 }

@@ -2,24 +2,29 @@
 
 use anyhow::Result;
 use argh::{ArgsInfo, FromArgs};
-use unicode_width::UnicodeWidthStr;
+use serde_json::json;
 
 use super::progress;
 use super::render::{self, count, grouped};
-use super::ui::{self, Ui};
-use crate::explain::{self, By, Reader, Row, Stats};
+use super::table::Table;
+use super::ui::{self, Label, Ui};
+use crate::cost::Cost;
+use crate::explain::{self, By, Reader, Row, Stats, Uncommitted};
 
-/// Add up agents' lines and tokens, from the first commit with a note on.
+/// The width of the names in the summary.
+const NAMES: usize = 11;
+
+/// Add up agents' lines, tokens and dollars, from the first commit with a note on.
 #[derive(FromArgs, ArgsInfo)]
 #[argh(subcommand, name = "stats", help_triggers("--help"))]
 pub(super) struct Args {
     /// the commits (default: all of HEAD)
     #[argh(positional, arg_name = "range")]
     revs: Vec<String>,
-    /// a row for each agent, model, author, path or month
+    /// a row for each agent, model, author, path, month or prompt
     #[argh(option, arg_name = "key")]
     by: Option<By>,
-    /// also count the agents' lines that are still in the tree
+    /// also count the agents' lines that are still in the tree, as --by prompt does
     #[argh(switch)]
     surviving: bool,
     /// print JSON
@@ -30,102 +35,172 @@ pub(super) struct Args {
 pub(super) fn run(args: Args) -> Result<()> {
     let repo = super::open_for_answering()?;
     let revisions = repo.parse_revisions(&args.revs)?;
+    let reader = Reader::open(&repo)?;
+    let is_by_prompt = args.by == Some(By::Prompt);
     let (stats, warnings) = progress::during("Counting", || {
-        explain::stats(
-            &Reader::open(&repo)?,
-            &revisions,
-            args.by.as_slice(),
-            args.surviving,
-        )
+        let surviving = args.surviving || is_by_prompt;
+        explain::stats(&reader, &revisions, args.by.as_slice(), surviving)
     })?;
-    warnings.iter().for_each(ui::warn);
+    for warning in &warnings {
+        ui::warn(warning);
+    }
+    let mut uncommitted = Vec::new();
+    if is_by_prompt {
+        uncommitted = explain::uncommitted_turns(&reader, &revisions)?;
+    }
+
     let mut ui = Ui::paged(&repo);
-    match stats.noted_commits {
-        _ if args.json => ui.json(&stats)?,
-        0 => say!(ui, Plain: "No commit here has a note.")?,
-        _ => print(&mut ui, &stats)?,
+    if args.json {
+        let mut value = json!(stats);
+        if is_by_prompt {
+            value["uncommitted"] = json!(uncommitted);
+        }
+        ui.json(&value)?;
+        return ui.finish();
+    }
+    if stats.noted_commits == 0 {
+        say!(ui, Plain: "No commit here has a note.")?;
+    } else {
+        print_summary(&mut ui, &stats)?;
+    }
+    if !stats.rows.is_empty() {
+        say!(ui)?;
+        let table = if is_by_prompt {
+            prompts_table(&stats.rows)
+        } else {
+            rows_table(&stats.rows, args.surviving)
+        };
+        table.print(&mut ui)?;
+    }
+    if !uncommitted.is_empty() {
+        say!(ui)?;
+        uncommitted_table(&uncommitted).print(&mut ui)?;
     }
     ui.finish()
 }
 
-fn print(ui: &mut Ui, stats: &Stats) -> Result<()> {
+fn print_summary(ui: &mut Ui, stats: &Stats) -> Result<()> {
     let total = &stats.total;
-    say!(
+    let all = grouped(total.commits);
+    let noted = grouped(stats.noted_commits);
+    print_line(
         ui,
-        Dim: "Commits    ",
-        Plain: format!("{} since the first note, {} with one", grouped(total.commits), grouped(stats.noted_commits))
+        "Commits",
+        &format!("{all} since the first note, {noted} with one"),
     )?;
-    let of = total.lines().describe();
-    match total.ai_ratio {
-        Some(ratio) => {
-            say!(ui, Dim: "Share      ", Agent: render::bar(ratio, 20), Strong: format!(" {ratio}%  "), Plain: of)?;
-        }
-        None => say!(ui, Dim: "Share      ", Plain: of)?,
-    }
+    render::share(ui, NAMES, total.ai_ratio, &total.lines().describe())?;
     if stats.unnoted_commits > 0 {
-        say!(ui, Dim: format!("{:11}with {} that no note covers, as people's", "", count(stats.unnoted_commits, "commit")))?;
+        let commits = count(stats.unnoted_commits, "commit");
+        say!(ui, Dim: format!("{:NAMES$}with {commits} that no note covers, as people's", ""))?;
     }
     if stats.uncounted_commits > 0 {
-        say!(ui, Dim: format!("{:11}without {} whose notes count no lines", "", count(stats.uncounted_commits, "commit")))?;
+        let commits = count(stats.uncounted_commits, "commit");
+        say!(ui, Dim: format!("{:NAMES$}without {commits} whose notes count no lines", ""))?;
     }
-    let accepted = total.accepted_ratio.map(|ratio| {
-        format!(
-            "{ratio}% of the {} that agents wrote",
-            count(total.written, "line")
-        )
-    });
-    let surviving = total.surviving.map(|lines| {
-        format!(
-            "{} of {}",
-            grouped(lines),
-            count(total.ai_added, "agent line")
-        )
-    });
-    for (name, text) in [
-        ("Accepted", accepted),
-        ("Surviving", surviving),
-        ("Tokens", total.usage.map(render::tokens)),
-    ] {
-        text.map(|text| say!(ui, Dim: format!("{name:11}"), Plain: text))
-            .transpose()?;
+    if let Some(ratio) = total.accepted_ratio {
+        let written = count(total.written, "line");
+        print_line(
+            ui,
+            "Accepted",
+            &format!("{ratio}% of the {written} that agents wrote"),
+        )?;
     }
-    if stats.rows.is_empty() {
-        return Ok(());
+    if let Some(lines) = total.surviving {
+        let added = count(total.ai_added, "agent line");
+        print_line(ui, "Surviving", &format!("{} of {added}", grouped(lines)))?;
     }
-
-    let width = stats
-        .rows
-        .iter()
-        .map(|row| row.key.width())
-        .max()
-        .unwrap_or(0)
-        .min(32);
-    let columns = if total.surviving.is_some() { 6 } else { 5 };
-    let line = |key: &str, cells: [String; 6]| {
-        ui::fit(key, width)
-            + &cells[..columns]
-                .iter()
-                .map(|cell| format!(" {cell:>11}"))
-                .collect::<String>()
-    };
-    say!(ui)?;
-    say!(ui, Dim: line("", ["commits", "agent lines", "share", "accepted", "tokens", "surviving"].map(str::to_owned)))?;
-    stats
-        .rows
-        .iter()
-        .try_for_each(|row| say!(ui, Plain: line(&row.key, cells(row))))
+    render::spending(ui, NAMES, total.usage, total.cost())
 }
 
-fn cells(row: &Row) -> [String; 6] {
-    let percent = |ratio: Option<u32>| ratio.map(|ratio| format!("{ratio}%"));
-    let tokens = row.usage.map(|usage| grouped(usage.total()));
-    let cells = [
-        Some(grouped(row.commits)),
-        Some(grouped(row.ai_added)),
-        percent(row.ai_ratio),
-        percent(row.accepted_ratio),
-        tokens,
-        row.surviving.map(grouped),
+fn print_line(ui: &mut Ui, name: &str, text: &str) -> Result<()> {
+    say!(ui, Dim: format!("{name:NAMES$}"), Plain: text)
+}
+
+fn rows_table(rows: &[Row], has_surviving: bool) -> Table {
+    let mut headings = vec![
+        "",
+        "commits",
+        "agent lines",
+        "share",
+        "accepted",
+        "tokens",
+        "cost",
     ];
-    cells.map(|cell| cell.unwrap_or_else(|| "-".to_owned()))
+    if has_surviving {
+        headings.push("surviving");
+    }
+    let mut table = Table::new(&headings);
+    for row in rows {
+        let mut cells = vec![
+            row.key.clone(),
+            grouped(row.commits),
+            grouped(row.ai_added),
+            percent(row.ai_ratio),
+            percent(row.accepted_ratio),
+            number(row.usage.map(|usage| usage.total())),
+            row.cost().cell(),
+        ];
+        if has_surviving {
+            cells.push(number(row.surviving));
+        }
+        table.push(Label::Plain, cells);
+    }
+    table
+}
+
+fn prompts_table(rows: &[Row]) -> Table {
+    let mut table = Table::new(&["Prompt", "wrote", "committed", "surviving", "cost"]);
+    for row in rows {
+        // A note that does not count what a turn wrote still has what was committed.
+        let is_counted = row.written > 0 || row.committed == 0;
+        let cells = vec![
+            row.title.clone().unwrap_or_default(),
+            number(is_counted.then_some(row.written)),
+            grouped(row.committed),
+            number(row.surviving),
+            row.cost().cell(),
+        ];
+        table.push(Label::Plain, cells);
+    }
+    table
+}
+
+fn uncommitted_table(turns: &[Uncommitted]) -> Table {
+    let heading = "Your prompts that reached no commit (never shared)";
+    let mut table = Table::new(&[heading, "wrote", "still waiting", "cost"]);
+    let mut written = 0;
+    let mut waiting = 0;
+    let mut sum = Cost::default();
+    for turn in turns {
+        let cost = Cost {
+            dollars: turn.cost,
+            unpriced_tokens: turn.unpriced_tokens,
+        };
+        written += turn.written;
+        waiting += turn.waiting;
+        sum += cost;
+        let cells = [
+            turn.title.clone(),
+            grouped(turn.written),
+            grouped(turn.waiting),
+            cost.cell(),
+        ];
+        table.push(Label::Plain, cells.into());
+    }
+    let total = [
+        "Total".to_owned(),
+        grouped(written),
+        grouped(waiting),
+        sum.cell(),
+    ];
+    table.push(Label::Strong, total.into());
+    table
+}
+
+fn percent(ratio: Option<u32>) -> String {
+    ratio.map_or_else(|| "-".to_owned(), |ratio| format!("{ratio}%"))
+}
+
+fn number(count: Option<u64>) -> String {
+    count.map_or_else(|| "-".to_owned(), grouped)
 }

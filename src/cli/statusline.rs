@@ -11,6 +11,7 @@ use super::ui::Ui;
 use crate::agents::{self, Agent};
 use crate::base::json::{self, Value};
 use crate::base::words::{harmless, rounded};
+use crate::explain::Prices;
 use crate::repo::Repo;
 use crate::watch::{self, Board, By, State, View};
 
@@ -70,8 +71,9 @@ pub(super) fn run(args: Args) -> Result<()> {
         .start_of_day()?
         .timestamp()
         .as_second();
-    let tokens = watch::usage(repo.as_ref(), By::Day, Some(midnight))?
+    let tokens = watch::usage_in_transcripts(&Prices::of(repo.as_ref()), By::Day, Some(midnight))?
         .total
+        .tokens
         .total();
     let mut views = board.views();
     let counts = |views: &[&View]| {

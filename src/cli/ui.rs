@@ -118,6 +118,12 @@ impl Ui {
         ui
     }
 
+    /// The columns that a table or a label may take. In a pipe there is room for more than most
+    /// terminals have.
+    pub(super) fn columns(&self) -> usize {
+        self.width.unwrap_or(160)
+    }
+
     pub(super) fn line(&mut self, parts: &[(Label, &dyn Display)]) -> Result<()> {
         for (label, text) in parts {
             let style = if self.colour {

@@ -1,7 +1,5 @@
 //! Lists commits with their notes.
 
-use std::ops::ControlFlow;
-
 use anyhow::{Context, Result};
 use regex::Regex;
 
@@ -44,22 +42,31 @@ pub struct Filter {
 }
 
 impl Filter {
-    fn keeps(&self, note: Option<&Note>) -> bool {
-        let interactions = || note.into_iter().flat_map(|note| &note.interactions);
-        let mut agents = interactions()
-            .map(|one| &one.agent)
-            .chain(note.map(|note| &note.agent))
-            .flatten();
-        let mut texts = interactions()
-            .flat_map(|one| [Some(one.request()), one.response.as_ref().map(Into::into)])
-            .flatten();
-        self.agent
-            .as_ref()
-            .is_none_or(|wanted| agents.any(|agent| agent.eq_ignore_ascii_case(wanted)))
-            && self
-                .pattern
-                .as_ref()
-                .is_none_or(|pattern| texts.any(|text| pattern.is_match(&text)))
+    /// Whether `commit` is from before the date. A listing ends there, as git's does.
+    pub(super) fn is_too_old(&self, commit: &Commit) -> bool {
+        self.since
+            .is_some_and(|since| commit.committer.seconds < since)
+    }
+
+    /// Whether a commit with this `note` has the agent and the text that are asked for.
+    pub(super) fn keeps(&self, note: Option<&Note>) -> bool {
+        let Some(note) = note else {
+            return self.agent.is_none() && self.pattern.is_none();
+        };
+        if let Some(wanted) = &self.agent {
+            let of_turns = note.interactions.iter().map(|turn| &turn.agent);
+            let mut agents = of_turns.chain([&note.agent]).flatten();
+            if !agents.any(|agent| agent.eq_ignore_ascii_case(wanted)) {
+                return false;
+            }
+        }
+        let Some(pattern) = &self.pattern else {
+            return true;
+        };
+        note.interactions.iter().any(|turn| {
+            let reply = turn.response.as_deref();
+            pattern.is_match(&turn.request()) || reply.is_some_and(|text| pattern.is_match(text))
+        })
     }
 }
 
@@ -193,40 +200,35 @@ impl<'a> Reader<'a> {
         filter: &Filter,
         mut visit: impl FnMut(Noted) -> Result<()>,
     ) -> Result<()> {
-        let mut touches = (!filter.paths.is_empty())
-            .then(|| self.repo.path_filter(&filter.paths))
-            .transpose()?;
+        let mut changes_paths = None;
+        if !filter.paths.is_empty() {
+            changes_paths = Some(self.repo.path_filter(&filter.paths)?);
+        }
         let mut walk = self.repo.walk(revisions)?;
         let mut left = filter.limit.unwrap_or(usize::MAX);
-        let mut step = || -> Result<ControlFlow<()>> {
-            let batch = walk
-                .by_ref()
-                .take(BATCH.min(left.max(8)))
-                .collect::<Result<Vec<_>>>()?;
-            for noted in self.read(&batch)? {
-                if left == 0
-                    || filter
-                        .since
-                        .is_some_and(|since| noted.commit.committer.seconds < since)
-                {
-                    return Ok(ControlFlow::Break(()));
-                }
-                if filter.keeps(noted.readable())
-                    && touches
-                        .as_mut()
-                        .map_or(Ok(true), |touches| touches(&noted.commit))?
-                {
-                    left -= 1;
-                    visit(noted)?;
-                }
+        while left > 0 {
+            // Some commits may be filtered out, so a few more are read than are wanted.
+            let batch = walk.by_ref().take(BATCH.min(left.max(8)));
+            let batch = batch.collect::<Result<Vec<_>>>()?;
+            if batch.is_empty() {
+                break;
             }
-            Ok(if batch.is_empty() || left == 0 {
-                ControlFlow::Break(())
-            } else {
-                ControlFlow::Continue(())
-            })
-        };
-        while step()?.is_continue() {}
+            for noted in self.read(&batch)? {
+                if left == 0 || filter.is_too_old(&noted.commit) {
+                    return Ok(());
+                }
+                if !filter.keeps(noted.readable()) {
+                    continue;
+                }
+                if let Some(changes_paths) = &mut changes_paths
+                    && !changes_paths(&noted.commit)?
+                {
+                    continue;
+                }
+                left -= 1;
+                visit(noted)?;
+            }
+        }
         Ok(())
     }
 }

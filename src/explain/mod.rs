@@ -2,7 +2,10 @@
 //! it.
 
 mod answer;
+mod checks;
 mod commits;
+mod cost;
+mod evolution;
 mod export;
 mod git_ai;
 mod hunks;
@@ -13,17 +16,22 @@ mod share;
 mod stats;
 mod target;
 mod uncommitted;
+mod waste;
 mod why;
 
 pub use answer::{Answer, Span};
+pub use checks::{Finding, Place, Review, ReviewedPrompt};
 pub use commits::{Filter, Noted, Reader};
+pub use cost::Prices;
+pub use evolution::{Chapter, evolution};
 pub use export::{CSV_COLUMNS, agent_trace, csv_rows};
 pub use git_ai::examine_foreign_note;
-pub use hunks::{Excerpt, excerpts};
+pub use hunks::{Maker, Part, parts};
 pub use origin::{Evidence, FileOrigins, Origin};
 pub use sessions::{Session, sessions};
 pub use share::Share;
 pub use stats::{By, Row, Stats, stats};
 pub use target::Target;
 pub use uncommitted::{Waiting, waiting};
-pub use why::{Question, Subject, why};
+pub use waste::{Uncommitted, uncommitted_turns};
+pub use why::{Question, Subject, named_lines, why};

@@ -5,8 +5,11 @@ use std::rc::Rc;
 use foldhash::HashMap;
 use serde::Serialize;
 
-use crate::note::{Carried, Command, File, Interaction, InteractionId, Note, Range, span_at};
+use crate::note::{
+    Carried, Command, File, Interaction, InteractionId, Note, Range, Reason, span_at,
+};
 use crate::repo::{Oid, RepoPath};
+use crate::talk::has_no_subject;
 
 /// How strong an answer is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -35,16 +38,29 @@ pub struct Origin {
     /// person's lines. For unsure lines, the turn that was running. With weaker evidence, the turns
     /// that are related.
     pub interactions: Vec<Interaction>,
+    /// Why the first of `interactions` did its work.
+    pub reason: Option<Reason>,
+    /// The talk of the writer's session between its last edits and the commit.
+    pub later_talk: Vec<Interaction>,
     /// For unsure lines, the id of the command that was running.
     command_id: Option<String>,
 }
 
 impl Origin {
     fn new(commit: Option<Oid>, evidence: Evidence, interactions: Vec<Interaction>) -> Self {
+        // The talk is oldest first.
+        let talk = match interactions.split_first() {
+            Some((_, talk)) if evidence == Evidence::Line => talk,
+            _ => &[],
+        };
         Origin {
             commit,
             evidence,
+            reason: interactions
+                .first()
+                .map(|turn| turn.reason(talk.iter().rev())),
             interactions,
+            later_talk: Vec::new(),
             command_id: None,
         }
     }
@@ -149,6 +165,48 @@ impl<'a> FileOrigins<'a> {
         self.of_kind(kind)
     }
 
+    /// Whether a person is known to have written `line`.
+    pub(super) fn is_persons(&self, line: usize) -> bool {
+        let kind = self.named_kind(line);
+        kind.unwrap_or_else(|| self.unnamed_kind(line)) == Kind::Person
+    }
+
+    /// The turn that only formatted or moved `line`, if one is known to have.
+    pub(super) fn mover(&mut self, line: usize) -> Option<Rc<Origin>> {
+        let turn = self.carried(line)?.interaction.as_ref()?;
+        Some(self.of_kind(Kind::Agent(turn)))
+    }
+
+    /// The turn that removed `line` of the parent's file, if one is known to have.
+    pub(super) fn remover(&mut self, line: usize) -> Option<Rc<Origin>> {
+        let removal = span_at(self.file?.removals(), line)?;
+        Some(self.of_kind(Kind::Agent(&removal.interaction)))
+    }
+
+    /// Whether the note says which turns removed lines from the file. Older notes do not.
+    pub(super) fn has_removals(&self) -> bool {
+        self.file.is_some_and(|file| file.removed.is_some())
+    }
+
+    /// For a note that does not say so, the turn that most likely removed lines: the only one that
+    /// changed the file and has no line in it, or else any that worked on it.
+    pub(super) fn likely_remover(&mut self) -> Option<Rc<Origin>> {
+        let file = self.file.filter(|file| file.by_ai)?;
+        if file.ranges.is_none() {
+            return Some(self.of_kind(Kind::Related));
+        }
+        let turns = self.note?.interactions.iter();
+        let workers: Vec<&Interaction> = turns
+            .filter(|turn| turn.files_touched.contains(&self.path))
+            .collect();
+        let mut lineless = workers.clone();
+        lineless.retain(|turn| !file.has_lines_of(&turn.id));
+        match (&lineless[..], &workers[..]) {
+            (&[only], _) | (_, &[only]) => Some(self.of_kind(Kind::Agent(&only.id))),
+            _ => None,
+        }
+    }
+
     /// What the note says of `line` as an older one that was formatted or moved.
     pub fn carried(&self, line: usize) -> Option<&'a Carried> {
         span_at(&self.file?.carried, line)
@@ -209,7 +267,11 @@ impl<'a> FileOrigins<'a> {
         };
         match kind {
             Kind::Agent(id) => match writer_and_talk(note, id) {
-                Some(turns) => Origin::agent(commit, turns),
+                Some(turns) => Origin {
+                    reason: turns.first().map(|writer| note.reason(writer)),
+                    later_talk: later_talk(note, id),
+                    ..Origin::agent(commit, turns)
+                },
                 None => Origin::unknown(commit),
             },
             Kind::Unsure(id, command) => {
@@ -241,6 +303,25 @@ pub(super) fn writer_and_talk(note: &Note, id: &InteractionId) -> Option<Vec<Int
         turns.insert(1, note.spelled_out(earlier));
     }
     Some(turns)
+}
+
+/// The talk that follows the turn with this `id` in its session, unless that leads to more edits.
+/// "Commit it" is left out.
+fn later_talk(note: &Note, id: &InteractionId) -> Vec<Interaction> {
+    let mut from_writer = note.interactions.iter().skip_while(|turn| turn.id != *id);
+    let Some(writer) = from_writer.next() else {
+        return Vec::new();
+    };
+    let mut talk = Vec::new();
+    for turn in from_writer.filter(|turn| turn.session_id == writer.session_id) {
+        if turn.is_primary() {
+            return Vec::new();
+        }
+        if !turn.prompt.is_empty() && !has_no_subject(&turn.prompt) {
+            talk.push(note.spelled_out(turn));
+        }
+    }
+    talk
 }
 
 /// The turns of `note` that are the most closely tied to `path`.

@@ -231,6 +231,7 @@ impl<'a> Search<'a> {
             && let Some(whole) = uncommitted::whole_turn(self.reader.repo, turn)
         {
             let mut origin = Origin::clone(&origin);
+            origin.reason = Some(whole.reason([]));
             origin.interactions = vec![whole];
             return Rc::new(origin);
         }

@@ -9,8 +9,10 @@ use foldhash::HashMap;
 use serde::Serialize;
 
 use super::commits::{Filter, Noted, Reader};
+use super::cost::Prices;
 use super::share::Share;
 use super::why::{Question, Subject, why};
+use crate::cost::Cost;
 use crate::dialogue::Usage;
 use crate::note::{
     Attribution, Exclusions, Interaction, InteractionId, LineCounts, Method, Note, Spanned,
@@ -36,6 +38,8 @@ pub enum By {
     Month,
     /// The days, likewise.
     Day,
+    /// Turns.
+    Prompt,
 }
 
 impl FromStr for By {
@@ -48,7 +52,8 @@ impl FromStr for By {
             "author" => Ok(By::Author),
             "path" => Ok(By::Path),
             "month" => Ok(By::Month),
-            _ => Err("it must be agent, model, author, path or month"),
+            "prompt" => Ok(By::Prompt),
+            _ => Err("it must be agent, model, author, path, month or prompt"),
         }
     }
 }
@@ -62,6 +67,9 @@ pub struct Row {
     /// What the row is about. The total has no key.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub key: String,
+    /// In a row of a turn, why it did its work.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub title: Option<String>,
     /// The commits that count towards it.
     pub commits: u64,
     /// Lines written by agents or by people. In a row of an agent or a model, that is the total's
@@ -77,12 +85,19 @@ pub struct Row {
     pub ai_ratio: Option<u32>,
     /// Lines that agents wrote, kept or not, where notes say so. Rows of paths have none.
     pub written: u64,
+    /// Lines of agents that were committed, also in files that no share counts. Rows of paths have
+    /// none.
+    pub committed: u64,
     /// The share of `written` that was committed, in percent.
     pub accepted_ratio: Option<u32>,
     /// Agents' lines that the last commit still has, if that was asked.
     pub surviving: Option<u64>,
     /// Tokens, each turn's once. Rows of paths have none.
     pub usage: Option<Usage>,
+    /// What they cost, in dollars.
+    cost: Option<f64>,
+    /// Those of them that have no price.
+    unpriced_tokens: u64,
     #[serde(skip)]
     accepted: u64,
     #[serde(skip)]
@@ -90,6 +105,32 @@ pub struct Row {
 }
 
 impl Row {
+    /// Dates keep their order, and other rows go by size. For a turn that is all that it wrote,
+    /// since the rows are there to show what came of that.
+    fn order(&self) -> impl Ord {
+        let size = match self.by {
+            Some(By::Month | By::Day) => 0,
+            Some(By::Prompt) => self.written.max(self.committed),
+            _ => self.ai_added,
+        };
+        (self.by, std::cmp::Reverse(size), &self.title)
+    }
+
+    /// What its tokens cost.
+    pub fn cost(&self) -> Cost {
+        Cost {
+            dollars: self.cost,
+            unpriced_tokens: self.unpriced_tokens,
+        }
+    }
+
+    fn add_spending(&mut self, tokens: Option<Usage>, mut cost: Cost) {
+        self.usage = Usage::sum([self.usage, tokens]);
+        cost += self.cost();
+        self.cost = cost.dollars;
+        self.unpriced_tokens = cost.unpriced_tokens;
+    }
+
     /// Its added lines.
     pub fn lines(&self) -> LineCounts {
         LineCounts {
@@ -130,6 +171,7 @@ pub fn stats(
     let exclusions = Exclusions::of(repo)?;
     let mut tally = Tally {
         by: by.to_vec(),
+        prices: Prices::of(Some(repo)),
         stats: Stats::default(),
         rows: BTreeMap::new(),
         turns: HashMap::default(),
@@ -151,7 +193,7 @@ pub fn stats(
                         &commit,
                         &note,
                         &Share::of(repo, &exclusions, &commit, Some(&note))?,
-                    );
+                    )?;
                     before_oldest = Some(commit.parents.first().copied());
                     if surviving {
                         noted.insert(commit.id, commit);
@@ -214,12 +256,14 @@ impl<'a> Part<'a> {
             By::Path => self.path?.split_inclusive('/').next()?.to_owned(),
             By::Month => self.commit.author.format("%Y-%m"),
             By::Day => self.commit.author.format("%Y-%m-%d"),
+            By::Prompt => self.turn.filter(|turn| !turn.id.is_empty())?.id.to_string(),
         })
     }
 }
 
 struct Tally {
     by: Vec<By>,
+    prices: Prices,
     stats: Stats,
     rows: BTreeMap<(By, String), Row>,
     /// What has been counted of each turn. A turn may be in several notes.
@@ -279,7 +323,7 @@ impl Tally {
         }
     }
 
-    fn add_noted(&mut self, commit: &Commit, note: &Note, share: &Share) {
+    fn add_noted(&mut self, commit: &Commit, note: &Note, share: &Share) -> Result<()> {
         self.add_share(commit, share);
         self.stats.noted_commits += 1;
         if note.attribution.method == Method::File {
@@ -315,12 +359,17 @@ impl Tally {
             }
         }
         for turn in &turns {
-            self.add_turn(commit, turn, accepted.get(&turn.id).copied().unwrap_or(0));
+            self.add_turn(commit, turn, accepted.get(&turn.id).copied().unwrap_or(0))?;
+            if let Some(row) = self.rows.get_mut(&(By::Prompt, turn.id.to_string())) {
+                row.title = Some(note.reason(turn).to_string());
+            }
         }
+        Ok(())
     }
 
     /// Adds what is new of `turn`, of whose lines `commit` has `accepted`.
-    fn add_turn(&mut self, commit: &Commit, turn: &Interaction, accepted: u64) {
+    fn add_turn(&mut self, commit: &Commit, turn: &Interaction, accepted: u64) -> Result<()> {
+        let cost = self.prices.of_turn(turn)?;
         let known = self.turns.get(&turn.id).copied().unwrap_or_default();
         let written = bounded(turn.written.unwrap_or(0)).max(known.written);
         self.turns.insert(
@@ -337,14 +386,16 @@ impl Tally {
             },
             |row| {
                 row.written += written - known.written;
+                row.committed += accepted;
                 if written > 0 {
                     row.accepted += accepted;
                 }
                 if !known.has_usage {
-                    row.usage = Usage::sum([row.usage, turn.usage]);
+                    row.add_spending(turn.usage, cost);
                 }
             },
         );
+        Ok(())
     }
 
     /// Only files that differ from `base` can hold lines of the commits after it, so only those are
@@ -395,17 +446,7 @@ impl Tally {
             row.ai_ratio = row.lines().ratio();
             row.accepted_ratio = Attribution::percent(row.accepted, row.written);
         }
-        // Dates keep their order, and other rows go by size.
-        let size = |row: &Row| {
-            if matches!(row.by, Some(By::Month | By::Day)) {
-                0
-            } else {
-                row.ai_added
-            }
-        };
-        self.stats
-            .rows
-            .sort_by_key(|row| (row.by, std::cmp::Reverse(size(row))));
+        self.stats.rows.sort_by(|a, b| a.order().cmp(&b.order()));
         self.stats
     }
 }

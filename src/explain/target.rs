@@ -1,12 +1,14 @@
 //! The lines that a user asks about, in any of the ways that tools write them.
 
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 
+use super::why::{Subject, named_lines};
 use crate::base::error::Usage;
 use crate::base::platform::path_of_url;
+use crate::repo::{Repo, RepoPath};
 
 /// A file, and perhaps some of its lines.
 #[derive(Debug, PartialEq, Eq)]
@@ -15,103 +17,134 @@ pub struct Target {
     pub path: PathBuf,
     /// The lines, from 1.
     pub lines: Option<RangeInclusive<usize>>,
+    /// The name of a function, in place of lines.
+    pub function: Option<String>,
     /// Whether this is a forge's URL. Then `path` counts from the root, and starts with the name of
     /// a revision.
     pub is_forge_url: bool,
 }
 
 impl Target {
-    /// Parses `path`, `path:12`, `path:12-20`, `path:12:5`, `path#L12-L20`, `@path`, or a forge's,
-    /// file or editor URL.
+    /// Parses `path`, `path:12`, `path:12-20`, `path:12:5`, `path:function`, `path#L12-L20`,
+    /// `@path`, or a forge's, file or editor URL.
     ///
     /// A name for which `exists` holds is taken as it is, however much it looks like one of those.
     pub fn parse(typed: &Path, exists: impl Fn(&Path) -> bool) -> Result<Self> {
+        let mut target = Target {
+            path: typed.to_owned(),
+            lines: None,
+            function: None,
+            is_forge_url: false,
+        };
         if exists(typed) {
-            return Ok(Target {
-                path: typed.to_owned(),
-                lines: None,
-                is_forge_url: false,
-            });
+            return Ok(target);
         }
         let whole = typed.to_string_lossy();
-        let (place, lines) = split_lines(&whole);
+        let (mut place, lines) = split_lines(&whole);
         if let Some(lines) = &lines {
             ensure!(
                 *lines.start() > 0 && !lines.is_empty(),
                 Usage("lines count from 1, and a range runs forwards".into())
             );
         }
-        let decode = |text: &str| {
-            let path = text.split(['?', '#']).next().unwrap_or(text);
-            percent_encoding::percent_decode_str(path)
-                .decode_utf8_lossy()
-                .into_owned()
-        };
-        let (path, is_forge_url) = match place.split_once("://") {
+        target.lines = lines;
+        match place.split_once("://") {
             Some(("http" | "https", rest)) => {
-                let file = ["/blob/", "/blame/"]
-                    .iter()
-                    .find_map(|view| rest.split_once(view));
-                (
-                    decode(
-                        file.ok_or_else(|| {
-                            Usage("this URL shows no file: it has no `/blob/`".into())
-                        })?
-                        .1,
-                    )
-                    .into(),
-                    true,
-                )
+                let (_, file) = rest
+                    .split_once("/blob/")
+                    .or_else(|| rest.split_once("/blame/"))
+                    .ok_or_else(|| Usage("this URL shows no file: it has no `/blob/`".into()))?;
+                target.path = decoded_path(file).into();
+                target.is_forge_url = true;
             }
             // `file:///a`, `file://localhost/a`, `vscode://file/a`.
-            Some((_, rest)) => (
-                path_of_url(&decode(rest.find('/').map_or(rest, |slash| &rest[slash..]))),
-                false,
-            ),
-            None => {
-                let path = without_suffix(typed, whole.len() - place.len());
-                (
-                    place
-                        .strip_prefix('@')
-                        .filter(|_| !exists(&path))
-                        .map_or(path, PathBuf::from),
-                    false,
-                )
+            Some((_, rest)) => {
+                let path = rest.find('/').map_or(rest, |slash| &rest[slash..]);
+                target.path = path_of_url(&decoded_path(path));
             }
-        };
-        Ok(Target {
-            path,
-            lines,
-            is_forge_url,
-        })
+            None => {
+                if target.lines.is_none()
+                    && let Some((file, function)) = split_function(place)
+                {
+                    target.function = Some(function.to_owned());
+                    place = file;
+                }
+                target.path = without_suffix(typed, whole.len() - place.len());
+                if let Some(mentioned) = place.strip_prefix('@')
+                    && !exists(&target.path)
+                {
+                    target.path = mentioned.into();
+                }
+            }
+        }
+        Ok(target)
     }
+
+    /// Whether it names no part of its file.
+    pub fn is_whole_file(&self) -> bool {
+        self.lines.is_none() && self.function.is_none()
+    }
+
+    /// The lines that it names, from 0, in the `subject` version of its file, which is at `path`.
+    pub fn lines_in(
+        &self,
+        repo: &Repo,
+        path: &RepoPath,
+        subject: &Subject,
+    ) -> Result<Option<Range<usize>>> {
+        match (&self.lines, &self.function) {
+            (Some(lines), _) => Ok(Some(lines.start().saturating_sub(1)..*lines.end())),
+            (None, Some(name)) => named_lines(repo, path, subject, &format!(":{name}")).map(Some),
+            (None, None) => Ok(None),
+        }
+    }
+}
+
+/// The path of a URL, without its query and its fragment.
+fn decoded_path(text: &str) -> String {
+    let path = text.split(['?', '#']).next().unwrap_or(text);
+    let decoded = percent_encoding::percent_decode_str(path);
+    decoded.decode_utf8_lossy().into_owned()
+}
+
+/// Splits `path:function`. `C:notes` is a path on a drive.
+fn split_function(text: &str) -> Option<(&str, &str)> {
+    let (file, name) = text.rsplit_once(':')?;
+    let is_name = name.starts_with(|first: char| !first.is_numeric())
+        && name
+            .chars()
+            .all(|one| one.is_alphanumeric() || "_$".contains(one));
+    (is_name && file.len() > 1).then_some((file, name))
 }
 
 /// Splits off what names lines. A column is dropped.
 fn split_lines(text: &str) -> (&str, Option<RangeInclusive<usize>>) {
-    let number = |text: &str| {
-        text.trim_start_matches('L')
-            .split('C')
-            .next()?
-            .parse::<usize>()
-            .ok()
-    };
-    let range = |text: &str| {
-        let (start, end) = text.split_once(['-', ',']).unwrap_or((text, text));
-        Some(number(start)?..=number(end)?)
-    };
-    let split = |text, mark| {
-        let (place, lines) = str::rsplit_once(text, mark)?;
-        Some((place, range(lines)?))
-    };
+    if let Some((place, lines)) = split_at_mark(text, '#') {
+        return (place, Some(lines));
+    }
     // Compilers and grep end a position with a colon.
-    let found = split(text, '#').or_else(|| {
-        split(text.trim_end_matches(':'), ':').map(|last| split(last.0, ':').unwrap_or(last))
-    });
-    found.map_or((text, None), |(place, lines)| (place, Some(lines)))
+    let Some((before, last)) = split_at_mark(text.trim_end_matches(':'), ':') else {
+        return (text, None);
+    };
+    // Of two numbers, the second is a column.
+    let (place, lines) = split_at_mark(before, ':').unwrap_or((before, last));
+    (place, Some(lines))
 }
 
-/// `path` without its last `length` bytes, which are ASCII. The rest need not be Unicode.
+/// Splits `text` at its last `mark`, if `12`, `12-20` or `L12-L20` follows that.
+fn split_at_mark(text: &str, mark: char) -> Option<(&str, RangeInclusive<usize>)> {
+    let (place, lines) = text.rsplit_once(mark)?;
+    let (start, end) = lines.split_once(['-', ',']).unwrap_or((lines, lines));
+    Some((place, line_number(start)?..=line_number(end)?))
+}
+
+/// The line in `12`, `L12` or `L12C5`.
+fn line_number(text: &str) -> Option<usize> {
+    let digits = text.trim_start_matches('L').split('C').next()?;
+    digits.parse().ok()
+}
+
+/// `path` without its last `length` bytes. The rest need not be Unicode.
 fn without_suffix(path: &Path, length: usize) -> PathBuf {
     let bytes = path.as_os_str().as_encoded_bytes();
     bstr::ByteSlice::to_path_lossy(&bytes[..bytes.len().saturating_sub(length)]).into_owned()
@@ -130,6 +163,8 @@ mod tests {
             ("src/a.rs:12:5:", "src/a.rs", Some(12..=12)),
             ("@src/a.rs#L12-L20", "src/a.rs", Some(12..=20)),
             ("odd:1", "odd:1", None),
+            ("src/a.rs:parse", "src/a.rs", None),
+            ("C:notes", "C:notes", None),
             ("@types/a.ts:3", "@types/a.ts", Some(3..=3)),
             ("file:///x/a%20b.rs#L3", "/x/a b.rs", Some(3..=3)),
             ("file:///c:/a.rs:3", "c:/a.rs", Some(3..=3)),

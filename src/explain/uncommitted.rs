@@ -12,11 +12,12 @@ use super::origin::{self, Origin};
 use crate::agents::SessionId;
 use crate::attribution::Text;
 use crate::base::{error, platform};
-use crate::capture::Store;
+use crate::capture::{Store, Turn};
 use crate::claims::{self, Author, Claim, Ledger, Role, State, Stored};
-use crate::note::{Interaction, InteractionId};
+use crate::note::{self, Interaction, InteractionId};
 use crate::redact::Redactor;
 use crate::repo::{Repo, RepoPath};
+use crate::talk::{self, Topic};
 
 /// Puts into `found` who wrote or moved the lines that `text` adds to `parents`. The file has or
 /// had one of `paths`.
@@ -94,7 +95,7 @@ impl<'a> Known<'a> {
         Ok(origin)
     }
 
-    /// The turn of `author`, and then the talk that a note gives for it.
+    /// The turn of `author`, and then the talk that led to it.
     fn turns(&self, author: &Author) -> Result<Vec<Interaction>> {
         if let Some(commit) = author.note {
             let note = self.reader.note(commit)?;
@@ -103,9 +104,7 @@ impl<'a> Known<'a> {
                 .unwrap_or_default());
         }
         match &author.session {
-            Some(session) => Ok(Vec::from_iter(journal_turn(
-                self.store, session, &author.id,
-            )?)),
+            Some(session) => journal_turn_and_talk(self.store, session, &author.id),
             None => Ok(Vec::new()),
         }
     }
@@ -129,6 +128,41 @@ fn journal_turn(
     let turns = store.turns(session, 0)?;
     let turn = turns.iter().find(|turn| turn.id() == id);
     Ok(turn.map(|turn| turn.to_interaction(&Redactor::new(platform::home().as_deref()))))
+}
+
+/// The turn with `id`, and then the talk since its session's last edits that is about its work. The
+/// rules are those that choose the talk of a note.
+fn journal_turn_and_talk(
+    store: &Store,
+    session: &SessionId,
+    id: &InteractionId,
+) -> Result<Vec<Interaction>> {
+    let redactor = Redactor::new(platform::home().as_deref());
+    let turns = store.turns(session, 0)?;
+    let Some(index) = turns.iter().position(|turn| turn.id() == id) else {
+        return Ok(Vec::new());
+    };
+    let mut found = vec![turns[index].to_interaction(&redactor)];
+    let mut topic = Topic::default();
+    for path in &turns[index].files {
+        topic.add_path(&path.to_text());
+    }
+    topic.add_turn(&found[0].request(), found[0].response.as_deref());
+    let rewound = Turn::rewound_among(&turns)?;
+    let earlier = turns[..index]
+        .iter()
+        .rev()
+        .take_while(|turn| !turn.has_edited());
+    let mut is_agreed_to = talk::is_assent(&found[0].prompt);
+    for turn in earlier.filter(|turn| turn.is_complete() && !rewound.contains(turn.id())) {
+        let talk = turn.to_interaction(&redactor);
+        // No commit has a subject yet, so the topic is thin, and an agreement is believed.
+        let is_answered = std::mem::take(&mut is_agreed_to);
+        if !talk.forgotten && (is_answered || note::is_related(&topic, &talk)) {
+            found.insert(1, talk);
+        }
+    }
+    Ok(found)
 }
 
 /// Agents' lines in one working file that no commit has yet.

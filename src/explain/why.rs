@@ -40,14 +40,23 @@ struct Base {
     text: Text,
 }
 
-/// Answers `question`.
-pub fn why(reader: &Reader<'_>, question: Question) -> Result<Answer> {
-    let repo = reader.repo;
-    let path = &question.path;
-    let (head, working) = match question.subject {
+/// The lines of a file that `range` names, in any form that `git blame -L` takes, such as `:name`.
+pub fn named_lines(
+    repo: &Repo,
+    path: &RepoPath,
+    subject: &Subject,
+    range: &str,
+) -> Result<Range<usize>> {
+    let (text, _) = versions(repo, path, subject)?;
+    repo.lines_in_range(range, path, text.bytes())
+}
+
+/// The text that is asked about, and the committed versions that it follows.
+fn versions(repo: &Repo, path: &RepoPath, subject: &Subject) -> Result<(Text, Vec<Base>)> {
+    let (head, working) = match subject {
         Subject::Working => (repo.head()?, working_text(repo, path)?),
-        Subject::Contents(bytes) => (repo.head()?, Some(Text::new(bytes))),
-        Subject::Commit(commit) => (Some(commit), None),
+        Subject::Contents(bytes) => (repo.head()?, Some(Text::new(bytes.as_slice()))),
+        Subject::Commit(commit) => (Some(*commit), None),
     };
     let mut bases = Vec::new();
     if let Some(head) = head {
@@ -58,9 +67,16 @@ pub fn why(reader: &Reader<'_>, question: Question) -> Result<Answer> {
     {
         bases.extend(committed(repo, merging, path, false)?);
     }
-    let Some(text) = working.or_else(|| Some(bases.first()?.text.clone())) else {
-        return Err(no_such_file(path, head));
-    };
+    match working.or_else(|| Some(bases.first()?.text.clone())) {
+        Some(text) => Ok((text, bases)),
+        None => Err(no_such_file(path, head)),
+    }
+}
+
+/// Answers `question`.
+pub fn why(reader: &Reader<'_>, question: Question) -> Result<Answer> {
+    let path = &question.path;
+    let (text, bases) = versions(reader.repo, path, &question.subject)?;
     ensure!(
         text.len() <= Text::MAX_LINES,
         "{path} has over {} lines",
@@ -168,6 +184,6 @@ fn no_such_file(path: &RepoPath, head: Option<Oid>) -> anyhow::Error {
         None => "the work tree".to_owned(),
     };
     anyhow!("there is no file {path} in {place}").context(hint(
-        "write `path`, `path:12` or `path:12-20`; `--rev` names a commit that has the file",
+        "write `path`, `path:12-20` or `path:function`; `--rev` names a commit that has the file",
     ))
 }

@@ -9,6 +9,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::id::{Extra, InteractionId};
+use crate::attribution::Stretch;
 
 /// Lines in a row, counted from 0.
 type Lines = std::ops::Range<usize>;
@@ -42,6 +43,13 @@ pub struct File {
     /// The lines that are older ones, formatted or moved.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub carried: Vec<Carried>,
+    /// The lines of the first parent that turns removed. Absent where the commit removes none, and
+    /// in the notes of other tools and of release 0.1.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub removed: Option<Vec<Marked>>,
+    /// The lines that a person wrote in place of a turn's, before they committed.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub rewritten: Vec<Marked>,
     /// What people have said about the authors, oldest first. The lists above already follow it.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub corrections: Vec<Correction>,
@@ -72,6 +80,20 @@ pub struct Range {
     /// See [`Extra`].
     #[serde(flatten)]
     pub extra: Extra,
+}
+
+/// Lines that a turn removed, or that took the place of its own.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Marked {
+    /// The first line, from 1.
+    pub start: u32,
+    /// The last line.
+    pub end: u32,
+    /// The turn.
+    pub interaction: InteractionId,
+    /// What the lines can be found by after the commit is rewritten.
+    #[serde(default, skip_serializing_if = "Stretch::is_empty")]
+    pub prints: Stretch,
 }
 
 /// Added lines that only format, move or copy older ones.
@@ -134,6 +156,21 @@ impl Spanned for Range {
 
     fn narrowed(&self, lines: Lines) -> Self {
         Range {
+            start: lines.start as u32 + 1,
+            end: lines.end as u32,
+            ..self.clone()
+        }
+    }
+}
+
+impl Spanned for Marked {
+    fn ends(&self) -> (u32, u32) {
+        (self.start, self.end)
+    }
+
+    /// The prints stay whole: they are sought line by line, among lines that could be meant.
+    fn narrowed(&self, lines: Lines) -> Self {
+        Marked {
             start: lines.start as u32 + 1,
             end: lines.end as u32,
             ..self.clone()
@@ -208,6 +245,17 @@ impl File {
         self.ranges.as_deref().unwrap_or_default()
     }
 
+    /// The parent's lines that turns are known to have removed.
+    pub fn removals(&self) -> &[Marked] {
+        self.removed.as_deref().unwrap_or_default()
+    }
+
+    /// Whether the turn with `id` wrote some of its lines.
+    pub fn has_lines_of(&self, id: &InteractionId) -> bool {
+        let mut ranges = self.agent_ranges().iter();
+        ranges.any(|range| range.interaction == *id)
+    }
+
     /// The number of lines that agents wrote.
     pub fn ai_added(&self) -> u64 {
         count_lines(self.agent_ranges())
@@ -250,6 +298,7 @@ impl File {
             cut_out(ranges, &lines);
             cut_out(&mut self.unsure, &lines);
             cut_out(&mut self.carried, &lines);
+            cut_out(&mut self.rewritten, &lines);
             if let Some(turn) = &correction.interaction {
                 let place = ranges.partition_point(|range| range.start < correction.start);
                 ranges.insert(place, Range::new(lines, turn.clone()));

@@ -6,6 +6,7 @@
 use std::borrow::Cow;
 use std::ops::Not;
 
+use jiff::Timestamp;
 use serde::{Deserialize, Deserializer, Serialize};
 
 use super::command::{self, Command};
@@ -13,6 +14,7 @@ use super::file::File;
 use super::id::{Extra, InteractionId};
 use super::share::{Attribution, Method};
 use crate::config::Share;
+use crate::cost::Cost;
 use crate::dialogue::{Decision, DecisionKind, EarlyEnd, Usage};
 
 /// What one commit's agents were asked, and what they wrote.
@@ -132,6 +134,9 @@ pub struct Interaction {
     /// Its tokens.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub usage: Option<Usage>,
+    /// What they cost, by the agent's figures or the list prices of that day.
+    #[serde(flatten)]
+    pub cost: Cost,
     /// Whether its text is kept out of this note: it was rewound, or all that ties it to the commit
     /// is that lines changed while it ran.
     #[serde(skip_serializing_if = "Not::not")]
@@ -274,6 +279,19 @@ impl Interaction {
             .map_or(!self.files_touched.is_empty(), |selection| {
                 selection.source == "primary"
             })
+    }
+
+    /// Whether `other` is this turn too. Agent Note's have no ids, and go by their text.
+    pub fn is_same_turn(&self, other: &Interaction) -> bool {
+        if self.id.is_empty() || other.id.is_empty() {
+            return self.prompt == other.prompt && self.response == other.response;
+        }
+        self.id == other.id
+    }
+
+    /// When the prompt was sent, if the note says so in a form that can be read.
+    pub fn time(&self) -> Option<Timestamp> {
+        self.timestamp.as_ref()?.parse().ok()
     }
 
     /// The prompt, or why there is none.

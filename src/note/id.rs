@@ -30,7 +30,8 @@ impl InteractionId {
         &self.0
     }
 
-    pub(super) fn is_empty(&self) -> bool {
+    /// Whether there is none, as in Agent Note's notes.
+    pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
 }

@@ -186,6 +186,11 @@ impl Interaction {
             (other.commands, other.earlier_commands),
             |(commands, earlier)| fullness(commands, *earlier),
         );
+        let (usage, cost) = greater(
+            (self.usage, self.cost),
+            (other.usage, other.cost),
+            |(usage, cost)| (usage.map(Usage::total), cost.dollars.is_some()),
+        );
         Interaction {
             id: self.id,
             timestamp: [self.timestamp, other.timestamp]
@@ -216,7 +221,8 @@ impl Interaction {
                     .map(|selection| (selection.source == "primary", selection.signals.len()))
             }),
             written: self.written.max(other.written),
-            usage: greater(self.usage, other.usage, |usage| usage.map(Usage::total)),
+            usage,
+            cost,
             withheld: self.withheld && other.withheld,
             private: self.private || other.private,
             forgotten: self.forgotten || other.forgotten,

@@ -10,6 +10,7 @@ mod legacy;
 mod merge;
 mod prints;
 mod read;
+mod reason;
 mod share;
 mod store;
 mod talk;
@@ -19,11 +20,12 @@ mod team;
 mod tests;
 
 pub use command::Command;
-pub use file::{Carried, Correction, File, Range, Spanned, Spot, span_at};
+pub use file::{Carried, Correction, File, Marked, Range, Spanned, Spot, span_at};
 pub use format::{Context, Interaction, Note, PullRequest, Selection, Source};
 pub use generated::{Exclusions, is_generated};
 pub use id::InteractionId;
 pub use prints::name_print;
+pub use reason::Reason;
 pub use share::{Attribution, LineCounts, Method};
 pub use store::{
     Blobs, LOCAL_REF, Notes, Overwrite, fetch_refspec, is_notes_ref, remote_of, tracking_ref, write,

@@ -26,6 +26,12 @@ impl File {
         self.prints = runs.join(" ");
     }
 
+    /// The prints of the significant lines that turns removed.
+    pub fn removed_prints(&self) -> impl Iterator<Item = Print> {
+        let runs = self.removals().iter();
+        runs.flat_map(|run| run.prints.significant())
+    }
+
     /// The lines that have prints, in order. A run that cannot be read is left out.
     pub fn printed_lines(&self) -> Vec<Printed> {
         let mut printed: Vec<Printed> = Vec::new();

@@ -6,12 +6,12 @@ use anyhow::Result;
 use foldhash::HashSet;
 
 use super::conversation::Conversation;
-use super::lines::{CarriedRun, FileLines};
+use super::lines::{CarriedRun, FileLines, MarkedRun};
 use crate::base::clock;
 use crate::claims::{Ledger, Role, Run};
 use crate::config::Talk;
 use crate::note::{
-    Attribution, Carried, Correction, Exclusions, File, InteractionId, Note, Range, Spanned,
+    Attribution, Carried, Correction, Exclusions, File, InteractionId, Marked, Note, Range, Spanned,
 };
 
 impl Conversation<'_, '_> {
@@ -154,6 +154,10 @@ fn entry(file: &FileLines, known: &HashSet<&InteractionId>, exclusions: &Exclusi
         entry.unsure = unsure;
         entry.carried = file.carried.iter().map(|run| carried(run, known)).collect();
         entry.corrections = corrections;
+        entry.rewritten = marked(&file.rewritten, known);
+        if file.deleted.is_some_and(|lines| lines > 0) {
+            entry.removed = Some(marked(&file.removed, known));
+        }
     }
     entry
 }
@@ -171,6 +175,20 @@ fn push_range(ranges: &mut Vec<Range>, range: Range) {
         }
         _ => ranges.push(range),
     }
+}
+
+/// Those of `runs` whose turn is `known`.
+fn marked(runs: &[MarkedRun], known: &HashSet<&InteractionId>) -> Vec<Marked> {
+    let mut marked = Vec::new();
+    for run in runs.iter().filter(|run| known.contains(&run.author.id)) {
+        marked.push(Marked {
+            start: run.lines.start as u32 + 1,
+            end: run.lines.end as u32,
+            interaction: run.author.id.clone(),
+            prints: run.stretch.clone(),
+        });
+    }
+    marked
 }
 
 fn carried(run: &CarriedRun, known: &HashSet<&InteractionId>) -> Carried {

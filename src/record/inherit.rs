@@ -12,7 +12,7 @@ use crate::base::clock;
 use crate::capture::Version;
 use crate::claims::{Author, Claim, Proof, Role, Run, Touch};
 use crate::note::{File, Interaction, InteractionId, Note, Spanned};
-use crate::repo::{Change, Oid, Repo};
+use crate::repo::{Change, Oid, Repo, RepoPath};
 
 /// What some notes claim.
 #[derive(Default)]
@@ -71,6 +71,10 @@ impl Inherited {
             commit: source.commit,
             turns: source.note.whole_interactions(),
         };
+        for file in &source.note.files {
+            let path = RepoPath::from(file.path.as_str());
+            self.touches.extend(noted.marks(file, &path));
+        }
         for found in &source.files {
             let runs = noted.runs(&source.note.files[found.index], &found.change);
             let mut moved = Vec::new();
@@ -123,6 +127,7 @@ impl Source<'_> {
                     clock::now(),
                 ));
             }
+            inherited.touches.extend(self.marks(file, &change.path));
             if file.by_ai {
                 inherited.touches.extend(self.touches(file, change)?);
             }
@@ -175,17 +180,48 @@ impl Source<'_> {
         in_order(runs)
     }
 
+    /// A touch for each run of lines that a turn removed from `file`, or that a person rewrote.
+    fn marks(&self, file: &File, path: &RepoPath) -> Vec<Touch> {
+        let mut proofs = Vec::new();
+        for run in file.removals() {
+            // Otherwise the removal stands or falls with the lines that took its place.
+            let has_only_removed = !file.has_lines_of(&run.interaction);
+            let proof = Proof::Lines {
+                stretches: vec![run.prints.clone()],
+                heirs: if has_only_removed {
+                    None
+                } else {
+                    Some(Vec::new())
+                },
+            };
+            proofs.push((&run.interaction, proof));
+        }
+        for run in &file.rewritten {
+            proofs.push((&run.interaction, Proof::Rewritten(run.prints.clone())));
+        }
+        let touches = proofs.into_iter();
+        touches
+            .filter_map(|(turn, proof)| self.touch(turn, path, proof))
+            .collect()
+    }
+
+    /// A touch of the turn with `id`, unless the note lacks that.
+    fn touch(&self, id: &InteractionId, path: &RepoPath, proof: Proof) -> Option<Touch> {
+        Some(Touch {
+            worktree: self.repo.worktree_name(),
+            path: path.clone(),
+            author: self.author(id, Role::Wrote)?,
+            proof,
+            time: clock::now(),
+        })
+    }
+
     /// A touch for each turn that changed `file` and has no line in it.
     fn touches(&self, file: &File, change: &Change) -> Result<Vec<Touch>> {
-        let has_lines = |turn: &Interaction| {
-            file.agent_ranges()
-                .iter()
-                .any(|range| range.interaction == turn.id)
-        };
         let others: Vec<&Interaction> = self
             .turns
             .iter()
-            .filter(|turn| turn.files_touched.contains(&file.path) && !has_lines(turn))
+            .filter(|turn| turn.files_touched.contains(&file.path) && !file.has_lines_of(&turn.id))
             .collect();
         let mut touches = Vec::new();
         if others.is_empty() {
@@ -200,16 +236,9 @@ impl Source<'_> {
         } else {
             None
         };
-        for turn in others {
-            if let (Some(proof), Some(author)) = (proof.clone(), self.author(&turn.id, Role::Wrote))
-            {
-                touches.push(Touch {
-                    worktree: self.repo.worktree_name(),
-                    path: change.path.clone(),
-                    author,
-                    proof,
-                    time: clock::now(),
-                });
+        if let Some(proof) = proof {
+            for turn in others {
+                touches.extend(self.touch(&turn.id, &change.path, proof.clone()));
             }
         }
         Ok(touches)

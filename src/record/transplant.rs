@@ -43,6 +43,8 @@ pub(super) fn fit(repo: &Repo, old: &Note, commit: &Commit) -> Result<Option<Not
             file.unsure.clear();
             file.prints.clear();
             file.carried.clear();
+            file.removed = None;
+            file.rewritten.clear();
             file.corrections.clear();
         }
         note.files.push(file);

@@ -2,15 +2,17 @@
 //!
 //! Objects, refs, diffs, status and blame go through gix, in this process. `git` is started only
 //! for what gix cannot do, and only from [`process`]: the network, writing config, refs in a
-//! reftable, and objects that a partial clone has not fetched.
+//! reftable, objects that a partial clone has not fetched, and the searches of [`history`].
 
 mod attributes;
 mod blame;
 mod changes;
 mod entry;
+mod history;
 mod id;
 mod notes;
 mod objects;
+mod patch;
 mod path;
 mod process;
 mod reflog;
@@ -34,9 +36,11 @@ pub use self::attributes::{Attributes, Patterns};
 pub use self::blame::{Blamed, Blamer, Lines};
 pub use self::changes::Change;
 pub use self::entry::Entry;
+pub use self::history::Sought;
 pub use self::id::Oid;
 pub use self::notes::NotesTree;
 pub use self::objects::{Commit, RFC_3339};
+pub use self::patch::{DiffLine, FileDiff, Side};
 pub use self::path::RepoPath;
 pub use self::process::Git;
 pub use self::reflog::{Action, Bookmark, LogEntry, RebaseStep};

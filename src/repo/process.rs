@@ -1,6 +1,7 @@
 //! Starts `git`, for the few things that gix cannot do.
 
 use std::ffi::OsStr;
+use std::ops::ControlFlow;
 use std::path::Path;
 use std::process::{Command, ExitStatus, Stdio};
 use std::time::Instant;
@@ -76,6 +77,14 @@ impl Git {
     /// Runs git to its end, whatever its exit code.
     pub fn run(mut self) -> Result<crate::base::process::Ended> {
         crate::base::process::run(self.command.stdin(Stdio::null()), self.deadline)
+    }
+
+    /// Runs git, and gives `visit` each line as it is printed, until that breaks off.
+    pub fn each_line(
+        mut self,
+        visit: impl FnMut(&[u8]) -> Result<ControlFlow<()>>,
+    ) -> Result<ControlFlow<()>> {
+        crate::base::process::each_line(self.command.stdin(Stdio::null()), visit)
     }
 
     /// Runs git and returns what it printed. If it fails, the error holds its complaint.

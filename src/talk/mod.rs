@@ -7,13 +7,17 @@
 //! not alike: when in doubt, talk is unrelated. Every rule therefore asks what *share* of a text
 //! is on the topic. A count alone would be met by any reply that is long enough.
 
+mod assent;
 mod overlap;
+mod passage;
 mod terms;
 #[cfg(test)]
 mod tests;
 mod vocabulary;
 
+pub use assent::is_assent;
 use overlap::{Source, Use};
+pub use passage::{Concern, sentences};
 use vocabulary::{TermMap, TermSet};
 
 /// Why talk counts as related to a commit.

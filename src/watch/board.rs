@@ -16,6 +16,7 @@ use crate::agents::{self, Agent, Files, Record, Transcripts};
 use crate::base::clock;
 use crate::base::{files, platform};
 use crate::capture::Hooked;
+use crate::explain::Prices;
 use crate::redact::Redactor;
 use crate::repo::{Repo, Settings};
 
@@ -99,6 +100,7 @@ pub struct Board {
     sources: Vec<(&'static dyn Agent, Transcripts)>,
     roots: Option<Vec<PathBuf>>,
     settings: Settings,
+    prices: Prices,
     after: Thresholds,
     redactor: Redactor,
     channel: (Sender<Wake>, Receiver<Wake>),
@@ -123,6 +125,7 @@ impl Board {
                 .collect(),
             roots: repo.filter(|_| !all).map(Repo::worktrees),
             after: Thresholds::of(&settings)?,
+            prices: Prices::of(repo),
             settings,
             redactor: Redactor::new(platform::home().as_deref()),
             channel: mpsc::channel(),
@@ -485,7 +488,7 @@ impl Board {
                         .any(|tail| tail.meter.responses.contains_key(&key))
             };
             for meter in meters {
-                let prices = meter.prices(&self.settings)?;
+                let prices = meter.prices(&self.prices)?;
                 for response in meter
                     .responses
                     .values()
@@ -507,10 +510,12 @@ impl Board {
             if session.tails.is_empty() {
                 (usage, reasoning) = told;
             }
-            // Telemetry may have begun in the middle of the session.
-            usage.cost = usage
-                .cost
-                .or(told.0.cost.filter(|_| told.0.total() >= usage.total()));
+            // The agent's own figure is the better, unless telemetry began in the middle of the
+            // session.
+            let is_told = meter.responses.values().all(|one| one.is_cost_told);
+            if is_told && told.0.tokens.total() >= usage.tokens.total() {
+                usage.set_cost(told.0.cost());
+            }
         }
         let of_model = self.settings.get(&format!(
             "{}.contextWindow",

@@ -1,7 +1,6 @@
 //! Counts each response of a model once, however often transcripts repeat it.
 
 use std::hash::BuildHasher;
-use std::str::FromStr;
 
 use anyhow::Result;
 use foldhash::HashMap;
@@ -9,16 +8,19 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use crate::agents::{Record, Used};
+use crate::cost::{Cost, Price};
 use crate::dialogue::Usage;
-use crate::repo::{Setting, Settings};
+use crate::explain::Prices;
 
 /// One response. It is small, because there may be millions.
 #[derive(Clone, Copy)]
 pub(super) struct Response {
     pub second: i64,
     counts: [u32; 5],
-    /// In dollars. Not a number, if the agent gave none.
+    /// In dollars: the agent's figure, or else the list price. Not a number, if there is neither.
     cost: f32,
+    /// Whether that is the agent's figure.
+    pub is_cost_told: bool,
     /// Which of the meter's models.
     pub model: u16,
     /// The key that it has in the session that this one started from, if it is a copy. 0 if it
@@ -111,10 +113,12 @@ impl Meter {
         } = used.tokens;
         let counts = [input, output, cache_read, cache_write, used.reasoning];
         let is_shared = self.has_unique_ids && used.id.is_some();
+        let cost = used.cost(self.models.get(usize::from(model)).map(String::as_str));
         let mut response = Response {
             second: time.as_second(),
             counts: counts.map(|count| count.try_into().unwrap_or(u32::MAX)),
-            cost: used.cost.map_or(f32::NAN, |cost| cost as f32),
+            cost: cost.dollars.map_or(f32::NAN, |dollars| dollars as f32),
+            is_cost_told: used.cost.is_some(),
             model,
             original: self
                 .parent
@@ -134,101 +138,55 @@ impl Meter {
         self.responses.insert(key, response);
     }
 
-    /// The price of each of its models.
-    pub(super) fn prices(&self, settings: &Settings) -> Result<Vec<Option<Price>>> {
-        self.models
-            .iter()
-            .map(|model| settings.get(&format!("{model}.price")))
-            .collect()
-    }
-}
-
-/// Dollars for a million tokens of each of the four kinds.
-#[derive(Clone, Copy)]
-pub(super) struct Price([f64; 4]);
-
-impl Setting for Price {
-    const FORM: &str = "four prices, such as `3 15 0.3 3.75`";
-}
-
-impl FromStr for Price {
-    type Err = ();
-
-    fn from_str(text: &str) -> Result<Self, ()> {
-        let numbers = text
-            .split([' ', ','])
-            .filter(|word| !word.is_empty())
-            .map(|word| word.parse().ok().filter(|n: &f64| n.is_finite()));
-        numbers
-            .collect::<Option<Vec<f64>>>()
-            .and_then(|numbers| numbers.try_into().ok())
-            .map(Price)
-            .ok_or(())
+    /// For each of its models, the price that the user has set.
+    pub(super) fn prices(&self, prices: &Prices) -> Result<Vec<Option<Price>>> {
+        let models = self.models.iter();
+        models.map(|model| prices.set_for(model)).collect()
     }
 }
 
 /// Tokens, and what they cost.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
 pub struct Sum {
-    /// Sent, without the cached.
-    pub input: u64,
-    /// Written, reasoning included.
-    pub output: u64,
-    /// Read from the cache.
-    pub cache_read: u64,
-    /// Written to the cache.
-    pub cache_write: u64,
-    /// In dollars, if every response has a price. None is ever guessed.
-    pub cost: Option<f64>,
-}
-
-impl Default for Sum {
-    fn default() -> Self {
-        Sum {
-            input: 0,
-            output: 0,
-            cache_read: 0,
-            cache_write: 0,
-            cost: Some(0.0),
-        }
-    }
+    /// The tokens.
+    #[serde(flatten)]
+    pub tokens: Usage,
+    /// In dollars, for the tokens that have a price, if any has one.
+    #[serde(rename = "cost")]
+    dollars: Option<f64>,
+    /// The tokens that have none.
+    unpriced_tokens: u64,
 }
 
 impl Sum {
-    /// All four counts together.
-    pub fn total(&self) -> u64 {
-        self.input + self.output + self.cache_read + self.cache_write
-    }
-
-    pub(super) fn add(&mut self, used: Usage, told: Option<f64>, price: Option<Price>) {
-        let tokens = [used.input, used.output, used.cache_read, used.cache_write];
-        let counts = [
-            &mut self.input,
-            &mut self.output,
-            &mut self.cache_read,
-            &mut self.cache_write,
-        ];
-        for (sum, more) in counts.into_iter().zip(tokens) {
-            *sum += more.min(u32::MAX.into());
+    /// What the tokens cost.
+    pub fn cost(&self) -> Cost {
+        Cost {
+            dollars: self.dollars,
+            unpriced_tokens: self.unpriced_tokens,
         }
-        let priced = price.map(|Price(price)| {
-            price
-                .iter()
-                .zip(tokens)
-                .map(|(price, count)| price * count as f64 / 1e6)
-                .sum()
-        });
-        self.cost = self.cost.zip(priced.or(told)).map(|(sum, more)| sum + more);
     }
 
-    /// Adds a response, and returns its reasoning tokens.
+    pub(super) fn set_cost(&mut self, cost: Cost) {
+        self.dollars = cost.dollars;
+        self.unpriced_tokens = cost.unpriced_tokens;
+    }
+
+    pub(super) fn add(&mut self, tokens: Usage, mut cost: Cost) {
+        self.tokens = Usage::sum([Some(self.tokens), Some(tokens)]).unwrap_or(tokens);
+        cost += self.cost();
+        self.set_cost(cost);
+    }
+
+    /// Adds a response, and returns its reasoning tokens. `prices` are those of [`Meter::prices`].
     pub(super) fn add_response(&mut self, response: &Response, prices: &[Option<Price>]) -> u64 {
-        let told = Some(f64::from(response.cost)).filter(|cost| cost.is_finite());
-        self.add(
-            response.tokens(),
-            told,
-            prices.get(usize::from(response.model)).copied().flatten(),
-        );
+        let tokens = response.tokens();
+        let cost = match prices.get(usize::from(response.model)) {
+            Some(Some(price)) => price.of(tokens),
+            _ if response.cost.is_finite() => Cost::of_dollars(f64::from(response.cost)),
+            _ => Cost::unpriced(tokens),
+        };
+        self.add(tokens, cost);
         response.counts[4].into()
     }
 }

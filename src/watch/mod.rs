@@ -11,4 +11,4 @@ mod usage;
 pub use board::{Board, Change, Wake};
 pub use meter::Sum;
 pub use session::{State, Tool, View};
-pub use usage::{By, usage};
+pub use usage::{By, Totals, usage_in_notes, usage_in_transcripts};

@@ -1,11 +1,12 @@
-//! Adds up the tokens in all transcripts on this machine.
+//! Adds up tokens and dollars: those in all transcripts on this machine, or those in the notes of
+//! some commits.
 
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::str::FromStr;
 
-use anyhow::{Context, Result};
-use foldhash::HashMap;
+use anyhow::Result;
+use foldhash::{HashMap, HashSet};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use rayon::prelude::*;
@@ -13,8 +14,17 @@ use serde::Serialize;
 
 use super::meter::{Meter, Response, Sum};
 use crate::agents::{self, Files, Transcripts};
-use crate::explain::{Filter, Reader};
-use crate::repo::{Repo, Settings};
+use crate::base::platform;
+use crate::base::words::one_line;
+use crate::cost::Cost;
+use crate::dialogue::Usage;
+use crate::explain::{Filter, Noted, Prices, Reader};
+use crate::note::Interaction;
+use crate::redact::Redactor;
+use crate::repo::{Commit, Repo, Revisions};
+
+/// How many characters of a prompt are a session's title.
+const TITLE_LENGTH: usize = 120;
 
 /// What the rows are.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -25,9 +35,9 @@ pub enum By {
     Session,
     /// Models.
     Model,
-    /// The folders that sessions started in.
+    /// The folders that sessions started in. Only transcripts have them.
     Project,
-    /// The commits of this repository, by their notes.
+    /// Commits. Only notes have them.
     Commit,
 }
 
@@ -47,119 +57,111 @@ impl FromStr for By {
 }
 
 /// The tokens of one key.
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 pub struct Row {
     /// The key.
     pub key: String,
+    /// What a key that is an id stands for: a commit's subject, or a session's first prompt.
+    pub title: Option<String>,
     /// Its tokens.
     #[serde(flatten)]
     pub sum: Sum,
 }
 
-/// The answer of [`usage`].
+/// Rows, and their sum.
 #[derive(Default, Serialize)]
 pub struct Totals {
-    /// The parts.
+    /// The parts: days and commits oldest first, and others by size.
     pub rows: Vec<Row>,
     /// All of it.
     pub total: Sum,
-    /// Why some transcripts could not be read.
+    /// Why some transcripts or notes could not be read.
     #[serde(skip)]
     pub warnings: Vec<anyhow::Error>,
+    /// The index of each key's row.
+    #[serde(skip)]
+    places: HashMap<String, usize>,
 }
 
-/// Adds up the responses from the second `since` on.
-pub fn usage(repo: Option<&Repo>, by: By, since: Option<i64>) -> Result<Totals> {
-    let settings = Settings::of(repo);
-    let mut totals = Totals::default();
-    if by == By::Commit {
-        return of_commits(
-            repo.context("--by commit needs a repository")?,
-            since,
-            &settings,
-        );
+impl Totals {
+    /// The row of `key`, which is made if there is none.
+    fn row(&mut self, key: Option<String>) -> &mut Row {
+        let key = key.unwrap_or_else(|| "unknown".to_owned());
+        let index = *self.places.entry(key.clone()).or_insert(self.rows.len());
+        if index == self.rows.len() {
+            self.rows.push(Row {
+                key,
+                ..Row::default()
+            });
+        }
+        &mut self.rows[index]
     }
-    let is_recent = |path: &Path| {
-        let modified = std::fs::metadata(path)
-            .and_then(|meta| meta.modified())
-            .ok()
-            .and_then(|time| Timestamp::try_from(time).ok());
-        since
-            .zip(modified)
-            .is_none_or(|(since, modified)| modified.as_second() >= since)
-    };
-    let zone = TimeZone::system();
-    let mut rows = BTreeMap::<String, Sum>::new();
+
+    fn sorted(mut self, by: By) -> Self {
+        if by != By::Commit {
+            self.rows.sort_by(|a, b| a.key.cmp(&b.key));
+        }
+        if !matches!(by, By::Commit | By::Day) {
+            self.rows
+                .sort_by_key(|row| std::cmp::Reverse(row.sum.tokens.total()));
+        }
+        self
+    }
+}
+
+/// One transcript, read.
+struct Measured<'a> {
+    session: &'a Files,
+    meter: Meter,
+    responses: Vec<(u64, Response)>,
+}
+
+/// Adds up the responses in all transcripts, from the second `since` on.
+pub fn usage_in_transcripts(prices: &Prices, by: By, since: Option<i64>) -> Result<Totals> {
+    let mut totals = Totals::default();
     for transcripts in agents::ALL.iter().filter_map(|agent| agent.transcripts()) {
         let sessions = transcripts.sessions();
-        let files = sessions
-            .iter()
-            .flat_map(|files| files.paths.iter().map(move |path| (path, files)));
-        // An old file is still needed where a new one can begin with a copy of its counts.
-        let files: Vec<_> = files
-            .filter(|(path, _)| !transcripts.has_unique_ids || is_recent(path))
-            .collect();
-        let mut meters = Vec::new();
-        for meter in files
-            .par_iter()
-            .map(|(path, files)| measure(&transcripts, path, files))
-            .collect::<Vec<_>>()
-        {
-            meters.extend(meter.map_err(|error| totals.warnings.push(error)));
-        }
-        // A resumed session repeats its past, and a copy may be of a response that had not ended.
-        let mut best: HashMap<u64, (usize, &Response)> = HashMap::default();
-        for (at, (key, response)) in meters
-            .iter()
-            .enumerate()
-            .flat_map(|(at, (_, all))| all.iter().map(move |one| (at, one)))
-        {
-            let known = best.entry(*key).or_insert((at, response));
-            if response.tokens().output > known.1.tokens().output {
-                *known = (at, response);
-            }
-        }
-        for (at, (meter, responses)) in meters.iter().enumerate() {
-            let prices = meter.prices(&settings)?;
-            for (key, response) in responses {
-                if best[key].0 != at
-                    || response.is_copy(|key| best.contains_key(&key))
-                    || since.is_some_and(|since| response.second < since)
-                {
-                    continue;
+        let mut files = Vec::new();
+        for session in &sessions {
+            for path in &session.paths {
+                // An old file is still needed where a new one can begin with a copy of its counts.
+                if !transcripts.has_unique_ids || has_changed_since(path, since) {
+                    files.push((path, session));
                 }
-                let day = || {
-                    zone.to_datetime(Timestamp::from_second(response.second).unwrap_or_default())
-                        .date()
-                };
-                let key = match by {
-                    By::Day => Some(day().to_string()),
-                    By::Model => meter.models.get(usize::from(response.model)).cloned(),
-                    By::Project => meter.cwd.clone(),
-                    By::Session | By::Commit => meter.parent.clone().or(meter.session.clone()),
-                };
-                rows.entry(key.unwrap_or_else(|| "unknown".to_owned()))
-                    .or_default()
-                    .add_response(response, &prices);
-                totals.total.add_response(response, &prices);
             }
+        }
+        let results: Vec<Result<Measured<'_>>> = files
+            .par_iter()
+            .map(|(path, session)| measure(&transcripts, path, session))
+            .collect();
+        let mut measured = Vec::new();
+        for result in results {
+            match result {
+                Ok(one) => measured.push(one),
+                Err(error) => totals.warnings.push(error),
+            }
+        }
+        add_responses(&mut totals, &measured, prices, by, since)?;
+        if by == By::Session {
+            add_titles(&mut totals, &transcripts, &measured);
         }
     }
-    totals.rows = rows
-        .into_iter()
-        .map(|(key, sum)| Row { key, sum })
-        .collect();
-    totals
-        .rows
-        .sort_by_key(|row| std::cmp::Reverse(if by == By::Day { 0 } else { row.sum.total() }));
-    Ok(totals)
+    Ok(totals.sorted(by))
 }
 
-fn measure(
-    transcripts: &Transcripts,
-    path: &Path,
-    session: &Files,
-) -> Result<(Meter, Vec<(u64, Response)>)> {
+/// Whether the file at `path` may have been written at or after the second `since`.
+fn has_changed_since(path: &Path, since: Option<i64>) -> bool {
+    let Some(since) = since else {
+        return true;
+    };
+    // What is wrong with a file that has no time is reported when it is read.
+    let Ok(modified) = std::fs::metadata(path).and_then(|meta| meta.modified()) else {
+        return true;
+    };
+    Timestamp::try_from(modified).map_or(true, |modified| modified.as_second() >= since)
+}
+
+fn measure<'a>(transcripts: &Transcripts, path: &Path, session: &'a Files) -> Result<Measured<'a>> {
     let mut meter = Meter::new(transcripts.has_unique_ids);
     meter.cwd = session.cwd.as_ref().map(|cwd| cwd.display().to_string());
     transcripts.counts(path, |time, record| meter.add(time, &record))?;
@@ -168,51 +170,167 @@ fn measure(
         meter.parent = transcripts.head(session)?.id;
     }
     let responses = std::mem::take(&mut meter.responses).into_iter().collect();
-    Ok((meter, responses))
+    Ok(Measured {
+        session,
+        meter,
+        responses,
+    })
 }
 
-/// A turn that is in several commits counts for the first.
-fn of_commits(repo: &Repo, since: Option<i64>, settings: &Settings) -> Result<Totals> {
-    let mut totals = Totals::default();
-    let mut turns = HashMap::default();
-    let mut commits = Vec::new();
-    Reader::open(repo)?.each(
-        &repo.parse_revisions(&[""; 0])?,
-        &Filter {
-            since,
-            ..Filter::default()
-        },
-        |noted| {
-            for turn in noted
-                .readable()
-                .into_iter()
-                .flat_map(|note| note.whole_interactions())
-            {
-                turns.extend(
-                    turn.usage
-                        .map(|usage| (turn.id, (commits.len(), usage, turn.model))),
-                );
+/// Adds each response of one agent's transcripts once.
+fn add_responses(
+    totals: &mut Totals,
+    measured: &[Measured<'_>],
+    prices: &Prices,
+    by: By,
+    since: Option<i64>,
+) -> Result<()> {
+    // A resumed session repeats its past, and a copy may be of a response that had not ended. So
+    // for each response, this has the transcript in which it is longest, and that length.
+    let mut fullest: HashMap<u64, (usize, u64)> = HashMap::default();
+    for (index, one) in measured.iter().enumerate() {
+        for (key, response) in &one.responses {
+            let output = response.tokens().output;
+            let known = fullest.entry(*key).or_insert((index, output));
+            if output > known.1 {
+                *known = (index, output);
             }
-            commits.push((noted.commit.id, None::<Sum>));
-            totals.warnings.extend(noted.note.err());
-            Ok(())
-        },
-    )?;
-    for (at, usage, model) in turns.into_values() {
-        let price = settings.get(&format!("{}.price", model.unwrap_or_default()))?;
-        for sum in [commits[at].1.get_or_insert_default(), &mut totals.total] {
-            sum.add(usage, None, price);
         }
     }
-    totals.rows = commits
-        .into_iter()
-        .rev()
-        .filter_map(|(id, sum)| {
-            Some(Row {
-                key: id.to_string(),
-                sum: sum?,
-            })
-        })
-        .collect();
-    Ok(totals)
+    let zone = TimeZone::system();
+    for (index, one) in measured.iter().enumerate() {
+        let meter = &one.meter;
+        let set_prices = meter.prices(prices)?;
+        for (key, response) in &one.responses {
+            if fullest[key].0 != index
+                || response.is_copy(|key| fullest.contains_key(&key))
+                || since.is_some_and(|since| response.second < since)
+            {
+                continue;
+            }
+            let key = match by {
+                By::Day => Some(day_of(response.second, &zone)),
+                By::Model => meter.models.get(usize::from(response.model)).cloned(),
+                By::Project => meter.cwd.clone(),
+                By::Session | By::Commit => meter.parent.clone().or(meter.session.clone()),
+            };
+            totals.row(key).sum.add_response(response, &set_prices);
+            totals.total.add_response(response, &set_prices);
+        }
+    }
+    Ok(())
+}
+
+/// Gives the row of each session its first prompt.
+fn add_titles(totals: &mut Totals, transcripts: &Transcripts, measured: &[Measured<'_>]) {
+    let redactor = Redactor::new(platform::home().as_deref());
+    let mut sessions = BTreeMap::new();
+    for one in measured.iter().filter(|one| one.meter.parent.is_none()) {
+        if let Some(id) = &one.meter.session
+            && let Some(&index) = totals.places.get(id)
+        {
+            sessions.insert(index, one.session);
+        }
+    }
+    for (index, session) in sessions {
+        match transcripts.first_prompt(session) {
+            Ok(prompt) => {
+                let title = prompt.map(|prompt| one_line(&redactor.redact(&prompt), TITLE_LENGTH));
+                totals.rows[index].title = title;
+            }
+            Err(error) => totals.warnings.push(error),
+        }
+    }
+}
+
+fn day_of(second: i64, zone: &TimeZone) -> String {
+    let time = Timestamp::from_second(second).unwrap_or_default();
+    zone.to_datetime(time).date().to_string()
+}
+
+/// Adds up the turns in the notes of `revisions`, from the second `since` on. A turn that is in
+/// several commits counts for the first.
+pub fn usage_in_notes(
+    repo: &Repo,
+    revisions: &Revisions,
+    by: By,
+    since: Option<i64>,
+) -> Result<Totals> {
+    let prices = Prices::of(Some(repo));
+    let zone = TimeZone::system();
+    let mut totals = Totals::default();
+    let mut newest_first = Vec::new();
+    let filter = Filter {
+        since,
+        ..Filter::default()
+    };
+    Reader::open(repo)?.each(revisions, &filter, |Noted { commit, note }| {
+        match note {
+            Ok(Some(note)) => {
+                for turn in note.whole_interactions().into_iter().rev() {
+                    if let Some(tokens) = turn.usage {
+                        let cost = prices.of_turn(&turn)?;
+                        let spent = Spent::new(&commit, &turn, by, &zone, tokens, cost);
+                        newest_first.push((turn.id, spent));
+                    }
+                }
+            }
+            Ok(None) => {}
+            Err(error) => totals.warnings.push(error),
+        }
+        Ok(())
+    })?;
+
+    let mut counted = HashSet::default();
+    for (turn, spent) in newest_first.into_iter().rev() {
+        if !counted.insert(turn) {
+            continue;
+        }
+        let row = totals.row(spent.key);
+        row.title = row.title.take().or(spent.title);
+        row.sum.add(spent.tokens, spent.cost);
+        totals.total.add(spent.tokens, spent.cost);
+    }
+    Ok(totals.sorted(by))
+}
+
+/// What one turn of a note adds, and to which row.
+struct Spent {
+    key: Option<String>,
+    title: Option<String>,
+    tokens: Usage,
+    cost: Cost,
+}
+
+impl Spent {
+    fn new(
+        commit: &Commit,
+        turn: &Interaction,
+        by: By,
+        zone: &TimeZone,
+        tokens: Usage,
+        cost: Cost,
+    ) -> Self {
+        let (key, title) = match by {
+            By::Commit => (Some(commit.id.to_string()), Some(commit.subject())),
+            By::Session => {
+                let title = one_line(turn.shown_prompt(), TITLE_LENGTH);
+                (turn.session_id.clone(), Some(title))
+            }
+            By::Day => {
+                let second = turn
+                    .time()
+                    .map_or(commit.author.seconds, Timestamp::as_second);
+                (Some(day_of(second, zone)), None)
+            }
+            By::Model => (turn.model.clone(), None),
+            By::Project => (None, None),
+        };
+        Spent {
+            key,
+            title,
+            tokens,
+            cost,
+        }
+    }
 }

@@ -12,6 +12,7 @@ use crate::agents::clean::{finished_task, plan_prompt};
 use crate::agents::transcript::{Dialect, Link, Wanted, logs_below, text_of, tokens};
 use crate::agents::{Action, Command, Files, Record, Todo, Transcripts, Used, patch, payload};
 use crate::base::json::{self, Value};
+use crate::cost::Billing;
 use crate::dialogue::{CommandEnd, CommandStatus, DecisionKind};
 
 const TOKEN_NAMES: [&str; 4] = [
@@ -52,6 +53,9 @@ pub(super) fn in_folder(folder: PathBuf) -> Transcripts {
                 "output_tokens",
                 "cache_read_input_tokens",
                 "cache_creation_input_tokens",
+                "cache_creation",
+                "ephemeral_1h_input_tokens",
+                "speed",
             ],
         },
         link,
@@ -170,6 +174,12 @@ impl Reader {
             tokens: tokens(usage, TOKEN_NAMES),
             reasoning: reasoning.as_u64().unwrap_or(0),
             cost: line["costUSD"].as_f64(),
+            billing: Billing {
+                hour_cache_write: usage["cache_creation"]["ephemeral_1h_input_tokens"]
+                    .as_u64()
+                    .unwrap_or(0),
+                is_fast: usage["speed"] == "fast",
+            },
         }));
     }
 

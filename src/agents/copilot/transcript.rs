@@ -153,7 +153,7 @@ fn usage(id: Option<String>, usage: &Value) -> Record {
         model: json::text(&usage["model"]),
         tokens: tokens(usage, NAMES).without_cached_input(),
         reasoning: usage["reasoningTokens"].as_u64().unwrap_or(0),
-        cost: None,
+        ..Used::default()
     })
 }
 

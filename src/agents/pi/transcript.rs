@@ -169,6 +169,7 @@ fn usage(id: Option<String>, holder: &Value) -> Option<Record> {
         reasoning: usage["reasoning"].as_u64().unwrap_or(0),
         // A model with no price costs 0.
         cost: usage["cost"]["total"].as_f64().filter(|cost| *cost > 0.0),
+        ..Used::default()
     }))
 }
 

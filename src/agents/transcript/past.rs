@@ -71,6 +71,24 @@ pub struct PastAction {
 }
 
 impl Transcripts {
+    /// The first thing that a person asked in a session.
+    pub fn first_prompt(&self, files: &Files) -> Result<Option<String>> {
+        let mut first = None;
+        if let Some(path) = files.paths.first() {
+            self.each(path, 0, |_, record| match record {
+                Record::Message {
+                    prompt: Some(prompt),
+                    ..
+                } => {
+                    first = Some(prompt);
+                    ControlFlow::Break(())
+                }
+                _ => ControlFlow::Continue(()),
+            })?;
+        }
+        Ok(first)
+    }
+
     /// Reads the start of a session.
     pub fn head(&self, files: &Files) -> Result<Head> {
         let mut head = Head {

@@ -3,6 +3,7 @@
 use foldhash::HashMap;
 
 use crate::agents::Record;
+use crate::cost::Cost;
 use crate::dialogue::{CommandEnd, Decision, EarlyEnd, Usage};
 
 /// What a transcript has of one turn.
@@ -33,7 +34,7 @@ pub struct Said {
     /// The id of the last response that used tokens.
     pub(super) last_response: Option<String>,
     replies: Vec<(Option<String>, String)>,
-    responses: HashMap<String, Usage>,
+    responses: HashMap<String, (Usage, Cost)>,
 }
 
 impl Said {
@@ -62,7 +63,12 @@ impl Said {
 
     /// The tokens of all responses.
     pub fn usage(&self) -> Option<Usage> {
-        Usage::sum(self.responses.values().copied().map(Some))
+        Usage::sum(self.responses.values().map(|(tokens, _)| Some(*tokens)))
+    }
+
+    /// What they cost, each at the price of its own model.
+    pub fn cost(&self) -> Cost {
+        self.responses.values().map(|(_, cost)| *cost).sum()
     }
 
     /// Whether the model responded. A prompt that was taken back stays in a transcript, with
@@ -94,8 +100,9 @@ impl Said {
                 self.decisions.push(decision);
             }
             Record::Usage(used) => {
+                let cost = used.cost(self.model.as_deref());
                 let id = used.id.unwrap_or_else(|| self.responses.len().to_string());
-                self.responses.insert(id.clone(), used.tokens);
+                self.responses.insert(id.clone(), (used.tokens, cost));
                 self.last_response = Some(id);
             }
             Record::CommandEnd(call, end) => {

@@ -120,7 +120,7 @@ fn line(ui: &mut Ui, view: &View) -> Result<()> {
         Strong: ui::fit(view.state_name(), 15),
         Agent: ui::fit(view.agent, 8),
         Plain: place,
-        Dim: format!("{:>7}  ", rounded(view.usage.total())),
+        Dim: format!("{:>7}  ", rounded(view.usage.tokens.total())),
         Plain: ui::cut(&doing(view), ui.width.map_or(80, |width| width.saturating_sub(56))),
     )
 }

@@ -262,10 +262,10 @@ impl Screen<'_> {
         let usage = view.usage;
         let percent = view.context_percent();
         let counts = [
-            usage.input,
-            usage.output,
-            usage.cache_read,
-            usage.cache_write,
+            usage.tokens.input,
+            usage.tokens.output,
+            usage.tokens.cache_read,
+            usage.tokens.cache_write,
             view.reasoning,
         ];
         let names = [
@@ -280,12 +280,9 @@ impl Screen<'_> {
             .zip(names)
             .flat_map(|(count, name)| [rounded(count).into(), name.dim()])
             .collect();
-        line.extend(
-            usage
-                .cost
-                .filter(|cost| *cost > 0.0)
-                .map(|cost| Span::from(format!("${cost:.2}"))),
-        );
+        if usage.cost().dollars.is_some_and(|dollars| dollars > 0.0) {
+            line.push_span(usage.cost().cell());
+        }
         let colour = match percent {
             90.. => Color::Red,
             70.. => Color::Indexed(208),

@@ -7,6 +7,7 @@ use anyhow::Result;
 use foldhash::{HashMap, HashSet};
 
 use super::file::{Placed, PlacedLines};
+use super::removals::MarkedRun;
 use super::subject::Subject;
 use crate::attribution::{Block, Shape, Trace};
 use crate::base::words::count;
@@ -26,6 +27,10 @@ pub struct FileLines {
     pub runs: Vec<Run>,
     /// The lines that it only formats, moves or copies.
     pub carried: Vec<CarriedRun>,
+    /// The parent's lines that turns removed.
+    pub removed: Vec<MarkedRun>,
+    /// The lines that a person wrote in place of a turn's.
+    pub rewritten: Vec<MarkedRun>,
     /// The turns that deleted some of its lines.
     pub deleters: Vec<Author>,
     /// The turns that changed it, with nothing to say which lines are theirs.
@@ -75,6 +80,8 @@ pub(super) fn of(
         deleted: None,
         runs: Vec::new(),
         carried: Vec::new(),
+        removed: file.removed.clone(),
+        rewritten: Vec::new(),
         deleters: file.deleters.iter().copied().cloned().collect(),
         changers: file.changers.iter().copied().cloned().collect(),
         sample: String::new(),
@@ -84,6 +91,17 @@ pub(super) fn of(
         answer.added = Some(lines.outcome.added);
         answer.deleted = Some(lines.outcome.deleted);
         answer.runs = written_runs(lines, &sources, file.changers.first().copied());
+        // Lines may have turned out to be moved, or an agent's from another file.
+        let is_persons = |line: usize| {
+            lines.outcome.is_open(line)
+                && lines.outcome.owners.get(line).is_none()
+                && !sources.contains_key(&line)
+        };
+        for run in &file.rewritten {
+            if file.changers.is_empty() && run.lines.clone().all(is_persons) {
+                answer.rewritten.push(run.clone());
+            }
+        }
         answer.carried = carried_runs(lines, sources);
         answer.sample = lines.sample.clone();
     }

@@ -4,6 +4,7 @@ use anyhow::Result;
 use foldhash::HashSet;
 
 use super::evidence::{Listed, Origin};
+use super::removals::{MarkedRun, Removals};
 use super::subject::Subject;
 use crate::attribution::{Key, Outcome, Owners, Text};
 use crate::claims::{self, Author, Claim, Proof, Role, State, Stored, Touch};
@@ -31,6 +32,10 @@ pub(super) struct Placed<'a> {
     pub changers: Vec<&'a Author>,
     /// The indexes of the ledger's touches that those came from.
     pub used_touches: Vec<usize>,
+    /// The parent's lines that turns removed.
+    pub removed: Vec<MarkedRun>,
+    /// The committed lines that a person wrote in place of a turn's.
+    pub rewritten: Vec<MarkedRun>,
 }
 
 pub(super) struct PlacedLines<'a> {
@@ -71,6 +76,8 @@ impl<'a> Job<'a> {
             deleters: Vec::new(),
             changers: Vec::new(),
             used_touches: Vec::new(),
+            removed: Vec::new(),
+            rewritten: Vec::new(),
         };
         let mut removed = HashSet::default();
         match &texts {
@@ -110,7 +117,43 @@ impl<'a> Job<'a> {
         for &touch in &self.touches {
             self.try_touch(stored, touch, &removed, &mut placed);
         }
+        // A merge removes no line of its own.
+        if let Some((committed, parents)) = &texts
+            && let [parent] = &parents[..]
+        {
+            self.find_removals(&mut placed, parent, committed, stored);
+        }
         Ok(placed)
+    }
+
+    /// Says who removed the lines of `parent` that are gone, and whose lines a person replaced.
+    fn find_removals(
+        &self,
+        placed: &mut Placed<'a>,
+        parent: &Text,
+        committed: &Text,
+        stored: Stored<'_>,
+    ) {
+        let Some(lines) = &placed.lines else {
+            return;
+        };
+        let removals = Removals {
+            outcome: &lines.outcome,
+            touches: &self.touches,
+            is_generated: placed.is_generated,
+        };
+        let mut others = placed.deleters.clone();
+        others.extend(lines.movers.runs().map(|(_, mover)| mover));
+        let removers = removals.removers(parent, &others);
+        for (_, remover) in removers.runs() {
+            if !placed.deleters.contains(&remover) {
+                placed.deleters.push(remover);
+            }
+        }
+        placed.used_touches.extend(removals.spent(parent));
+        placed.removed = removals.marked(&removers, parent);
+        let rewritten = removals.rewritten(committed, &placed.claims, &stored);
+        placed.rewritten = removals.marked(&rewritten, committed);
     }
 
     /// The committed text and that of each parent, unless one has no lines.
@@ -168,6 +211,7 @@ impl<'a> Job<'a> {
                 )
             }
             Proof::Changed => (true, &mut placed.changers),
+            Proof::Lines { .. } | Proof::Rewritten(_) => return,
         };
         if !holds {
             return;

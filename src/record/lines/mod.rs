@@ -1,7 +1,8 @@
 //! Maps claims onto the files that a commit changes.
 //!
 //! 1. [`assign`] gives each changed file the evidence that is about it.
-//! 2. [`file`] places that evidence in the file, for all files in parallel.
+//! 2. [`file`] places that evidence in the file, for all files in parallel. With it,
+//!    [`removals`] says who took lines out.
 //! 3. Lines that only moved between files lose their authors, and [`strays`] gives authors to lines
 //!    that agents wrote elsewhere.
 //! 4. [`answer`] turns the result into the four answers of a note.
@@ -10,6 +11,7 @@ mod answer;
 mod assign;
 mod evidence;
 mod file;
+mod removals;
 mod strays;
 mod subject;
 
@@ -20,6 +22,7 @@ pub(super) use self::answer::{CarriedRun, FileLines};
 pub(super) use self::evidence::Evidence;
 use self::evidence::Origin;
 use self::file::Placed;
+pub(super) use self::removals::MarkedRun;
 pub(super) use self::subject::Subject;
 use crate::attribution;
 use crate::claims::{Claim, Run, Stored};

@@ -8,7 +8,8 @@ use crate::repo::{Commit, Oid, Repo};
 /// Gives `note`, which is of `commit`, all its fingerprints.
 pub fn add(repo: &Repo, commit: &Commit, note: &mut Note) -> Result<()> {
     add_to_files(repo, commit.tree, note)?;
-    if note.files.iter().any(|file| !file.prints.is_empty()) {
+    let has_prints = |file: &File| !file.prints.is_empty() || !file.removals().is_empty();
+    if note.files.iter().any(has_prints) {
         note.subject_print = Some(name_print(&commit.subject()));
         note.branch_print = repo.branch().map(|branch| name_print(&branch));
     }

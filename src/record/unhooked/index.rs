@@ -22,7 +22,7 @@ use crate::capture::{Store, digest};
 use crate::note::{File, Note, Notes};
 use crate::repo::{NotesTree, Oid, Repo};
 
-/// How many of a file's prints are kept. A note is tried if the commit adds one of them.
+/// How many of a file's prints are kept. A note is tried if the commit adds or removes one of them.
 const SAMPLES: usize = 8;
 /// How many notes are read at a time, which bounds the memory.
 const BATCH: usize = 4_096;
@@ -152,7 +152,7 @@ impl SourceIndex {
         for (&(commit, _), note) in blobs.iter().zip(notes) {
             match note {
                 Ok((began, files)) => {
-                    for file in files.iter().filter(|file| !file.prints.is_empty()) {
+                    for file in &files {
                         self.add_file(commit, began, file);
                     }
                 }
@@ -164,6 +164,12 @@ impl SourceIndex {
     fn add_file(&mut self, commit: Oid, began: i64, file: &File) {
         let mut prints: Vec<Print> = file.printed_lines().iter().map(|one| one.print).collect();
         prints.retain(|print| print.is_significant());
+        if prints.is_empty() {
+            prints.extend(file.removed_prints());
+        }
+        if prints.is_empty() {
+            return;
+        }
         let key = key_of(&file.path);
         let lines = self.unsaved.entry(shard_of(&key).to_owned()).or_default();
         // Writing to a string cannot fail.

@@ -8,7 +8,7 @@ use foldhash::HashSet;
 
 use super::fingerprint;
 use super::index::{self, SourceIndex};
-use crate::attribution::{PrintTarget, Text, hunks};
+use crate::attribution::{Print, PrintTarget, Text, hunks};
 use crate::note::{File, Note, name_print};
 use crate::record::note_cache::NoteCache;
 use crate::repo::{Change, Commit, Oid, Repo};
@@ -47,6 +47,8 @@ struct Changed {
     change: Change,
     text: Text,
     target: PrintTarget,
+    /// The prints of the lines that it removes.
+    removed: HashSet<Print>,
 }
 
 /// The search for the sources of one commit.
@@ -66,6 +68,8 @@ struct Holding {
     /// How many of those differ, and their characters.
     different: usize,
     characters: usize,
+    /// Whether the note's turns only removed lines, and the commit removes most of those.
+    has_its_removal: bool,
     /// Whether the commit's message has the subject of the note's commit, or its session.
     is_named: bool,
     /// Whether the commit is a forge's, and adds no other line.
@@ -103,7 +107,9 @@ impl Holding {
         let by_lines = is_uncommon && self.held * 4 >= self.lines * 3;
         let by_name = (self.is_named || self.has_same_files) && self.held * 2 >= self.lines;
         let by_pull = self.is_whole_pull && self.held == self.lines;
-        self.held > 0 && (by_lines || by_name || by_pull)
+        // Two people may well delete the same lines, so those prove nothing without a name.
+        let by_removal = self.has_its_removal && self.is_named;
+        by_removal || (self.held > 0 && (by_lines || by_name || by_pull))
     }
 }
 
@@ -126,9 +132,11 @@ impl Sources {
             }
             listed.retain(|file| file.commit != commit.id && in_time.contains(&file.began));
             if !listed.is_empty()
-                && let Some(Changed { target, .. }) = Changed::read(repo, change)?
+                && let Some(changed) = Changed::read(repo, change)?
             {
-                listed.retain(|file| file.samples.iter().any(|print| target.adds(*print)));
+                let is_changed =
+                    |print: &Print| changed.target.adds(*print) || changed.removed.contains(print);
+                listed.retain(|file| file.samples.iter().any(is_changed));
                 candidates.extend(listed.iter().map(|file| file.commit));
             }
         }
@@ -194,7 +202,9 @@ impl Sources {
         // Of a branch that is merged, even a commit that later ones have nearly undone counts.
         rest.retain(|(id, note, holding)| {
             let is_of_merged_branch = chosen.iter().any(|(_, other, _)| is_same_work(note, other));
-            holding.held > 0 && is_of_merged_branch && is_elsewhere(*id)
+            (holding.held > 0 || holding.has_its_removal)
+                && is_of_merged_branch
+                && is_elsewhere(*id)
         });
         chosen.extend(rest);
 
@@ -219,14 +229,22 @@ impl Sources {
 }
 
 impl Changed {
+    /// Whether the file has `path`, or had it before the commit.
+    fn is_at(&self, path: &str) -> bool {
+        self.change.path.to_text() == path || self.change.old_path().to_text() == path
+    }
+
     fn read(repo: &Repo, change: &Change) -> Result<Option<Self>> {
         let (Some(old), Some(text)) = (repo.text(change.old)?, repo.text(change.new)?) else {
             return Ok(None);
         };
-        let added = hunks(&old, &text).into_iter().flat_map(|hunk| hunk.new);
+        let hunks = hunks(&old, &text);
+        let added = hunks.iter().flat_map(|hunk| hunk.new.clone());
+        let removed = hunks.iter().flat_map(|hunk| old.lines(hunk.old.clone()));
         Ok(Some(Changed {
             change: change.clone(),
             target: PrintTarget::new(text.lines(0..text.len()), added),
+            removed: removed.map(Print::of).collect(),
             text,
         }))
     }
@@ -308,8 +326,23 @@ fn holding(note: &Note, files: &[Changed], message: &Message<'_>) -> Holding {
         .iter()
         .map(|file| file.target.significant_added())
         .sum();
+    holding.has_its_removal = holding.lines == 0 && has_removal(note, files);
     holding.is_whole_pull = message.is_forges && added == holding.held;
     holding
+}
+
+/// Whether `files` lose most of the lines that the turns of `note` removed.
+fn has_removal(note: &Note, files: &[Changed]) -> bool {
+    let mut noted = 0;
+    let mut held = 0;
+    for file in &note.files {
+        let changed = files.iter().find(|changed| changed.is_at(&file.path));
+        for print in file.removed_prints() {
+            noted += 1;
+            held += usize::from(changed.is_some_and(|changed| changed.removed.contains(&print)));
+        }
+    }
+    held * 2 > noted
 }
 
 /// Whether two notes are of one branch or, where there are no branches, of one session.
@@ -345,10 +378,7 @@ fn counterpart(file: &File, files: &[Changed]) -> Option<usize> {
     if file.prints.is_empty() {
         return None;
     }
-    let is_at_path = |Changed { change, .. }: &Changed| {
-        change.path.to_text() == file.path || change.old_path().to_text() == file.path
-    };
-    if let Some(index) = files.iter().position(is_at_path) {
+    if let Some(index) = files.iter().position(|changed| changed.is_at(&file.path)) {
         return Some(index);
     }
     let mut printed = file.printed_lines();

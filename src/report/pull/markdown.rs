@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 use std::str::FromStr;
 
-use super::escape::{html, inline, url, url_path};
-use super::{Entry, Report, reviewer};
-use crate::base::words::{bar, count, grouped, one_line, shortened};
-use crate::dialogue::Usage;
+use super::escape::{html, inline, url};
+use super::{Entry, Report, findings, reviewer};
+use crate::base::words::{bar, count, one_line, shortened};
+
 use crate::note::{Interaction, InteractionId, Method};
 use crate::report::Forge;
 
@@ -105,6 +105,7 @@ impl Page<'_> {
         let has_context = self.cut < Cut::ReviewerContext && all > 0;
         let parts = [
             self.header(),
+            self.findings(),
             self.table(&self.report.entries[unlisted..]),
             self.conversations(&self.report.entries[silent..]),
             self.omissions(silent, unlisted),
@@ -138,16 +139,10 @@ impl Page<'_> {
                 .take(4)
                 .map(|model| inline(&one_line(model, 60))),
         );
-        facts.extend(
-            Usage::sum(turns.iter().map(|turn| turn.usage)).map(|usage| {
-                let input = usage.total() - usage.output;
-                format!(
-                    "{} tokens in, {} out",
-                    grouped(input),
-                    grouped(usage.output)
-                )
-            }),
-        );
+        facts.extend(report.cost.words().map(|words| inline(&words)));
+        if let Some(tokens) = report.tokens() {
+            facts.push(format!("tokens: {}", tokens.words()));
+        }
         facts.extend(
             report
                 .dashboard
@@ -155,6 +150,14 @@ impl Page<'_> {
                 .map(|page| format!("[Open in the dashboard]({})", url(page))),
         );
         text + &facts.join(" · ") + "\n"
+    }
+
+    /// What deserves a look. It is the last thing to be given up for room.
+    fn findings(&self) -> String {
+        if self.cut == Cut::ReviewerContext {
+            return String::new();
+        }
+        findings::section(&self.report.review, self.forge)
     }
 
     /// The paragraph that gives the agents' share, and says what it counts.
@@ -327,6 +330,11 @@ impl Page<'_> {
         if let Some(cause) = turn.ended_early {
             text += &format!("<p><i>{}</i></p>\n", cause.sentence());
         }
+        if self.cut < Cut::Replies
+            && let Some((_, prompt)) = self.report.review.prompt(&turn.id)
+        {
+            text += &findings::ran_afterwards(prompt);
+        }
         text
     }
 
@@ -335,20 +343,7 @@ impl Page<'_> {
         let Some(note) = &entry.note else {
             return String::new();
         };
-        let link = |path: &str, lines: Option<(u32, u32)>| {
-            let place = match lines {
-                Some((start, end)) if start < end => format!(":{start}-{end}"),
-                Some((start, _)) => format!(":{start}"),
-                None => String::new(),
-            };
-            let label = format!("<code>{}{place}</code>", html(&one_line(path, 120)));
-            let page = self
-                .forge
-                .map(|forge| forge.file_page(entry.commit.id, &url_path(path), lines));
-            page.map_or(label.clone(), |page| {
-                format!("<a href=\"{}\">{label}</a>", url(&page))
-            })
-        };
+
         let ranges = note.files.iter().flat_map(|file| {
             let own = file
                 .ranges
@@ -370,7 +365,7 @@ impl Page<'_> {
         let links: Vec<String> = places
             .iter()
             .take(LINKS_PER_PROMPT)
-            .map(|(path, lines)| link(path, *lines))
+            .map(|(path, lines)| findings::link(self.forge, entry.commit.id, path, *lines))
             .collect();
         match places.len() - links.len() {
             _ if links.is_empty() => String::new(),
@@ -392,8 +387,8 @@ impl Page<'_> {
             Cut::Talk => "replies, context, and prompts that edited nothing",
             _ => "replies, context, prompts that edited nothing, the ends of long prompts",
         };
-        let context =
-            (self.cut == Cut::ReviewerContext).then(|| "the context for review bots".to_owned());
+        let context = (self.cut == Cut::ReviewerContext)
+            .then(|| "what deserves a look, the context for review bots".to_owned());
         let left_out = [
             Some(text.to_owned()),
             oldest("the prompts", silent),

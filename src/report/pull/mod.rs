@@ -1,6 +1,7 @@
 //! The report on a pull request.
 
 mod escape;
+mod findings;
 mod markdown;
 mod post;
 mod reviewer;
@@ -16,7 +17,9 @@ use crate::base::error::hint;
 use crate::base::json::Value;
 use crate::base::platform::variable;
 use crate::capture;
-use crate::explain::{Noted, Reader, Share};
+use crate::cost::Cost;
+use crate::dialogue::Usage;
+use crate::explain::{Noted, Prices, Reader, Review, Share};
 use crate::note::{Attribution, Exclusions, Interaction, LineCounts, Method, Note};
 use crate::repo::{Commit, Oid, Repo, Revisions};
 use crate::sync::Publisher;
@@ -50,9 +53,7 @@ impl Span {
         let base = match (base, into.filter(|&into| repo.has(into))) {
             (Some(base), _) => repo.parse_commit(base)?,
             (None, Some(into)) => into,
-            (None, None) => repo.default_branch(Remote::home(repo, &capture::config(repo)?).as_deref())
- .context("cannot tell the default branch")
- .context(hint("name the base: `git agentnote pr origin/BRANCH`; a shallow clone may have to fetch it first"))?,
+            (None, None) => default_branch(repo)?,
         };
         Ok(Span { base, head })
     }
@@ -82,6 +83,15 @@ impl Span {
     }
 }
 
+fn default_branch(repo: &Repo) -> Result<Oid> {
+    const NEXT: &str = "name the base: `git agentnote pr origin/BRANCH`; \
+        a shallow clone may have to fetch it first";
+    let remote = Remote::home(repo, &capture::config(repo)?);
+    repo.default_branch(remote.as_deref())
+        .context("cannot tell the default branch")
+        .context(hint(NEXT))
+}
+
 /// A commit of the report.
 struct Entry {
     commit: Commit,
@@ -96,6 +106,10 @@ struct Entry {
 pub struct Report {
     /// Oldest first.
     entries: Vec<Entry>,
+    /// Its prompts, and what deserves a look.
+    pub review: Review,
+    /// What the prompts cost.
+    pub cost: Cost,
     /// Why some notes could not be used.
     pub warnings: Vec<anyhow::Error>,
     /// The pull request's page in the dashboard.
@@ -115,19 +129,22 @@ impl Report {
         let exclusions = Exclusions::of(repo)?;
         let mut report = Report {
             entries: Vec::new(),
+            review: Review::default(),
+            cost: Cost::default(),
             warnings: Vec::new(),
             dashboard: None,
         };
         for Noted { commit, note } in
             Reader::open(repo)?.read(&repo.list(&span.revisions(), usize::MAX)?)?
         {
-            let note = note
-                .map_err(|error| report.warnings.push(error))
-                .ok()
-                .flatten();
-            let note = note
-                .map(|note| publisher.filter(repo, commit.id, note))
-                .transpose()?;
+            let note = match note {
+                Ok(Some(note)) => Some(publisher.filter(repo, commit.id, note)?),
+                Ok(None) => None,
+                Err(error) => {
+                    report.warnings.push(error);
+                    None
+                }
+            };
             let paths = match &note {
                 Some(note) => note.files.iter().map(|file| file.path.clone()).collect(),
                 None if commit.parents.len() > 1 => Vec::new(),
@@ -150,7 +167,21 @@ impl Report {
                 lines,
             });
         }
+        report.review = Review::of(repo, &report.commits())?;
+        report.cost = report.review.cost(&Prices::of(Some(repo)))?;
         Ok(report)
+    }
+
+    /// The commits, oldest first, each with as much of its note as may be shown.
+    pub fn commits(&self) -> Vec<(&Commit, Option<&Note>)> {
+        let entries = self.entries.iter();
+        entries
+            .map(|entry| (&entry.commit, entry.note.as_ref()))
+            .collect()
+    }
+
+    fn tokens(&self) -> Option<Usage> {
+        Usage::sum(self.turns().iter().map(|turn| turn.usage))
     }
 
     fn notes(&self) -> impl Iterator<Item = &Note> {
@@ -158,7 +189,7 @@ impl Report {
     }
 
     /// The lines of all commits. One with no note counts as people's.
-    fn lines(&self) -> LineCounts {
+    pub fn lines(&self) -> LineCounts {
         let mut sum = LineCounts::default();
         for entry in &self.entries {
             sum += entry.lines;
@@ -201,11 +232,8 @@ impl Report {
 
     /// Each turn once, however many commits it is in.
     fn turns(&self) -> Vec<&Interaction> {
-        let all = self.entries.iter().flat_map(|entry| &entry.turns);
-        all.map(|turn| (&turn.id, turn))
-            .collect::<BTreeMap<_, _>>()
-            .into_values()
-            .collect()
+        let prompts = self.review.prompts.iter();
+        prompts.map(|prompt| &prompt.turn).collect()
     }
 
     /// The models, the one with the most turns first.
@@ -225,31 +253,6 @@ impl Report {
 
     /// The report for programs.
     pub fn to_json(&self) -> Value {
-        let commit = |Entry {
-                          commit,
-                          note,
-                          turns,
-                          paths,
-                          ..
-                      }: &Entry| {
-            let note = note.as_ref();
-            let bare = || {
-                paths
-                    .iter()
-                    .map(|path| json!({"path": path, "by_ai": null}))
-                    .collect()
-            };
-            json!({
-                "sha": commit.id,
-                "short": commit.id.short(),
-                "message": commit.subject(),
-                "model": note.and_then(|note| note.model.as_ref()),
-                "ai_ratio": note.and_then(Note::ratio),
-                "attribution": note.map(|note| &note.attribution),
-                "files": note.map_or_else(bare, |note| json!(note.files)),
-                "interactions": turns,
-            })
-        };
         json!({
             "overall_ai_ratio": self.ratio(),
             "overall_method": self.method(),
@@ -258,7 +261,36 @@ impl Report {
             "total_commits": self.entries.len(),
             "tracked_commits": self.notes().count(),
             "total_prompts": self.turns().len(),
-            "commits": self.entries.iter().map(commit).collect::<Vec<_>>(),
+            "usage": self.tokens(),
+            "cost": self.cost.dollars,
+            "unpriced_tokens": self.cost.unpriced_tokens,
+            "review": self.review,
+            "commits": self.entries.iter().map(Entry::to_json).collect::<Vec<_>>(),
+        })
+    }
+}
+
+impl Entry {
+    fn to_json(&self) -> Value {
+        let note = self.note.as_ref();
+        let files = match note {
+            Some(note) => json!(note.files),
+            None => {
+                let paths = self.paths.iter();
+                paths
+                    .map(|path| json!({"path": path, "by_ai": null}))
+                    .collect()
+            }
+        };
+        json!({
+            "sha": self.commit.id,
+            "short": self.commit.id.short(),
+            "message": self.commit.subject(),
+            "model": note.and_then(|note| note.model.as_ref()),
+            "ai_ratio": note.and_then(Note::ratio),
+            "attribution": note.map(|note| &note.attribution),
+            "files": files,
+            "interactions": self.turns,
         })
     }
 }

@@ -1,0 +1,190 @@
+//! Asks git which commits changed some lines or some text, and where a function is.
+//!
+//! gix has none of `log -L`, `-S`, `-G` and `blame -L :name`. They depend on git's patterns for
+//! each language and on the user's own, so only git can give the answers that users know.
+
+use std::ffi::OsString;
+use std::io::Write;
+use std::ops::{ControlFlow, Range};
+
+use anyhow::{Context, Result};
+use bstr::ByteSlice;
+use tempfile::NamedTempFile;
+
+use super::patch::{FileDiff, PatchReader};
+use super::{Git, Oid, Repo, RepoPath, Revisions};
+use crate::base::error;
+
+/// Attributes that give each language git's own pattern for the start of a function. Without them
+/// git sees only what starts in the first column, and so no method.
+const LANGUAGES: &str = "*.py diff=python\n*.rs diff=rust\n*.go diff=golang\n*.java diff=java\n\
+    *.kt diff=kotlin\n*.cs diff=csharp\n*.rb diff=ruby\n*.php diff=php\n*.ex diff=elixir\n\
+    *.exs diff=elixir\n*.sh diff=bash\n*.md diff=markdown\n\
+    *.[jt]s diff=agentnote\n*.[jt]sx diff=agentnote\n*.[cm][jt]s diff=agentnote\n";
+/// Git has no pattern for JavaScript. This one takes functions, classes and methods.
+const JAVASCRIPT: &str = "diff.agentnote.xfuncname=\
+    !^[ \t]*(if|for|while|switch|catch|return|else)[ (]\n\
+    ^[ \t]*((export|default|async|static|public|private|protected|get|set) +)*\
+    (function[ *].*|class .*|[A-Za-z_$#][A-Za-z0-9_$]*(<.*>)?\\([^'\"]*\\).*\\{|\
+    (const|let) [A-Za-z0-9_$]+ = .*=> \\{)$";
+
+/// What is sought in the history.
+#[derive(Clone, Debug)]
+pub enum Sought {
+    /// The changes of some lines. Each is written as `git log -L` takes it, `12,20:FILE` or
+    /// `:NAME:FILE`, with the path counted from the root.
+    Lines(Vec<String>),
+    /// The changes of how often a text is there, as with `git log -S`.
+    Text(String),
+    /// The changes of lines that match an extended regular expression, as with `git log -G`.
+    Pattern(String),
+}
+
+impl Repo {
+    /// Visits the commits of `revisions` that change what is `sought`, newest first, each with the
+    /// files' diffs that git shows for it. `pathspecs` count from the current folder, and go only
+    /// with a text or a pattern.
+    pub fn search_history(
+        &self,
+        sought: &Sought,
+        revisions: &Revisions,
+        pathspecs: &[String],
+        mut visit: impl FnMut(Oid, Vec<FileDiff>) -> Result<ControlFlow<()>>,
+    ) -> Result<()> {
+        if revisions.tips.is_empty() {
+            return Ok(());
+        }
+        // The user's settings for how a diff looks must not reach our reader.
+        let mut args: Vec<String> =
+            "log --format=%x00%H --root --no-color --no-ext-diff --no-textconv \
+            --no-show-signature --src-prefix=a/ --dst-prefix=b/"
+                .split(' ')
+                .map(str::to_owned)
+                .collect();
+        match sought {
+            Sought::Lines(ranges) => args.extend(ranges.iter().map(|range| format!("-L{range}"))),
+            Sought::Text(text) => args.push(format!("-S{text}")),
+            Sought::Pattern(regex) => args.push(format!("-G{regex}")),
+        }
+        if !matches!(sought, Sought::Lines(_)) {
+            args.extend(["--patch", "--unified=0"].map(str::to_owned));
+        }
+        args.extend(revisions.tips.iter().map(Oid::to_string));
+        args.extend(revisions.hidden.iter().map(|id| format!("^{id}")));
+        args.push("--".to_owned());
+        args.extend_from_slice(pathspecs);
+
+        let mut run = |git: Git| {
+            let mut patch = PatchReader::default();
+            let mut commit = None;
+            let flow = git.each_line(|line| {
+                let Some(next) = line.strip_prefix(b"\0").and_then(Oid::parse) else {
+                    patch.read(line);
+                    return Ok(ControlFlow::Continue(()));
+                };
+                match commit.replace(next) {
+                    Some(finished) => visit(finished, patch.take()),
+                    None => Ok(ControlFlow::Continue(())),
+                }
+            })?;
+            if let Some(last) = commit
+                && flow.is_continue()
+            {
+                let _nothing_follows = visit(last, patch.take())?;
+            }
+            Ok(())
+        };
+        match sought {
+            Sought::Lines(_) => self.knowing_functions(&args, run),
+            _ => run(Git::new(
+                ["-c", "diff.relative=false"]
+                    .map(str::to_owned)
+                    .iter()
+                    .chain(&args),
+            )),
+        }
+    }
+
+    /// The lines of `text`, which is a version of `path`, that `git blame -L RANGE` would show.
+    /// They count from 0.
+    pub fn lines_in_range(
+        &self,
+        range: &str,
+        path: &RepoPath,
+        text: &[u8],
+    ) -> Result<Range<usize>> {
+        let folder = tempfile::tempdir().context("cannot make a temporary folder")?;
+        let contents = folder.path().join("contents");
+        std::fs::write(&contents, text).context("cannot write a temporary file")?;
+        // Git blames only a file that it knows, and a new one is in no index yet. So it gets an
+        // index of its own.
+        let index = folder.path().join("index");
+        let entry = format!("100644,{},{path}", self.blob_id(text)?);
+        let add = [
+            "update-index",
+            "--add",
+            "--info-only",
+            "--cacheinfo",
+            &entry,
+        ];
+        self.git(["-c", "core.splitIndex=false"].iter().chain(&add))
+            .env("GIT_INDEX_FILE", &index)
+            .output()?;
+
+        // With `HEAD` left out of the history, git does not go on to find the lines' commits.
+        let args: Vec<OsString> = vec![
+            "blame".into(),
+            "--incremental".into(),
+            format!("-L{range}").into(),
+            "--contents".into(),
+            contents.into(),
+            "^HEAD".into(),
+            "--".into(),
+            path.to_string().into(),
+        ];
+        let blamed =
+            self.knowing_functions(&args, |git| git.env("GIT_INDEX_FILE", &index).output())?;
+        let runs = blamed.lines().filter_map(blamed_run);
+        runs.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end))
+            .with_context(|| format!("`{range}` names no line of {path}"))
+    }
+
+    /// Runs git with `args`. If it finds no function of the name in them, runs it again with
+    /// patterns that know methods. So wherever git has an answer, that is ours.
+    fn knowing_functions<T>(
+        &self,
+        args: &[impl Into<OsString> + Clone],
+        mut run: impl FnMut(Git) -> Result<T>,
+    ) -> Result<T> {
+        let args = || args.iter().cloned().map(Into::<OsString>::into);
+        // Its message is the only sign of this failure, and must not be translated.
+        match run(self
+            .git(args())
+            .env("LC_MESSAGES", "C")
+            .env("LANGUAGE", "C"))
+        {
+            Err(failure) if error::causes(&failure).ends_with(": no match") => {}
+            outcome => return outcome,
+        }
+        let mut attributes = NamedTempFile::new().context("cannot make a temporary file")?;
+        attributes.write_all(LANGUAGES.as_bytes())?;
+        let mut setting = OsString::from("core.attributesFile=");
+        setting.push(attributes.path());
+        let settings = ["-c".into(), setting, "-c".into(), JAVASCRIPT.into()];
+        run(self.git(settings.into_iter().chain(args())))
+    }
+}
+
+/// The lines in an entry of `git blame --incremental`: a commit, the first line there, the first
+/// line in the file, and how many.
+fn blamed_run(line: &[u8]) -> Option<Range<usize>> {
+    let mut fields = line.to_str().ok()?.split(' ');
+    // Lines that are not committed have an id of zeros, which is no `Oid`.
+    let commit = fields.next()?;
+    if !commit.bytes().all(|digit| digit.is_ascii_hexdigit()) {
+        return None;
+    }
+    let start = fields.nth(1)?.parse::<usize>().ok()?.checked_sub(1)?;
+    let count: usize = fields.next()?.parse().ok()?;
+    Some(start..start + count)
+}
