@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use candle_core::{Device, Tensor};
 
 use crate::report::step_note;
-use crate::support::{Repo, Value, any_file_holds, json};
+use crate::support::{Repo, Running, Value, any_file_holds, json};
 
 pub fn hits(repo: &Repo, query: &str) -> Vec<Value> {
     repo.json(&format!("recall {query}"))["hits"]
@@ -378,4 +378,299 @@ fn a_document_is_not_found_by_the_name_of_its_collection() {
         [texts(&repo, "uploads").len(), texts(&repo, "project").len()],
         [1, 0]
     );
+}
+
+/// One field of each hit.
+fn fields(repo: &Repo, query: &str, name: &str) -> Vec<Value> {
+    let hits = hits(repo, query);
+    hits.iter().map(|hit| hit[name].clone()).collect()
+}
+
+/// What the MCP tool `recall` answers.
+fn told_to_agent(repo: &Repo, arguments: Value) -> String {
+    let mut server = Running::start(repo, "mcp");
+    let client = json!({"name": "test", "version": "1"});
+    let hello = json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client});
+    server.send(&json!({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": hello}));
+    server.until(|answer| answer["id"] == 1);
+    server.send(&json!({"jsonrpc": "2.0", "method": "notifications/initialized"}));
+    let call = json!({"name": "recall", "arguments": arguments});
+    server.send(&json!({"jsonrpc": "2.0", "id": 2, "method": "tools/call", "params": call}));
+    let answer = server.until(|answer| answer["id"] == 2);
+    answer["result"]["content"][0]["text"]
+        .as_str()
+        .unwrap()
+        .to_owned()
+}
+
+/// A commit whose turn says what matters only after 8,000 characters of its reply.
+fn repo_with_a_long_reply() -> Repo {
+    let repo = Repo::new();
+    let filler = "Nothing of note happens in this sentence. ".repeat(200);
+    repo.session()
+        .prompt("one fixes uploads.")
+        .insert("app.py", 0, 3)
+        .reply(&format!("{filler}The backoff has jitter. {filler}"));
+    repo.commit("Work");
+    repo
+}
+
+#[test]
+fn a_hit_shows_the_passage_that_matched() {
+    let shown = repo_with_a_long_reply().sh("git agentnote recall jitter");
+    assert!(
+        shown.contains("\n  one fixes uploads. … The backoff has jitter."),
+        "{shown}"
+    );
+}
+
+#[test]
+fn an_agent_is_given_the_passage_that_matched() {
+    let told = told_to_agent(&repo_with_a_long_reply(), json!({"query": "jitter"}));
+    assert!(
+        told.contains(") one fixes uploads. … The backoff has jitter."),
+        "{told}"
+    );
+}
+
+#[test]
+fn a_hit_names_the_person_as_the_mailmap_does_now() {
+    let repo = Repo::new();
+    repo.agent_commit("one caches pages", "app.py", 0);
+    let name = repo.sh("git log -1 --format=%an");
+    assert_eq!(fields(&repo, "cache", "person"), [name.trim()]);
+    repo.sh("git log -1 --format='Countess <%ae>' > .mailmap");
+    assert!(
+        repo.sh("git agentnote recall cache")
+            .contains("  Countess to claude\n")
+    );
+    assert!(told_to_agent(&repo, json!({"query": "cache"})).contains(", by Countess)"));
+}
+
+#[test]
+fn since_leaves_out_what_is_older_or_has_no_date() {
+    let repo = Repo::new().at_time("2030-01-01T12:00:00Z");
+    repo.agent_commit("old caches pages", "app.py", 0);
+    repo.sh("git agentnote memory add Old caches");
+    repo.write("README.md", "Caches\n");
+    repo.write("LOGBOOK.md", "");
+    repo.write("journal/2030-01-01.md", "## 2030-01-01 — Caches\n");
+    repo.write("journal/2030-01-11.md", "## 2030-01-11 — Caches\n");
+    repo.machine.pass_seconds(10 * 86_400);
+    repo.agent_commit("new caches pages", "lib.py", 0);
+    repo.sh("git agentnote memory add New caches");
+    let mut found = texts(&repo, "cache --since 2030-01-05");
+    found.sort();
+    assert_eq!(
+        found,
+        ["2030-01-11 — Caches", "New caches", "new caches pages"]
+    );
+    let told = told_to_agent(&repo, json!({"query": "pages", "since": "2030-01-05"}));
+    assert!(
+        told.contains("new caches") && !told.contains("old caches"),
+        "{told}"
+    );
+}
+
+#[test]
+fn agent_keeps_that_agents_turns() {
+    let repo = Repo::new();
+    repo.agent_commit("one caches pages", "app.py", 0);
+    repo.sh("git agentnote memory add Caches");
+    assert_eq!(texts(&repo, "cache --agent claude"), ["one caches pages"]);
+    assert_eq!(texts(&repo, "cache --agent codex"), [""; 0]);
+}
+
+#[test]
+fn an_unknown_agent_is_an_error_that_lists_the_known_ones() {
+    let ran = Repo::plain().attempt("git agentnote recall cache --agent clod");
+    assert!(
+        ran.code == 2 && ran.err.contains("claude") && ran.err.contains("codex"),
+        "{}",
+        ran.err
+    );
+}
+
+#[test]
+fn path_follows_renames_that_are_committed_or_staged() {
+    let repo = Repo::new().at_time("2000-01-01T12:00:00Z");
+    repo.agent_commit("one caches pages", "app.py", 0);
+    repo.agent_commit("two caches pages", "lib.py", 0);
+    repo.sh("git mv app.py second.py && git commit -qm Rename");
+    assert_eq!(texts(&repo, "cache --path second.py"), ["one caches pages"]);
+    repo.sh("mkdir src && git mv second.py src/third.py && git commit -qm Move");
+    assert_eq!(texts(&repo, "cache --path src"), ["one caches pages"]);
+    repo.sh("git mv src/third.py fourth.py");
+    assert_eq!(texts(&repo, "cache --path fourth.py"), ["one caches pages"]);
+}
+
+#[test]
+fn path_leaves_out_a_new_file_that_took_the_old_name() {
+    let repo = Repo::new().at_time("2030-01-01T12:00:00Z");
+    repo.agent_commit("one caches pages", "app.py", 0);
+    repo.sh("git mv app.py moved.py && GIT_COMMITTER_DATE='2030-01-03 12:00' git commit -qm Move");
+    repo.machine.pass_seconds(10 * 86_400);
+    repo.session()
+        .prompt("two caches pages")
+        .write("app.py", "cache = {}\n")
+        .end();
+    repo.sh("git add -A && GIT_COMMITTER_DATE='2030-01-11 13:00' git commit -qm Again");
+    assert_eq!(texts(&repo, "cache --path moved.py"), ["one caches pages"]);
+}
+
+#[test]
+fn talk_is_found_until_a_note_holds_it() {
+    let repo = Repo::new();
+    repo.session()
+        .prompt("one caches pages")
+        .insert("app.py", 0, 3)
+        .end();
+    assert_eq!(fields(&repo, "cache --path app.py", "source"), ["talk"]);
+    repo.commit("Work");
+    assert_eq!(fields(&repo, "cache", "source"), ["interaction"]);
+    assert_eq!(texts(&repo, "cache --source talk"), [""; 0]);
+}
+
+#[test]
+fn a_turn_that_never_ends_is_found_after_an_hour() {
+    let repo = Repo::new();
+    repo.session().prompt("think about zanzibar");
+    assert_eq!(texts(&repo, "zanzibar"), [""; 0]);
+    repo.machine.pass_seconds(3_700);
+    assert_eq!(texts(&repo, "zanzibar"), ["think about zanzibar"]);
+}
+
+#[test]
+fn talk_that_made_no_commit_reaches_no_remote_site_report_or_agent() {
+    let repo = Repo::with_remote();
+    repo.sh("git agentnote init --agent claude --memory && git add -A && git commit -qm Setup");
+    repo.session()
+        .prompt("should we move to zanzibar")
+        .reply("Zanzibar is far.");
+    assert_eq!(fields(&repo, "zanzibar", "source"), ["talk"]);
+    repo.agent_commit("one caches pages", "app.py", 0);
+    repo.sh("git agentnote memory add --team Pages are cached && git push -q origin main");
+    repo.sh("git agentnote sync && git agentnote dashboard --out ../site");
+    assert!(!repo.has_object_with(".git", "zanzibar"));
+    assert!(!any_file_holds(&repo.root.join("../site"), "zanzibar"));
+    let printed = repo.sh("git agentnote pr HEAD~1 && git agentnote memory export");
+    let asked = told_to_agent(&repo, json!({"query": "zanzibar"}));
+    let insisted = told_to_agent(&repo, json!({"query": "zanzibar", "source": "talk"}));
+    let next = repo.session();
+    let prompt = json!({"prompt": "should we move to zanzibar"});
+    let payload = next
+        .unseen_prompt("next")
+        .payload("UserPromptSubmit", prompt);
+    let unasked = next.hook(payload.to_string().as_bytes()).ok();
+    for text in [printed, asked, insisted, unasked] {
+        assert!(!text.to_lowercase().contains("zanzibar"), "{text}");
+    }
+}
+
+#[test]
+fn private_talk_is_not_indexed() {
+    let repo = Repo::new();
+    repo.session()
+        .prompt("[private] think of zanzibar")
+        .reply("Zanzibar it is.");
+    assert_eq!(texts(&repo, "zanzibar"), [""; 0]);
+}
+
+#[test]
+fn forgotten_talk_is_in_no_file() {
+    let repo = Repo::new();
+    repo.session().prompt("think of zanzibar").end();
+    assert_eq!(texts(&repo, "zanzibar"), ["think of zanzibar"]);
+    repo.sh("git agentnote forget --match zanzibar");
+    assert!(!any_file_holds(
+        &repo.root.join(".git/agentnote"),
+        "zanzibar"
+    ));
+}
+
+#[test]
+fn imported_texts_are_found_by_meaning_at_once() {
+    let repo = Repo::plain();
+    install_model(&repo, "model", &["cat feline"]);
+    let others: String = (0..300)
+        .map(|number| format!("{{\"content\": \"n{number}\"}}\n"))
+        .collect();
+    repo.write(
+        "../all.jsonl",
+        &format!("{{\"content\": \"feline\"}}\n{others}"),
+    );
+    repo.sh("git agentnote memory import ../all.jsonl");
+    let found = repo.json("recall cat");
+    assert_eq!(
+        json!([
+            found["method"],
+            found["unembedded"],
+            found["hits"][0]["text"]
+        ]),
+        json!(["fused", 0, "feline"])
+    );
+}
+
+#[test]
+fn a_search_with_no_vectors_yet_says_that_it_went_by_words() {
+    let repo = Repo::plain();
+    install_model(&repo, "model", &["cat feline"]);
+    repo.noted_commits(300, |number| step_note(number, &format!("topic{number}")));
+    // This stands for a `memory index` that is at work, and keeps the search from starting one.
+    let lock = std::fs::File::open(repo.root.join(".git/agentnote/index.lock")).unwrap();
+    lock.lock().unwrap();
+    let found = repo.json("recall topic7");
+    assert_eq!(
+        json!([found["method"], found["unembedded"]]),
+        json!(["lexical", 300])
+    );
+}
+
+#[test]
+fn a_query_that_the_model_cannot_read_says_that_it_went_by_words() {
+    let repo = Repo::plain();
+    repo.sh("git agentnote memory add 失敗したら再試行する");
+    install_model(&repo, "model", &["cat feline"]);
+    assert_eq!(repo.json("recall 再試行")["method"], "lexical");
+    assert!(
+        repo.attempt("git agentnote recall 再試行")
+            .err
+            .contains("cannot read the query")
+    );
+}
+
+#[test]
+fn import_takes_ndjson_and_any_letter_case() {
+    let repo = Repo::plain();
+    repo.write(
+        "../a.ndjson",
+        "{\"content\": \"one\", \"type\": \"Decision\"}\n",
+    );
+    repo.write(
+        "../b.JSONL",
+        "{\"content\": \"two\", \"type\": \"DECISION\"}\n",
+    );
+    repo.write("CLAUDE.local.md", "---\ntype: Decision\n---\nthree");
+    repo.sh("git agentnote memory import ../a.ndjson ../b.JSONL Claude");
+    let listed = repo.json("memory list");
+    let mut memories = Vec::new();
+    for memory in listed["memories"].as_array().unwrap() {
+        memories.push(format!("{} {}", memory["text"], memory["type"]).replace('"', ""));
+    }
+    memories.sort();
+    assert_eq!(memories, ["one decision", "three decision", "two decision"]);
+}
+
+#[test]
+fn eval_knows_a_right_hit_by_its_commit() {
+    let repo = Repo::new();
+    let commit = repo.agent_commit("one caches pages", "app.py", 0);
+    repo.agent_commit("two retries uploads", "lib.py", 0);
+    let case = |query| json!({"query": query, "expected_ids": [&commit[..8]]}).to_string();
+    repo.write(
+        "../queries.jsonl",
+        &[case("cache"), case("retry")].join("\n"),
+    );
+    let figures = repo.json("memory eval run ../queries.jsonl");
+    assert_eq!(figures["lexical"]["misses"], json!(["retry"]));
 }

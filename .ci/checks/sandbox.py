@@ -18,6 +18,7 @@ class Sandbox:
     def __init__(self, folder: Path) -> None:
         self.home = folder / "home"
         self.root = folder / "work" / "repo"
+        self.timeout = 120
         self.home.mkdir()
         self.root.mkdir(parents=True)
         programs = [Path(os.environ["AGENTNOTE_BIN"]).resolve().parent, Path(os.environ["TOOLS"], "node_modules/.bin")]
@@ -27,7 +28,14 @@ class Sandbox:
 
     def attempt(self, script: str) -> subprocess.CompletedProcess[str]:
         return subprocess.run(
-            script, shell=True, cwd=self.root, env=self.env, capture_output=True, text=True, check=False, timeout=120
+            script,
+            shell=True,
+            cwd=self.root,
+            env=self.env,
+            capture_output=True,
+            text=True,
+            check=False,
+            timeout=self.timeout,
         )
 
     def sh(self, script: str) -> str:

@@ -6,7 +6,11 @@ import re
 import shlex
 from pathlib import Path
 
+import pytest
+
 DATA = Path(os.environ["SHARED"], "data")
+QUERIES = Path(__file__).with_name("real_note_queries.jsonl")
+RATES = ["hit_rate_at_1", "hit_rate_at_3", "mrr"]
 UNRELATED = [
     "Write a haiku about autumn rain",
     "What is a good recipe for sourdough bread?",
@@ -31,12 +35,25 @@ def given(box, prompt):
 def test_the_benchmark_reaches_its_baselines(box):
     install_model(box)
     result = box.json(f"memory eval run '{DATA}/retrieval'")
-    lexical, vector, fused = (
-        [round(result[way][name], 2) for name in ("hit_rate_at_1", "hit_rate_at_3", "mrr")]
-        for way in ("lexical", "vector", "fused")
-    )
+    lexical, vector, fused = ([round(result[way][name], 2) for name in RATES] for way in ("lexical", "vector", "fused"))
     for ours, least in [(lexical, [0.80, 0.91, 0.86]), (fused, [0.87, 0.98, 0.92]), (fused, lexical), (fused, vector)]:
         assert all(one >= other for one, other in zip(ours, least, strict=True)), result
+
+
+def test_words_alone_find_real_turns(box):
+    box.sh(f"python3 '{DATA}/agentnote-notes/make-repo' .")
+    result = box.json(f"memory eval run '{QUERIES}'")["lexical"]
+    assert result["queries"] == 100 and result["hit_rate_at_3"] >= 0.5, result
+
+
+@pytest.mark.skipif("AGENTNOTE_SLOW_CHECKS" not in os.environ, reason="a debug build embeds these notes in minutes")
+def test_fused_search_of_real_turns_is_as_good_as_either_method(box):
+    box.timeout = 1200
+    box.sh(f"python3 '{DATA}/agentnote-notes/make-repo' .")
+    install_model(box)
+    result = box.json(f"memory eval run '{QUERIES}'")
+    for rate in RATES:
+        assert result["fused"][rate] >= max(result["lexical"][rate], result["vector"][rate]), result
 
 
 def test_an_english_model_finds_japanese_talk_by_the_meaning_of_its_subject(box):

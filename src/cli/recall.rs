@@ -2,14 +2,16 @@
 
 use anyhow::{Context, Result, ensure};
 use argh::{ArgsInfo, FromArgs};
-use serde_json::json;
 
-use super::args::TypedPath;
+use super::args::{TypedPath, agent, date};
 use super::progress;
 use super::ui::{self, Label, Ui};
+use crate::agents::Agent;
 use crate::base::error::Usage;
-use crate::base::words::one_line;
-use crate::memory::{Query, Recall, Source};
+use crate::memory::{Audience, Hit, Query, Recall, Source};
+
+/// About four lines of a terminal.
+const PASSAGE_TOKENS: usize = 90;
 
 /// Search prompts, decisions, memories and documents.
 #[derive(FromArgs, ArgsInfo)]
@@ -18,12 +20,18 @@ pub(super) struct Args {
     /// what to look for, in plain words
     #[argh(positional)]
     query: Vec<String>,
-    /// only about this file or folder
+    /// only about this file or folder, under any name that it has had
     #[argh(option)]
     path: Option<TypedPath>,
-    /// only from interaction, logbook, memory, team, session or document
+    /// only from interaction, talk, logbook, memory, team, session or document
     #[argh(option)]
     source: Option<Source>,
+    /// only what was said from this date on, like `2 weeks ago`
+    #[argh(option, arg_name = "date", from_str_fn(date))]
+    since: Option<i64>,
+    /// only turns of this agent
+    #[argh(option, arg_name = "name", from_str_fn(agent))]
+    agent: Option<&'static dyn Agent>,
     /// how many hits (default: 8)
     #[argh(option, short = 'n', arg_name = "n", default = "8")]
     max_count: usize,
@@ -39,54 +47,66 @@ pub(super) fn run(args: Args) -> Result<()> {
         !text.trim().is_empty(),
         Usage("say what to look for".into())
     );
-    let path = args
-        .path
-        .map(|path| {
-            repo.as_ref()
-                .context("--path needs a repository")?
-                .locate_part(&path.0)
-        })
-        .transpose()?
-        .flatten();
-    let query = Query {
+    let mut query = Query {
         text,
         source: args.source,
-        path: path.map(|path| path.to_string()),
+        path: None,
+        agent: args.agent.map(|agent| agent.name().to_owned()),
+        since: args.since,
         limit: args.max_count,
+        audience: Audience::Owner,
     };
-    let (has_model, (hits, notice)) = Recall::with(repo.as_ref(), |recall| {
+    if let Some(path) = args.path {
+        let repo = repo.as_ref().context("--path needs a repository")?;
+        query.path = repo.locate_part(&path.0)?.map(|path| path.to_string());
+    }
+    let found = Recall::with(repo.as_ref(), |recall| {
         for notice in &recall.memories.notices {
             ui::complain("warning", notice);
         }
-        Ok((
-            recall.has_model(),
-            progress::counted(|progress| recall.recall(&query, progress))?,
-        ))
+        progress::counted(|progress| recall.recall(&query, PASSAGE_TOKENS, progress))
     })?;
+
     let mut ui = Ui::new(repo.as_ref());
     if args.json {
-        ui.json(&json!({"method": if has_model { "fused" } else { "lexical" }, "hits": hits}))?;
+        ui.json(&found)?;
         return ui.finish();
     }
-    for (at, hit) in hits.iter().enumerate() {
-        (at > 0).then(|| say!(ui)).transpose()?;
-        let remark = hit
-            .piece
-            .remark
-            .as_ref()
-            .map(|remark| format!("  ({remark})"))
-            .unwrap_or_default();
-        say!(ui, Agent: hit.piece.source.name(), Commit: format!(" {}", hit.piece.citation), Warning: remark)?;
-        ui.block(
-            (Label::Plain, "  "),
-            Label::Plain,
-            &one_line(&hit.piece.text, 320),
-        )?;
+    if found.hits.is_empty() {
+        say!(ui, Plain: "Nothing matches.")?;
     }
-    hits.is_empty()
-        .then(|| say!(ui, Plain: "Nothing matches."))
-        .transpose()?;
+    for (place, hit) in found.hits.iter().enumerate() {
+        if place > 0 {
+            say!(ui)?;
+        }
+        print_hit(&mut ui, hit)?;
+    }
     ui.finish()?;
-    notice.inspect(|notice| ui::complain("hint", notice));
+    if let Some(notice) = found.notice() {
+        ui::complain("hint", &notice);
+    }
     Ok(())
+}
+
+fn print_hit(ui: &mut Ui, hit: &Hit) -> Result<()> {
+    let piece = &hit.piece;
+    let who = match (&piece.person, &piece.agent) {
+        (Some(person), Some(agent)) => format!("  {person} to {agent}"),
+        (Some(person), None) => format!("  {person}"),
+        (None, Some(agent)) => format!("  to {agent}"),
+        (None, None) => String::new(),
+    };
+    let remark = match &piece.remark {
+        Some(remark) => format!("  ({remark})"),
+        None if piece.source == Source::Talk => "  (only on this machine)".to_owned(),
+        None => String::new(),
+    };
+    say!(
+        ui,
+        Agent: piece.source.name(),
+        Commit: format!(" {}", piece.citation),
+        Dim: who,
+        Warning: remark
+    )?;
+    ui.block((Label::Plain, "  "), Label::Plain, &hit.passage)
 }

@@ -2,19 +2,20 @@
 //! ends.
 
 use std::collections::BTreeSet;
+use std::fs::TryLockError;
 
 use anyhow::Result;
 use rusqlite::params;
 use serde::Serialize;
 
-use super::Progress;
 use super::database::{self, rows};
-use super::recall::{Query, Recall};
+use super::recall::{Query, Recall, index_in_background};
 use super::store::{Memories, Memory, now};
 use super::tier::Tier;
+use super::{Progress, tokens};
 use crate::agents::SessionId;
-use crate::base::words::{count, one_line, span};
-use crate::base::{files, platform, process};
+use crate::base::files;
+use crate::base::words::{count, harmless, one_line, span};
 use crate::capture::{Moment, Store};
 use crate::explain::{Filter, Reader};
 use crate::logbook;
@@ -26,6 +27,10 @@ const IDENTITY: usize = 200;
 const HOT: usize = 1_000;
 const HINT: usize = 60;
 const PROMPT: usize = 600;
+/// For the tags around all that is given.
+const ELEMENT: usize = 16;
+/// For saying where a hit is from.
+pub(super) const ORIGIN: usize = 50;
 const HINTS: usize = 5;
 const HITS: usize = 4;
 const PROMPTS_KEPT: usize = 20;
@@ -46,28 +51,12 @@ pub struct Briefing {
     line: Option<String>,
 }
 
-/// About how many tokens `text` takes. Outside ASCII, a character is about one.
-fn tokens(text: &str) -> usize {
-    text.chars().map(quarters).sum::<usize>().div_ceil(4)
-}
-
-fn quarters(c: char) -> usize {
-    if c.is_ascii() { 1 } else { 4 }
-}
-
 /// One line of at most `budget` tokens, which cannot end the element that it is in.
 pub(super) fn quoted(text: &str, budget: usize) -> String {
-    let mut left = (4 * budget).saturating_sub(8);
-    let line = crate::base::words::harmless(&one_line(text, 4 * budget)).replace('<', "‹");
-    let fitting = line
-        .chars()
-        .take_while(|&c| {
-            left.checked_sub(quarters(c))
-                .map(|rest| left = rest)
-                .is_some()
-        })
-        .count();
-    format!("> {}\n", one_line(&line, fitting))
+    let line = harmless(&one_line(text, 4 * budget)).replace('<', "‹");
+    // The mark before it and the ellipsis after it take two.
+    let fitting = tokens::start_of(&line, budget.saturating_sub(2));
+    format!("> {}\n", one_line(&line, fitting.chars().count()))
 }
 
 impl Briefing {
@@ -85,20 +74,20 @@ impl Briefing {
 
 /// Does what `moment` calls for. What would take long is left to another process.
 pub fn brief(repo: &Repo, moment: &Moment) -> Result<Briefing> {
-    let later = || {
-        let mut program = process::full_program()?;
-        anyhow::Ok(platform::start_detached(program.args(["memory", "index"]))?)
-    };
     match moment {
         Moment::Start => {
             let briefing = Recall::with(Some(repo), |recall| start(recall, repo))?;
-            later().map(|()| briefing)
+            index_in_background()?;
+            Ok(briefing)
         }
         Moment::Prompt(text) => Recall::with(Some(repo), |recall| {
             let is_whole = recall.refresh(NOTES_IN_A_HOOK, &|_, _, _| {})?
                 && recall.embed(VECTORS_IN_A_HOOK, &|_, _, _| {})?;
             let briefing = first_prompt(recall, text)?;
-            (!is_whole).then(later).transpose().map(|_| briefing)
+            if !is_whole {
+                index_in_background()?;
+            }
+            Ok(briefing)
         }),
         Moment::End(session) => Memories::open(Some(repo))?
             .summarise(repo, session)
@@ -115,14 +104,12 @@ pub fn brief(repo: &Repo, moment: &Moment) -> Result<Briefing> {
 /// is at it.
 pub fn keep_up(recall: &Recall<'_>, progress: &Progress<'_>) -> Result<bool> {
     let repo = recall.memories.repo;
-    let lock = repo
-        .map(|repo| files::open_private(&Store::of(repo).path("index.lock")))
-        .transpose()?;
-    if lock
-        .as_ref()
-        .is_some_and(|lock| matches!(lock.try_lock(), Err(std::fs::TryLockError::WouldBlock)))
-    {
-        return Ok(false);
+    let lock = files::open_private(&recall.index.path.with_extension("lock"))?;
+    match lock.try_lock() {
+        Ok(()) => {}
+        Err(TryLockError::WouldBlock) => return Ok(false),
+        // Two processes at once only do some work twice.
+        Err(TryLockError::Error(error)) => log::warn!("the index cannot be locked: {error}"),
     }
     if repo.is_some_and(|repo| repo.config_flag(crate::config::MEMORY_KEY) == Some(true))
         && Settings::of(repo).is_on("memoryImport")
@@ -177,7 +164,7 @@ fn start(recall: &Recall<'_>, repo: &Repo) -> Result<Briefing> {
         .iter()
         .map(|memory| line(memory, HOT))
         .filter(|line| {
-            left.checked_sub(tokens(line))
+            left.checked_sub(tokens::count(line))
                 .map(|rest| left = rest)
                 .is_some()
         })
@@ -254,44 +241,26 @@ fn start(recall: &Recall<'_>, repo: &Repo) -> Result<Briefing> {
 }
 
 fn first_prompt(recall: &Recall<'_>, text: &str) -> Result<Briefing> {
-    let mut hits = recall.logged(&Query {
+    let mut found = recall.logged(&Query {
         text: text.to_owned(),
         limit: 2 * HITS,
         ..Query::default()
     })?;
-    hits.retain(|hit| hit.relevant);
-    hits.truncate(HITS);
-    let Some(budget) = (PROMPT - tokens(CAUTION) - 16).checked_div(hits.len()) else {
+    found.hits.retain(|hit| hit.relevant);
+    found.hits.truncate(HITS);
+    let room = PROMPT - tokens::count(CAUTION) - ELEMENT;
+    let Some(budget) = room.checked_div(found.hits.len()) else {
         return Ok(Briefing::default());
     };
-    let lines: String = hits
-        .iter()
-        .map(|hit| quoted(&hit.cited(), budget))
-        .collect();
-    Ok(Briefing::of(
-        &format!("{CAUTION}\n{lines}"),
-        &[count(hits.len(), "recalled item")],
-    ))
-}
-
-impl super::rank::Hit {
-    /// Its source and its text, for a model.
-    pub(super) fn cited(&self) -> String {
-        let (piece, remark) = (
-            &self.piece,
-            self.piece
-                .remark
-                .as_ref()
-                .map(|remark| format!("; {remark}")),
-        );
-        format!(
-            "({} {}{}) {}",
-            piece.source.name(),
-            one_line(&piece.citation, 100),
-            remark.unwrap_or_default(),
-            piece.text
-        )
+    found.add_passages(text, budget.saturating_sub(ORIGIN))?;
+    let mut context = format!("{CAUTION}\n");
+    for hit in &found.hits {
+        context += &quoted(&hit.cited(), budget);
     }
+    Ok(Briefing::of(
+        &context,
+        &[count(found.hits.len(), "recalled item")],
+    ))
 }
 
 impl Memories<'_> {

@@ -97,6 +97,17 @@ where
         .collect::<Result<_, _>>()?)
 }
 
+/// The one number that a query gives.
+pub(super) fn count(
+    connection: &Connection,
+    sql: &str,
+    values: impl rusqlite::Params,
+) -> Result<usize> {
+    let mut statement = connection.prepare_cached(sql)?;
+    let count: i64 = statement.query_row(values, |row| row.get(0))?;
+    Ok(usize::try_from(count)?)
+}
+
 /// Leaves no copy of what was deleted in the write-ahead log.
 pub(super) fn flush(connection: &Connection) -> Result<()> {
     Ok(connection.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")?)

@@ -42,7 +42,7 @@ pub(super) fn stamp(path: &Path) -> Option<String> {
 fn expand(path: PathBuf) -> Vec<PathBuf> {
     let is_text = |name: &String| {
         name.rsplit_once('.')
-            .is_some_and(|(_, ending)| ENDINGS.contains(&ending))
+            .is_some_and(|(_, ending)| ENDINGS.contains(&ending.to_ascii_lowercase().as_str()))
             && !name.contains("node_modules/")
     };
     if path.is_dir() {

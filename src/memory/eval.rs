@@ -3,25 +3,48 @@
 use std::path::Path;
 use std::time::Instant;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::Progress;
 use super::database::rows;
 use super::import::{import_lines, json_lines};
 use super::log::Figures;
-use super::rank::Weights;
-use super::recall::{Query, Recall};
+use super::piece::{Piece, Source};
+use super::rank::{Hit, Weights};
+use super::recall::{Audience, Query, Recall};
 use super::store::Memories;
 use crate::base::error::hint;
 
 /// A right hit further down counts as none.
 const DEPTH: usize = 10;
+/// So many characters of a text are enough to know it again.
+const ANSWER_LENGTH: usize = 60;
 
+/// A query, and how a right hit is known.
 #[derive(Deserialize)]
 struct Case {
     query: String,
-    expected_content_contains: String,
+    /// A hit is right if its text has this.
+    expected_content_contains: Option<String>,
+    /// It is also right if its `id` or its `commit` starts with one of these.
+    #[serde(default)]
+    expected_ids: Vec<String>,
+}
+
+impl Case {
+    fn is_answered_by(&self, piece: &Piece) -> bool {
+        if let Some(expected) = &self.expected_content_contains
+            && piece.text.contains(expected)
+        {
+            return true;
+        }
+        let mut ids = vec![piece.id.clone()];
+        ids.extend(piece.commit.map(|commit| commit.to_string()));
+        self.expected_ids
+            .iter()
+            .any(|start| ids.iter().any(|id| id.starts_with(start)))
+    }
 }
 
 /// The figures of each way to search. The last two need a model.
@@ -57,17 +80,16 @@ pub fn run_benchmark(
         }
         Some(file) => json_lines(file)?,
         None => {
-            let kept = rows(
-                &recall.memories.db,
-                "SELECT query, expected FROM queries WHERE project = ?",
-                [&recall.memories.project],
-            )?;
-            kept.into_iter()
-                .map(|(query, expected_content_contains)| Case {
+            let sql = "SELECT query, expected FROM queries WHERE project = ?";
+            let mut kept = Vec::new();
+            for (query, expected) in rows(&recall.memories.db, sql, [&recall.memories.project])? {
+                kept.push(Case {
                     query,
-                    expected_content_contains,
-                })
-                .collect()
+                    expected_content_contains: Some(expected),
+                    expected_ids: Vec::new(),
+                });
+            }
+            kept
         }
     };
     measure(recall, &cases, &recall.weights, progress)
@@ -79,48 +101,62 @@ fn measure(
     weights: &Weights,
     progress: &Progress<'_>,
 ) -> Result<Benchmark> {
-    cases
-        .first()
-        .context("there are no queries to run")
-        .context(hint(
+    if cases.is_empty() {
+        return Err(anyhow!("there are no queries to run")).context(hint(
             "name a file of them, or keep some with `memory eval grow`",
-        ))?;
+        ));
+    }
+    for case in cases {
+        ensure!(
+            case.expected_content_contains.is_some() || !case.expected_ids.is_empty(),
+            "the query `{}` has neither `expected_content_contains` nor `expected_ids`",
+            case.query
+        );
+    }
     recall.refresh(usize::MAX, progress)?;
     recall.embed(usize::MAX, progress)?;
-    let run = |vector_weight: f64| {
+    let run_with = |vector_weight| {
         let weights = Weights {
             vector_weight,
             ..weights.clone()
         };
-        let search = |case: &Case| {
-            let started = Instant::now();
-            let query = Query {
-                text: case.query.clone(),
-                limit: DEPTH,
-                ..Query::default()
-            };
-            let hits = recall.search(&query, &weights)?;
-            let rank = (1..)
-                .zip(hits)
-                .find(|(_, hit)| hit.piece.text.contains(&case.expected_content_contains));
-            Ok((
-                query.text,
-                rank.map(|(rank, _)| rank),
-                started.elapsed().as_secs_f64() * 1e3,
-            ))
-        };
-        cases
-            .iter()
-            .map(search)
-            .collect::<Result<_>>()
-            .map(Figures::of)
+        run_cases(recall, cases, &weights)
     };
-    let with_model = |weight| recall.has_model().then(|| run(weight)).transpose();
-    Ok(Benchmark {
-        lexical: run(0.0)?,
-        vector: with_model(1.0)?,
-        fused: with_model(weights.vector_weight)?,
-    })
+    let mut benchmark = Benchmark {
+        lexical: run_with(0.0)?,
+        vector: None,
+        fused: None,
+    };
+    if recall.has_model() {
+        benchmark.vector = Some(run_with(1.0)?);
+        benchmark.fused = Some(run_with(weights.vector_weight)?);
+    }
+    Ok(benchmark)
+}
+
+fn run_cases(recall: &Recall<'_>, cases: &[Case], weights: &Weights) -> Result<Figures> {
+    let mut searches = Vec::new();
+    for case in cases {
+        let started = Instant::now();
+        let hits = search(recall, &case.query, DEPTH, weights)?;
+        let milliseconds = started.elapsed().as_secs_f64() * 1e3;
+        let rank = (1..)
+            .zip(hits)
+            .find(|(_, hit)| case.is_answered_by(&hit.piece))
+            .map(|(rank, _)| rank);
+        searches.push((case.query.clone(), rank, milliseconds));
+    }
+    Ok(Figures::of(searches))
+}
+
+fn search(recall: &Recall<'_>, text: &str, limit: usize, weights: &Weights) -> Result<Vec<Hit>> {
+    let query = Query {
+        text: text.to_owned(),
+        limit,
+        audience: Audience::Owner,
+        ..Query::default()
+    };
+    Ok(recall.search(&query, weights)?.hits)
 }
 
 /// Keeps a query with the text that a right hit holds. Without one, keeps each logged miss that has
@@ -129,49 +165,38 @@ pub fn grow(
     recall: &Recall<'_>,
     given: Option<(&str, &str)>,
 ) -> Result<Vec<(String, Option<String>)>> {
+    let cases = match given {
+        Some((_, "")) => bail!("every text holds an empty one"),
+        Some((query, expected)) => vec![(query.to_owned(), Some(expected.to_owned()))],
+        None => retry_misses(recall)?,
+    };
     let memories = &recall.memories;
-    let mut cases = Vec::from_iter(
-        given.map(|(query, expected)| (query.to_owned(), Some(expected.to_owned()))),
-    );
-    ensure!(
-        given.is_none_or(|(_, expected)| !expected.is_empty()),
-        "every text holds an empty one"
-    );
+    for (query, expected) in &cases {
+        if let Some(expected) = expected {
+            memories.db.execute(
+                "REPLACE INTO queries VALUES (?, ?, ?)",
+                [&memories.project, query, expected],
+            )?;
+        }
+    }
+    Ok(cases)
+}
+
+/// The latest searches that missed, each with the start of the answer that it finds now.
+fn retry_misses(recall: &Recall<'_>) -> Result<Vec<(String, Option<String>)>> {
+    let memories = &recall.memories;
     let sql = "SELECT DISTINCT query FROM retrievals WHERE project = ?1 AND rank IS NULL
         AND query NOT IN (SELECT query FROM queries WHERE project = ?1) ORDER BY rowid DESC LIMIT 50";
-    for (text,) in rows::<(String,)>(&memories.db, sql, [&memories.project])?
-        .into_iter()
-        .filter(|_| given.is_none())
-    {
-        let query = Query {
-            text,
-            limit: 3,
-            ..Query::default()
-        };
-        let answer = recall
-            .search(&query, &recall.weights)?
-            .into_iter()
-            .find(|hit| hit.relevant);
-        cases.push((
-            query.text,
-            answer.map(|hit| {
-                hit.piece
-                    .text
-                    .chars()
-                    .take_while(|c| *c != '\n')
-                    .take(60)
-                    .collect()
-            }),
-        ));
-    }
-    for (query, expected) in cases
-        .iter()
-        .filter_map(|(query, expected)| Some((query, expected.as_ref()?)))
-    {
-        memories.db.execute(
-            "REPLACE INTO queries VALUES (?, ?, ?)",
-            [&memories.project, query, expected],
-        )?;
+    let mut cases = Vec::new();
+    for (query,) in rows::<(String,)>(&memories.db, sql, [&memories.project])? {
+        let hits = search(recall, &query, 3, &recall.weights)?;
+        // A kept answer would outlast the journal that talk is from.
+        let answer = hits
+            .iter()
+            .find(|hit| hit.relevant && hit.piece.source != Source::Talk)
+            .and_then(|hit| hit.piece.text.lines().next())
+            .map(|line| line.chars().take(ANSWER_LENGTH).collect());
+        cases.push((query, answer));
     }
     Ok(cases)
 }

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use foldhash::HashSet;
 
-use super::index::Piece;
+use super::piece::Piece;
 use crate::attribution::{Key, Text};
 use crate::note::{Note, Notes, Spanned};
 use crate::repo::{Change, Oid, Repo};

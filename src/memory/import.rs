@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use bstr::ByteSlice;
 use pulldown_cmark::{Event, Parser, Tag};
 use serde::Deserialize;
@@ -19,6 +19,8 @@ use crate::repo::Repo;
 /// Less than this is a label, and no memory.
 const SHORTEST: usize = 8;
 const LONGEST: usize = 4_000;
+/// A file with any other ending is read as Markdown.
+const JSON_ENDINGS: [&str; 3] = ["jsonl", "ndjson", "json"];
 
 /// A line of JSONL, as `memory export` writes it and as other tools do.
 #[derive(Deserialize)]
@@ -36,45 +38,55 @@ struct Line {
 /// Imports the files of the tools that are `named`, or of all, or files that are. Returns how many
 /// memories each gave.
 pub fn import(memories: &Memories<'_>, named: &[PathBuf]) -> Result<Vec<(PathBuf, usize)>> {
-    let known = agents::memory_files(memories.repo.and_then(Repo::root));
-    let mut files: Vec<(PathBuf, bool)> = Vec::new();
-    for (_, own, global) in known
-        .iter()
-        .filter(|(tool, ..)| named.is_empty() || named.contains(&tool.into()))
-    {
-        files.extend(
-            own.iter()
-                .filter(|file| !file.is_symlink())
-                .map(|file| (file.clone(), false))
-                .chain(global.iter().map(|file| (file.clone(), true))),
-        );
-    }
-    for file in named
-        .iter()
-        .filter(|name| known.iter().all(|(tool, ..)| Path::new(tool) != *name))
-    {
-        let tools: Vec<&str> = known.iter().map(|(tool, ..)| *tool).collect();
-        let found = file
-            .is_file()
-            .then(|| (file.clone(), false))
-            .with_context(|| format!("there is no file {}", file.display()));
-        files.push(found.context(hint(format!("name a file, or one of {}", tools.join(", "))))?);
-    }
-    let one = |(file, global): (PathBuf, bool)| {
-        let count = if file
-            .extension()
-            .is_some_and(|ending| ending == "jsonl" || ending == "json")
-        {
+    let mut counts = Vec::new();
+    for (file, is_global) in files_to_import(memories.repo, named)? {
+        let count = if is_json_lines(&file) {
             import_lines(memories, &file)?
         } else {
-            save(
-                memories,
-                from_markdown(&read(&file)?.to_str_lossy().replace("\r\n", "\n"), global),
-            )?
+            let text = read(&file)?.to_str_lossy().replace("\r\n", "\n");
+            save(memories, from_markdown(&text, is_global))?
         };
-        Ok((file, count))
-    };
-    files.into_iter().map(one).collect()
+        counts.push((file, count));
+    }
+    Ok(counts)
+}
+
+/// Each file that `named` stands for, with whether it holds in every project.
+fn files_to_import(repo: Option<&Repo>, named: &[PathBuf]) -> Result<Vec<(PathBuf, bool)>> {
+    let known = agents::memory_files(repo.and_then(Repo::root));
+    let mut files = Vec::new();
+    for (tool, own, global) in &known {
+        if named.is_empty() || named.iter().any(|name| is_name_of(tool, name)) {
+            // A committed symlink could lead to any file of the user's.
+            let own = own.iter().filter(|file| !file.is_symlink());
+            files.extend(own.map(|file| (file.clone(), false)));
+            files.extend(global.iter().map(|file| (file.clone(), true)));
+        }
+    }
+    let tools: Vec<&str> = known.iter().map(|(tool, ..)| *tool).collect();
+    for file in named {
+        if tools.iter().any(|tool| is_name_of(tool, file)) {
+            continue;
+        }
+        if !file.is_file() {
+            return Err(anyhow!("there is no file {}", file.display()))
+                .context(hint(format!("name a file, or one of {}", tools.join(", "))));
+        }
+        files.push((file.clone(), false));
+    }
+    Ok(files)
+}
+
+/// Any letter case will do, unless a file is called just that.
+fn is_name_of(tool: &str, name: &Path) -> bool {
+    name == Path::new(tool) || (name.as_os_str().eq_ignore_ascii_case(tool) && !name.is_file())
+}
+
+fn is_json_lines(file: &Path) -> bool {
+    let ending = file.extension().unwrap_or_default();
+    JSON_ENDINGS
+        .iter()
+        .any(|known| ending.eq_ignore_ascii_case(known))
 }
 
 fn read(file: &Path) -> Result<Vec<u8>> {
@@ -106,7 +118,7 @@ pub(super) fn import_lines(memories: &Memories<'_>, file: &Path) -> Result<usize
             .and_then(|kind| kind.parse().ok())
             .unwrap_or_default(),
         tags: line.tags.unwrap_or_default(),
-        global: line.scope.as_deref() == Some("global"),
+        global: is_word(line.scope.as_deref(), "global"),
         team: false,
         tier: line
             .tier
@@ -116,11 +128,15 @@ pub(super) fn import_lines(memories: &Memories<'_>, file: &Path) -> Result<usize
     };
     let (identities, lines): (Vec<Line>, _) = json_lines(file)?
         .into_iter()
-        .partition(|line: &Line| line.kind.as_deref() == Some("identity"));
+        .partition(|line: &Line| is_word(line.kind.as_deref(), "identity"));
     if let (Some(line), None) = (identities.last(), memories.identity()?) {
         memories.set_identity(&line.content)?;
     }
     save(memories, lines.into_iter().map(draft).collect())
+}
+
+fn is_word(field: Option<&str>, word: &str) -> bool {
+    field.is_some_and(|field| field.eq_ignore_ascii_case(word))
 }
 
 fn save(memories: &Memories<'_>, drafts: Vec<Draft>) -> Result<usize> {
@@ -180,7 +196,7 @@ fn from_markdown(text: &str, global: bool) -> Vec<Draft> {
         .lines()
         .find_map(|line| line.trim().strip_prefix("type:"))
     {
-        let kind = match kind.trim() {
+        let kind = match kind.trim().to_lowercase().as_str() {
             "feedback" => Kind::Correction,
             "user" => Kind::Preference,
             other => other.parse().unwrap_or_default(),

@@ -1,8 +1,8 @@
 //! Gives the next session what earlier ones learned.
 //!
 //! [`Memories`] is data: the person's own database. The index is a cache of that, the notes, the
-//! logbook and the documents, which [`Recall`] keeps up to date and searches, by words and, with a
-//! model, by meaning.
+//! journals, the logbook and the documents, which [`Recall`] keeps up to date and searches, by
+//! words and, with a model, by meaning.
 
 #[cfg(feature = "embeddings")]
 mod bert;
@@ -12,28 +12,36 @@ mod documents;
 #[cfg_attr(not(feature = "embeddings"), path = "no_encoder.rs")]
 mod encoder;
 mod eval;
+mod found;
+mod fusion;
 mod gather;
 mod gone;
 mod import;
 mod index;
 mod log;
+mod lookup;
 mod mcp;
 mod model;
+mod passage;
+mod piece;
 mod rank;
 mod recall;
+mod renames;
 mod store;
 mod terms;
 mod tier;
+mod tokens;
 mod vector;
 
 pub use briefing::{brief, keep_up};
 pub use eval::{Benchmark, grow, run_benchmark};
 pub use import::import;
-pub use index::Source;
 pub use log::Figures;
 pub use mcp::serve;
 pub use model::{DEFAULT_MODEL, install_model};
-pub use recall::{Query, Recall};
+pub use piece::Source;
+pub use rank::Hit;
+pub use recall::{Audience, Query, Recall};
 pub use store::{Draft, Memories, Memory};
 pub use tier::{Kind, Tier};
 

@@ -10,20 +10,36 @@ use rayon::prelude::*;
 use serde_json::json;
 
 use super::encoder::Model;
-use super::index::{Filter, Index, Piece, Source};
+use super::found::{Found, Method};
+use super::index::Index;
+use super::lookup::Filter;
 use super::model::Installed;
-use super::rank::{Hit, Search, Weights};
+use super::piece::{Piece, Source};
+use super::rank::{Search, Weights};
 use super::store::Memories;
-use super::{Progress, database, gather};
+use super::{Progress, database, gather, renames};
 use crate::base::json::Value;
-use crate::base::platform;
-use crate::capture::INDEX;
-use crate::capture::Store;
+use crate::base::{error, platform, process};
+use crate::capture::{INDEX, Store};
 use crate::repo::{Repo, Settings};
 
-/// A search makes this many vectors itself. More are left to `memory index`.
-const EMBEDDED_UNASKED: usize = 64;
+/// A search makes this many vectors itself, which takes a few seconds. More are left to another
+/// process.
+const EMBEDDED_IN_A_SEARCH: usize = 256;
 const EMBEDDING_BATCH: usize = 64;
+/// A memory counts as used if it is relevant and among so many of the first hits.
+const HITS_READ: usize = 3;
+
+/// Who reads the hits.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Audience {
+    /// An agent. It is never given [`Source::Talk`]: it would send that to its provider, and may
+    /// repeat it in a reply that a note shares, or in a memory of the team's.
+    #[default]
+    Agent,
+    /// The person whose clone this is.
+    Owner,
+}
 
 /// What is searched for.
 #[derive(Default)]
@@ -32,10 +48,16 @@ pub struct Query {
     pub text: String,
     /// Only from here.
     pub source: Option<Source>,
-    /// Only about this file or folder, from the root.
+    /// Only about this file or folder, from the root, under any name that it has had.
     pub path: Option<String>,
+    /// Only turns of this agent.
+    pub agent: Option<String>,
+    /// Only what was said or written from this second on.
+    pub since: Option<i64>,
     /// How many hits.
     pub limit: usize,
+    /// Who reads them.
+    pub audience: Audience,
 }
 
 /// The memories, their index, and the model if one is installed.
@@ -88,13 +110,15 @@ impl<'a> Recall<'a> {
         })
     }
 
-    pub(super) fn model(&self) -> Result<Option<&Model>> {
-        match (self.model.get(), &self.installed) {
-            (None, Some(installed)) => installed
-                .load()
-                .map(|model| Some(self.model.get_or_init(|| model))),
-            (model, _) => Ok(model),
+    /// The installed model. It is loaded when it is first needed.
+    fn model(&self) -> Result<Option<&Model>> {
+        if let Some(installed) = &self.installed
+            && self.model.get().is_none()
+        {
+            let model = installed.load()?;
+            self.model.get_or_init(|| model);
         }
+        Ok(self.model.get())
     }
 
     /// Indexes the words of what has changed, in `notes` at most. Returns whether that was all.
@@ -108,113 +132,178 @@ impl<'a> Recall<'a> {
         let Some(installed) = &self.installed else {
             return Ok(true);
         };
-        let all = self.index.count("NOT embedded")?;
-        let mut done = 0;
-        while let batch @ [_, ..] = &self.index.unembedded(EMBEDDING_BATCH)?[..] {
-            let Some(model) = self.model()?.filter(|_| all <= limit) else {
-                return Ok(false);
-            };
-            progress("Embedding", done, all.max(done));
-            let transaction = database::write(&self.index.db)?;
-            let mut new = Vec::new();
-            for piece in batch {
-                new.extend((!self.index.copy_vector(piece.0)?).then_some(piece));
-            }
-            transaction.commit()?;
-            let embed = |(_, json): &&(i64, String)| {
-                model.embed(&serde_json::from_str::<Piece>(json)?.meaning())
-            };
-            let vectors = new.par_iter().map(embed).collect::<Result<Vec<_>>>()?;
-            let transaction = database::write(&self.index.db)?;
-            anyhow::ensure!(
-                self.index.has_model(&installed.fingerprint)?,
-                "another model was installed meanwhile"
-            );
-            for ((id, json), vector) in new.iter().zip(vectors) {
-                self.index.set_vector(*id, Some(json), &vector)?;
-            }
-            transaction.commit()?;
-            done += batch.len();
+        let missing = self.index.count_unembedded()?;
+        if missing > limit {
+            return Ok(false);
         }
-        Ok(true)
+        let mut done = 0;
+        loop {
+            let batch = self.index.unembedded(EMBEDDING_BATCH)?;
+            if batch.is_empty() {
+                return Ok(true);
+            }
+            progress("Embedding", done, missing.max(done));
+            done += batch.len();
+            self.embed_batch(installed, batch)?;
+        }
     }
 
-    /// Searches an index that is up to date. Returns the hits, and what falls short of the best
-    /// search there could be.
+    /// Gives a vector to each row of `batch`, which comes with its JSON. The index is not locked
+    /// while the model runs.
+    fn embed_batch(&self, installed: &Installed, batch: Vec<(i64, String)>) -> Result<()> {
+        let model = self.model()?.context("no model is installed")?;
+        let transaction = database::write(&self.index.db)?;
+        let mut new = Vec::new();
+        for (id, json) in batch {
+            if !self.index.copy_vector(id)? {
+                new.push((id, json));
+            }
+        }
+        transaction.commit()?;
+        let vectors = new
+            .par_iter()
+            .map(|(_, json)| model.embed(&serde_json::from_str::<Piece>(json)?.meaning()))
+            .collect::<Result<Vec<_>>>()?;
+        let transaction = database::write(&self.index.db)?;
+        anyhow::ensure!(
+            self.index.has_model(&installed.fingerprint)?,
+            "another model was installed meanwhile"
+        );
+        for ((id, json), vector) in new.iter().zip(vectors) {
+            self.index.set_vector(*id, Some(json), &vector)?;
+        }
+        Ok(transaction.commit()?)
+    }
+
+    /// Brings the index up to date, and searches it. Each hit's passage takes about
+    /// `passage_tokens`.
     pub fn recall(
         &self,
         query: &Query,
+        passage_tokens: usize,
         progress: &Progress<'_>,
-    ) -> Result<(Vec<Hit>, Option<&'static str>)> {
+    ) -> Result<Found> {
         self.refresh(usize::MAX, progress)?;
-        let notice = match self.embed(EMBEDDED_UNASKED, progress)? {
-            _ if self.installed.is_none() => Some(
-                "this search went by words alone; `git agentnote memory model install` adds meaning",
-            ),
-            false => Some(
-                "some texts have no vector yet, and are found by their words alone; run `git agentnote memory index`",
-            ),
-            true => None,
-        };
-        Ok((self.logged(query)?, notice))
+        if !self.embed(EMBEDDED_IN_A_SEARCH, progress)? {
+            index_in_background()?;
+        }
+        let mut found = self.logged(query)?;
+        found.add_passages(&query.text, passage_tokens)?;
+        Ok(found)
     }
 
     /// Removes a memory, and its text from this project's index.
     pub fn remove(&self, memory: &super::Memory) -> Result<()> {
         self.memories.remove(memory)?;
-        let _ = self.refresh(0, &|_, _, _| {})?;
+        self.refresh(0, &|_, _, _| {})?;
         database::flush(&self.index.db)
     }
 
-    /// Whether searches go by meaning too.
+    /// Whether searches can go by meaning too.
     pub fn has_model(&self) -> bool {
         self.installed.is_some()
     }
 
     /// Searches, logs how it went, and counts the memories that were worth it as used.
-    pub(super) fn logged(&self, query: &Query) -> Result<Vec<Hit>> {
+    pub(super) fn logged(&self, query: &Query) -> Result<Found> {
         let started = Instant::now();
-        let hits = self.search(query, &self.weights)?;
+        let found = self.search(query, &self.weights)?;
         let transaction = database::write(&self.memories.db)?;
         self.memories.log(
             &self.weights,
             &query.text,
-            hits.iter().position(|hit| hit.relevant),
+            found.hits.iter().position(|hit| hit.relevant),
             started.elapsed(),
         )?;
-        let used = hits.iter().take(3).filter(|hit| {
-            hit.relevant && matches!(hit.piece.source, Source::Memory | Source::Team)
-        });
-        for id in used.map(|hit| &hit.piece.id) {
-            self.memories.touch(id)?;
+        for hit in found.hits.iter().take(HITS_READ) {
+            if hit.relevant && hit.piece.source.is_memory() {
+                self.memories.touch(&hit.piece.id)?;
+            }
         }
         transaction.commit()?;
-        Ok(hits)
+        Ok(found)
     }
 
-    pub(super) fn search(&self, query: &Query, weights: &Weights) -> Result<Vec<Hit>> {
-        let model = if weights.vector_weight > 0.0 {
-            self.model()?
-        } else {
-            None
+    /// Searches the index as it is. The hits have no passages yet.
+    pub(super) fn search(&self, query: &Query, weights: &Weights) -> Result<Found> {
+        let mut vector = None;
+        let mut is_unreadable = false;
+        if weights.vector_weight > 0.0
+            && self.index.has_vectors()?
+            && let Some(model) = self.model()?
+        {
+            if model.understands(&query.text) {
+                vector = Some(model.embed(&query.text)?);
+            } else {
+                is_unreadable = true;
+            }
+        }
+        let method = match vector {
+            None => Method::Lexical,
+            Some(_) if weights.vector_weight < 1.0 => Method::Fused,
+            Some(_) => Method::Vector,
         };
-        let vector = model
-            .filter(|model| model.understands(&query.text))
-            .map(|model| model.embed(&query.text))
-            .transpose()?;
-        let filter = Filter {
-            source: query.source,
-            path: query.path.clone(),
-        };
-        Search {
+        let search = Search {
             index: &self.index,
             memories: &self.memories,
             weights,
             text: &query.text,
             vector,
-            filter,
+            filter: self.filter(query)?,
+        };
+        let (mut hits, terms) = search.run(query.limit)?;
+        for hit in &mut hits {
+            if hit.piece.person.is_none() {
+                hit.piece.person = self.person(&hit.piece);
+            }
         }
-        .run(query.limit)
+        Ok(Found {
+            method,
+            unembedded: self.unembedded()?,
+            hits,
+            is_unreadable,
+            terms,
+        })
+    }
+
+    fn filter(&self, query: &Query) -> Result<Filter> {
+        let mut names = Vec::new();
+        if let Some(path) = &query.path {
+            let repo = self.memories.repo.context("a path needs a repository")?;
+            names = renames::names_of(&self.index, repo, path)?;
+        }
+        Ok(Filter {
+            source: query.source,
+            agent: query.agent.clone(),
+            since: query.since,
+            names,
+            with_talk: query.audience == Audience::Owner,
+        })
+    }
+
+    /// Who said `piece`, where it does not name them itself.
+    fn person(&self, piece: &Piece) -> Option<String> {
+        let repo = self.memories.repo?;
+        match piece.source {
+            Source::Interaction => match repo.commit(piece.commit?) {
+                Ok(commit) => Some(commit.author.name),
+                Err(error) => {
+                    log::debug!("a hit names nobody: {}", error::causes(&error));
+                    None
+                }
+            },
+            Source::Talk | Source::Session | Source::Memory => repo.config("user.name"),
+            // These have many hands, or record none.
+            Source::Logbook | Source::Team | Source::Document => None,
+        }
+    }
+
+    /// How many pieces have no vector, if there is a model to make them.
+    fn unembedded(&self) -> Result<Option<usize>> {
+        if !self.has_model() {
+            return Ok(None);
+        }
+        self.index.count_unembedded().map(Some)
     }
 
     /// What there is, by tier, source and collection.
@@ -238,9 +327,16 @@ impl<'a> Recall<'a> {
             "model": self.weights.model,
             "memories": {"hot": tier("hot"), "warm": tier("warm"), "cold": tier("cold")},
             "indexed": indexed.into_iter().collect::<BTreeMap<_, _>>(),
-            "unembedded": self.installed.as_ref().map(|_| self.index.count("NOT embedded")).transpose()?,
+            "unembedded": self.unembedded()?,
             "collections": collections,
             "changed_documents": self.memories.changed_documents()?,
         }))
     }
+}
+
+/// Starts `memory index`, and does not wait for it. It ends at once if another is running.
+pub(super) fn index_in_background() -> Result<()> {
+    let mut program = process::full_program()?;
+    platform::start_detached(program.args(["memory", "index"]))
+        .context("cannot start `git agentnote memory index`")
 }

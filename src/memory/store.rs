@@ -433,9 +433,12 @@ impl<'a> Memories<'a> {
             let kept = serde_json::to_string(&team.keys().collect::<Vec<_>>())?;
             let sql = "DELETE FROM memories WHERE project = ? AND team AND id NOT IN (SELECT value FROM json_each(?))";
             self.db.execute(sql, [&self.project, &kept])?;
-            for (id, (TeamMemory { text, kind, tags, .. }, _)) in team {
+            for (id, (TeamMemory { text, kind, tags, updated, .. }, _)) in team {
                 let draft = Draft { text, tags, kind: kind.parse().unwrap_or_default(), team: true, ..Draft::default() };
                 self.put(&id.to_string(), &self.project, &draft)?;
+                // It is as old as the team's version, however lately this clone fetched that.
+                let sql = "UPDATE memories SET created = min(created, ?) WHERE project = ? AND id = ?";
+                self.db.execute(sql, params![updated.as_second(), self.project, id.to_string()])?;
             }
             database::set(&self.db, &name, &serde_json::to_string(&tips)?)
         })

@@ -43,7 +43,7 @@ impl FromStr for Kind {
             Kind::Fact,
         ];
         all.into_iter()
-            .find(|kind| kind.name() == text)
+            .find(|kind| kind.name().eq_ignore_ascii_case(text))
             .ok_or("it must be decision, correction, preference or fact")
     }
 }
@@ -102,7 +102,7 @@ impl FromStr for Tier {
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         [Tier::Hot, Tier::Warm, Tier::Cold]
             .into_iter()
-            .find(|tier| tier.name() == text)
+            .find(|tier| tier.name().eq_ignore_ascii_case(text))
             .ok_or("it must be hot, warm or cold")
     }
 }

@@ -123,10 +123,13 @@ pub(super) fn run(args: Args) -> Result<()> {
             for (file, new) in &imported {
                 say!(ui, Plain: format!("{new:5} new from {}", file.display()))?;
             }
-            imported
-                .is_empty()
-                .then(|| say!(ui, Plain: "No memory file was found."))
-                .transpose()?;
+            if imported.is_empty() {
+                say!(ui, Plain: "No memory file was found.")?;
+            }
+            if imported.iter().any(|(_, new)| *new > 0) {
+                ui.flush()?;
+                index(repo)?;
+            }
         }
         Command::Export(args::Export {}) => export(&mut ui, &open()?)?,
         Command::Ingest(args) => {

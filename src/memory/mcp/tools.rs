@@ -9,12 +9,13 @@ use crate::base::json::Value;
 use crate::base::words::{count, one_line};
 use crate::explain::{self, Evidence, Question, Reader, Subject, Target};
 use crate::logbook;
-use crate::memory::briefing::{CAUTION, quoted};
-use crate::memory::{Draft, Memories, Query, Recall};
+use crate::memory::briefing::{CAUTION, ORIGIN, quoted};
+use crate::memory::{Draft, Memories, Query, Recall, Source};
 use crate::note::Interaction;
 use crate::repo::{Commit, Repo};
 
 const MAX_HITS: usize = 10;
+const HIT_TOKENS: usize = 180;
 const MAX_ORIGINS: usize = 8;
 
 #[derive(Default, Deserialize)]
@@ -25,6 +26,7 @@ struct Arguments {
     end_line: Option<usize>,
     query: Option<String>,
     source: Option<String>,
+    since: Option<String>,
     limit: Option<usize>,
     text: Option<String>,
     #[serde(rename = "type")]
@@ -49,7 +51,7 @@ fn parsed<T: std::str::FromStr<Err = &'static str>>(
 
 pub(super) fn call(tool: &str, input: Value) -> Result<String> {
     let args = Arguments::deserialize(&input).context("cannot read the arguments")?;
-    let opened = Repo::from_environment().ok();
+    let opened = Repo::from_environment().ok().map(Repo::with_mailmap);
     let repo = opened.as_ref();
     let required = || {
         opened
@@ -59,30 +61,7 @@ pub(super) fn call(tool: &str, input: Value) -> Result<String> {
     match tool {
         "why" => why(required()?, args),
         "show_commit" => show_commit(required()?, args.commit.as_deref().unwrap_or("HEAD")),
-        "recall" => {
-            let query = Query {
-                text: args.query.context("`query` is missing")?,
-                source: parsed("source", args.source)?,
-                path: args
-                    .path
-                    .map(|path| required()?.locate_part(Path::new(&path)))
-                    .transpose()?
-                    .flatten()
-                    .map(|path| path.to_string()),
-                limit: args.limit.unwrap_or(5).min(MAX_HITS),
-            };
-            let (hits, notice) = Recall::with(repo, |recall| recall.recall(&query, &|_, _, _| {}))?;
-            let lines: String = hits.iter().map(|hit| quoted(&hit.cited(), 180)).collect();
-            let found = if hits.is_empty() {
-                "Nothing matches.\n".to_owned()
-            } else {
-                format!("{CAUTION}\n{lines}")
-            };
-            Ok(found
-                + &notice
-                    .map(|notice| format!("Note: {notice}."))
-                    .unwrap_or_default())
-        }
+        "recall" => recall(repo, args),
         "remember" => {
             let memories = Memories::open(repo)?;
             let text = args.text.context("`text` is missing")?;
@@ -135,6 +114,47 @@ pub(super) fn call(tool: &str, input: Value) -> Result<String> {
             Ok(recall.status()?.to_string())
         }),
     }
+}
+
+fn recall(repo: Option<&Repo>, args: Arguments) -> Result<String> {
+    let source = parsed("source", args.source)?;
+    ensure!(
+        source != Some(Source::Talk),
+        "talk that no note holds is not given to agents"
+    );
+    let mut query = Query {
+        text: args.query.context("`query` is missing")?,
+        source,
+        limit: args.limit.unwrap_or(5).min(MAX_HITS),
+        ..Query::default()
+    };
+    if let Some(path) = args.path {
+        let repo = repo.context("the server was not started in a git repository")?;
+        query.path = repo
+            .locate_part(Path::new(&path))?
+            .map(|path| path.to_string());
+    }
+    if let Some(since) = args.since {
+        let second = Repo::parse_date(&since).with_context(|| {
+            format!("`since` is `{since}`: it must be a date like `2026-03-14` or `2 weeks ago`")
+        })?;
+        query.since = Some(second);
+    }
+    let found = Recall::with(repo, |recall| {
+        recall.recall(&query, HIT_TOKENS - ORIGIN, &|_, _, _| {})
+    })?;
+    let mut text = if found.hits.is_empty() {
+        "Nothing matches.\n".to_owned()
+    } else {
+        format!("{CAUTION}\n")
+    };
+    for hit in &found.hits {
+        text += &quoted(&hit.cited(), HIT_TOKENS);
+    }
+    if let Some(notice) = found.notice() {
+        text += &format!("Note: {notice}.");
+    }
+    Ok(text)
 }
 
 fn why(repo: &Repo, args: Arguments) -> Result<String> {
