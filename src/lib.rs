@@ -30,6 +30,8 @@ mod explain;
 mod hook;
 mod logbook;
 #[cfg(feature = "full")]
+mod lsp;
+#[cfg(feature = "full")]
 mod memory;
 mod note;
 mod record;

@@ -12,7 +12,7 @@ const ROWS: &[&[&str]] = &[
     &["cli", "fuzzing"],
     &["action"],
     &["dashboard"],
-    &["setup", "hook", "report", "memory", "watch"],
+    &["setup", "hook", "report", "memory", "watch", "lsp"],
     &["explain"],
     &["record", "sync", "logbook"],
     &["claims"],

@@ -28,6 +28,7 @@ mod import;
 mod layers;
 mod leaks;
 mod logbook;
+mod lsp;
 mod memory;
 mod privacy;
 mod programs;

@@ -22,9 +22,10 @@ pub fn start() -> Result<()> {
     };
     let mut builder = Builder::new();
     builder.parse_filters(&filter);
-    // The HTTP client's own log has the headers of requests, and so a forge's token.
-    for client in ["ureq", "ureq_proto"] {
-        builder.filter_module(client, log::LevelFilter::Info);
+    // The HTTP client's own log has the headers of requests, and so a forge's token. The language
+    // server's has every hover, and so prompts.
+    for library in ["ureq", "ureq_proto", "lsp_server"] {
+        builder.filter_module(library, log::LevelFilter::Info);
     }
     builder.format(|out, record| {
         let module = record.target().trim_start_matches("git_agentnote::");

@@ -34,8 +34,9 @@ impl Store {
         Shelves::new(Some(self)).forget(session, turns)
     }
 
-    /// Empties the commands under way whose text `is_secret`.
+    /// Empties the commands under way, and what editors saved meanwhile, whose text `is_secret`.
     pub fn forget_commands(&self, is_secret: impl Fn(&str) -> bool) -> Result<()> {
+        window::forget_editor_saves(self, &is_secret)?;
         window::forget_commands(self, |_, command| is_secret(command))
     }
 

@@ -146,6 +146,10 @@ pub struct Edit {
     /// whatever `evidence` says of the rest.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub spelled: Vec<Range<usize>>,
+    /// Lines of `after` that were edited in an editor's buffer while a command ran. They are not
+    /// part of this edit, whatever `evidence` and `spelled` say.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub from_editor: Vec<Range<usize>>,
     /// The id of the command during which an unsure edit was made.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub command: Option<String>,
@@ -185,6 +189,7 @@ impl Edit {
             after,
             evidence: Evidence::None,
             spelled: Vec::new(),
+            from_editor: Vec::new(),
             command: None,
             since: None,
             since_sequence: None,

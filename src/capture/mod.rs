@@ -50,4 +50,4 @@ pub use subagents::adopt_subagent;
 
 pub use text::{config, is_private, redactor};
 pub use turn::{Turn, examine_journal};
-pub use window::{ShellRun, flush_others, flush_window, running_command};
+pub use window::{ShellRun, flush_others, flush_window, keep_editor_save, running_command};

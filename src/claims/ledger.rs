@@ -113,6 +113,11 @@ impl Ledger {
         Ledger { v: VERSION, ..read }
     }
 
+    /// The file that it is kept in.
+    pub fn file(store: &Store) -> std::path::PathBuf {
+        store.path(FILE)
+    }
+
     fn read(store: &Store) -> Result<Self> {
         // A reader with no lock can look just before the rename, and then just after it.
         for name in [FILE, NEXT, FILE] {

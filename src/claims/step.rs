@@ -10,7 +10,7 @@ pub(super) struct Step {
     pub trace: Trace,
     pub lines_before: usize,
     pub lines_after: usize,
-    /// The lines that are new in any form, and that git did not bring in.
+    /// The lines that are new in any form, and that neither git nor an editor brought in.
     pub added: Vec<Block>,
 }
 
@@ -30,6 +30,11 @@ impl Step {
         if !reworded.is_empty() {
             added = Block::gather(&after, |line| {
                 trace.origins[line].is_none() || reworded.binary_search(&line).is_ok()
+            });
+        }
+        if !edit.from_editor.is_empty() {
+            added = Block::filter(&added, |line, _| {
+                !edit.from_editor.iter().any(|lines| lines.contains(&line))
             });
         }
         for &blob in &edit.brought {

@@ -6,7 +6,7 @@ use argh::ArgsInfo;
 
 const GROUPS: [(&str, &str); 6] = [
     ("Start here", "init blame-why show log demo"),
-    ("Review", "blame session pr dashboard stats export"),
+    ("Review", "blame lsp session pr dashboard stats export"),
     ("Follow agents", "watch statusline usage"),
     ("Remember", "recall memory logbook mcp"),
     (

@@ -20,12 +20,18 @@ pub(super) enum Command {
     Recall(recall::Args),
     Memory(memory::Args),
     Mcp(McpArgs),
+    Lsp(LspArgs),
 }
 
 /// Serve `why`, `recall` and memory to an agent, over MCP on standard input.
 #[derive(FromArgs, ArgsInfo)]
 #[argh(subcommand, name = "mcp", help_triggers("--help"))]
 pub(super) struct McpArgs {}
+
+/// Show each line's prompt in an editor, as a language server on standard input.
+#[derive(FromArgs, ArgsInfo)]
+#[argh(subcommand, name = "lsp", help_triggers("--help"))]
+pub(super) struct LspArgs {}
 
 pub(super) fn run(command: Command) -> Result<()> {
     match command {
@@ -38,5 +44,6 @@ pub(super) fn run(command: Command) -> Result<()> {
         Command::Recall(args) => recall::run(args),
         Command::Memory(args) => memory::run(args),
         Command::Mcp(McpArgs {}) => crate::memory::serve(),
+        Command::Lsp(LspArgs {}) => crate::lsp::serve(),
     }
 }

@@ -107,6 +107,8 @@ enum Command {
     #[cfg(feature = "full")]
     Mcp(large::McpArgs),
     #[cfg(feature = "full")]
+    Lsp(large::LspArgs),
+    #[cfg(feature = "full")]
     Action(action::Args),
     Sync(sync::Args),
     Carry(carry::Args),
@@ -317,6 +319,8 @@ fn dispatch(
         Command::Memory(args) => run_large(large::Command::Memory(args)),
         #[cfg(feature = "full")]
         Command::Mcp(args) => run_large(large::Command::Mcp(args)),
+        #[cfg(feature = "full")]
+        Command::Lsp(args) => run_large(large::Command::Lsp(args)),
         Command::Commit(_) | Command::Hook(_) => {
             Err(Usage("`commit` and `hook` must be the first word".into()).into())
         }

@@ -15,7 +15,7 @@
 use std::collections::BinaryHeap;
 use std::rc::Rc;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use bstr::ByteSlice;
 use foldhash::{HashMap, HashSet};
 use gix::objs::Kind;
@@ -117,6 +117,7 @@ impl<'a> Blamer<'a> {
     /// commit whose note has it. `is_noted` is asked only about lines next to what a commit adds.
     pub fn next_commit_by_notes(&mut self, is_noted: &mut IsNoted<'_>) -> Result<Option<Blamed>> {
         while let Some((seconds, commit)) = self.queue.pop().filter(|_| self.budget > 0) {
+            ensure!(!self.repo.interrupt.is_set(), "the blame was interrupted");
             self.budget -= 1;
             let Some((node, mut suspects)) = self.waiting.remove(&commit) else {
                 continue;

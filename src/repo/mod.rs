@@ -10,6 +10,7 @@ mod changes;
 mod entry;
 mod history;
 mod id;
+mod interrupt;
 mod notes;
 mod objects;
 mod patch;
@@ -38,6 +39,7 @@ pub use self::changes::Change;
 pub use self::entry::Entry;
 pub use self::history::Sought;
 pub use self::id::Oid;
+pub use self::interrupt::Interrupt;
 pub use self::notes::NotesTree;
 pub use self::objects::{Commit, RFC_3339};
 pub use self::patch::{DiffLine, FileDiff, Side};
@@ -60,6 +62,7 @@ pub struct Repo {
     common_dir: PathBuf,
     shallow: OnceCell<Vec<Oid>>,
     mailmap: Option<Arc<gix::mailmap::Snapshot>>,
+    interrupt: Interrupt,
 }
 
 impl Repo {
@@ -111,6 +114,7 @@ impl Repo {
             inner,
             shallow: OnceCell::new(),
             mailmap: None,
+            interrupt: Interrupt::default(),
         })
     }
 
@@ -127,6 +131,12 @@ impl Repo {
         self
     }
 
+    /// Lets `interrupt` end a blame.
+    pub fn with_interrupt(mut self, interrupt: Interrupt) -> Self {
+        self.interrupt = interrupt;
+        self
+    }
+
     /// The root of the work tree, unless the repository is bare.
     pub fn root(&self) -> Option<&Path> {
         self.root.as_deref()
@@ -137,6 +147,11 @@ impl Repo {
         self.root()
             .context("this repository has no work tree")
             .context(hint("run this in one of its work trees"))
+    }
+
+    /// The git dir of this work tree alone.
+    pub fn git_dir(&self) -> &Path {
+        &self.git_dir
     }
 
     /// The git dir that all work trees share.

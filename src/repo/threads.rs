@@ -68,6 +68,7 @@ impl Repo {
         let root = self.root.clone();
         let git_dir = self.git_dir.clone();
         let common_dir = self.common_dir.clone();
+        let interrupt = self.interrupt.clone();
         move || Repo {
             inner: shared.to_thread_local(),
             root: root.clone(),
@@ -75,6 +76,7 @@ impl Repo {
             common_dir: common_dir.clone(),
             shallow: OnceCell::new(),
             mailmap: mailmap.clone(),
+            interrupt: interrupt.clone(),
         }
     }
 }

@@ -1,4 +1,5 @@
 mod claude;
+pub mod editor;
 pub mod forge;
 mod repo;
 

@@ -8,6 +8,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::brought::Brought;
 use super::dirty::Dirty;
+use super::edited;
 use super::record::Window;
 use super::spelled::{self, Spelled};
 use super::verdict::{self, Facts, Source, Timing};
@@ -232,9 +233,11 @@ impl Judge<'_> {
         let is_new = edit.before == Version::Absent;
         let mut is_same = false;
         let mut spelled = Spelled::default();
+        let mut is_editors = false;
         if let (Some(before), Some(after)) = (&before, &after) {
             is_same = before.bytes() == after.bytes();
             spelled = spelled::find(script, &file, before, after);
+            is_editors = self.hear_editor(&mut edit, before, after);
         }
         // It was only staged or committed.
         if is_same && edit.moved_from.is_none() && !is_new && edit.after != Version::Absent {
@@ -255,6 +258,7 @@ impl Judge<'_> {
             has_all_spelled: spelled.is_complete,
             runs_unknown: script.may_write_unnamed_files(),
             has_rival: self.has_rival(&file),
+            is_editors,
             timing: self.timing,
         };
         let verdict = verdict::decide(facts);
@@ -286,6 +290,23 @@ impl Judge<'_> {
             .or(edit.copied_from.as_ref())
             .unwrap_or(&edit.path);
         Ok(window.dirty.has(origin).then_some(edit))
+    }
+
+    /// Lists in `edit` the lines that were edited in an editor meanwhile. Returns whether there are
+    /// some, and the edit adds no others.
+    fn hear_editor(&self, edit: &mut Edit, before: &Text, after: &Text) -> bool {
+        let Comparison {
+            repo,
+            store,
+            window,
+            ..
+        } = self.comparison;
+        if window.is_other_tool {
+            return false;
+        }
+        let marks = edited::edited_lines(repo, store, &edit.path, window.opened, after);
+        edit.from_editor = marks.runs().map(|(lines, ())| lines).collect();
+        !edit.from_editor.is_empty() && edited::accounts_for_all(&marks, before, after)
     }
 
     /// Says where the new version came from, and lists in `edit` the versions that git may have

@@ -67,6 +67,7 @@ pub fn open(scene: &mut Scene<'_>, call: &Call, command: &Command) -> Result<()>
             tool: call.tool.clone(),
             command: command.text.clone(),
             is_foreign: !command.is_posix,
+            is_other_tool: !command.is_listed,
             sources: brought::named_sources(&place.repo, &script)?,
             listed_as: listed_as.clone(),
             ..window_with_no_command(scene, &turn, place, &scene.event.cwd)?
@@ -111,6 +112,7 @@ fn window_with_no_command(
         model: scene.model(),
         command: String::new(),
         is_foreign: true,
+        is_other_tool: false,
         is_private: turn.is_forgotten,
         cwd: cwd.to_string_lossy().into_owned(),
         sources: Vec::new(),
@@ -179,6 +181,7 @@ pub fn close_unannounced(
         window.tool = call.tool.clone();
         window.command = command.text.clone();
         window.is_foreign = !command.is_posix;
+        window.is_other_tool = !command.is_listed;
         // The event may not say in which of the editor's folders the command ran.
         if home.iter().any(|home| home.root == place.root) {
             window.cwd = cwd.to_string_lossy().into_owned();

@@ -27,6 +27,9 @@ pub(super) struct Window {
     /// Whether something other than a POSIX shell runs it.
     #[serde(default)]
     pub is_foreign: bool,
+    /// Whether `command` is the input of a tool that is no shell. That may edit through an editor.
+    #[serde(default)]
+    pub is_other_tool: bool,
     /// Whether the turn's text must not be stored.
     #[serde(default)]
     pub is_private: bool,

@@ -18,6 +18,8 @@ pub(super) struct Facts {
     pub runs_unknown: bool,
     /// Whether another command that is under way says that it writes the file.
     pub has_rival: bool,
+    /// Whether all the lines that the file gains were edited in an editor's buffer.
+    pub is_editors: bool,
     /// When the command ran, within the window.
     pub timing: Timing,
 }
@@ -92,6 +94,10 @@ pub(super) fn decide(facts: Facts) -> Verdict {
     if effect == Effect::Untouched {
         return Verdict::all(Evidence::None, "the command writes only other files");
     }
+    // A command that names the file may still have removed or formatted lines of it.
+    if facts.is_editors && effect == Effect::Unknown {
+        return Verdict::all(Evidence::None, "an editor reported the edit as its own");
+    }
     if timing == Timing::Refused {
         // If the file has the very text all the same, the command was allowed and then stopped.
         return Verdict::beside_spelled(Evidence::None, "the command was most likely refused");
@@ -156,6 +162,7 @@ mod tests {
         has_all_spelled: true,
         runs_unknown: true,
         has_rival: false,
+        is_editors: false,
         timing: Timing::Long,
     };
 
@@ -198,6 +205,14 @@ mod tests {
                     ..TEST_RUN
                 },
                 Unsure,
+            ),
+            (
+                "a save in an editor",
+                Facts {
+                    is_editors: true,
+                    ..TEST_RUN
+                },
+                None,
             ),
             (
                 "a search",

@@ -1,0 +1,173 @@
+//! What an editor tells of some lines, cut to the size of a hover.
+//!
+//! Fifty open files hold thousands of these, so a story keeps no more than is shown.
+
+use anyhow::Result;
+use jiff::Timestamp;
+
+use crate::base::words;
+use crate::explain::{Evidence, Origin};
+use crate::note::{Interaction, InteractionId};
+use crate::repo::{Commit, Oid, Repo};
+
+/// A hover shows so many characters of a prompt, in at most [`PROMPT_LINES`] lines.
+const PROMPT_CHARACTERS: usize = 600;
+const PROMPT_LINES: usize = 10;
+/// It shows so many characters of a reply.
+const GIST_CHARACTERS: usize = 280;
+/// And so many of a command, a name or a subject.
+const FIELD_CHARACTERS: usize = 100;
+
+/// The turn behind some lines.
+#[derive(Clone, Debug)]
+pub(super) struct Story {
+    pub certainty: Certainty,
+    pub turn: InteractionId,
+    pub agent: String,
+    pub model: Option<String>,
+    /// Who prompted, unless the lines are not committed: then it was the editor's user.
+    pub person: Option<String>,
+    /// When they did, or else when they committed.
+    pub time: Option<Timestamp>,
+    pub prompt: String,
+    /// What the prompt agreed to, if it says no more than "yes, go ahead".
+    pub agreed_to: Option<String>,
+    /// The part of the reply that concerns the lines.
+    pub gist: Option<String>,
+    pub commit: Option<Committed>,
+}
+
+/// How the turn is tied to the lines.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) enum Certainty {
+    /// It wrote them.
+    Wrote,
+    /// They changed while it ran a command: this one, if that is known.
+    RanCommand(Option<String>),
+    /// It changed the file in their commit, whose note names no lines.
+    ChangedFile,
+}
+
+/// The commit that wrote some lines.
+#[derive(Clone, Debug)]
+pub(super) struct Committed {
+    pub id: Oid,
+    pub subject: String,
+}
+
+impl Story {
+    /// The story of lines with this `origin`. A person's lines have none, nor have those of which
+    /// nothing is known.
+    pub(super) fn of(repo: &Repo, origin: &Origin) -> Result<Option<Self>> {
+        let Some(turn) = origin.interactions.first() else {
+            return Ok(None);
+        };
+        let certainty = match origin.evidence {
+            Evidence::Line => Certainty::Wrote,
+            Evidence::Unsure => {
+                Certainty::RanCommand(origin.command().map(|command| field(command.shown())))
+            }
+            Evidence::File => Certainty::ChangedFile,
+            // The agent worked on other files of the commit.
+            Evidence::Commit | Evidence::None => return Ok(None),
+        };
+        let commit = origin.commit.map(|id| repo.commit(id)).transpose()?;
+        Ok(Some(Story {
+            certainty,
+            turn: turn.id.clone(),
+            agent: field(turn.agent.as_deref().unwrap_or("agent")),
+            model: turn.model.as_deref().map(field),
+            person: person(turn, commit.as_ref()),
+            time: time(turn, commit.as_ref()),
+            prompt: opening(turn.shown_prompt()),
+            agreed_to: None,
+            gist: turn.response.as_deref().and_then(gist),
+            commit: commit.map(|commit| Committed {
+                id: commit.id,
+                subject: field(&commit.subject()),
+            }),
+        }))
+    }
+
+    /// Why the lines were written, in one line of at most `limit` characters.
+    pub(super) fn summary(&self, limit: usize) -> String {
+        let reason = self.agreed_to.as_ref().unwrap_or(&self.prompt);
+        words::harmless(&words::one_line(reason, limit)).into_owned()
+    }
+
+    /// Whether it may change when a journal does, though no commit or note has.
+    pub(super) fn depends_on_journals(&self) -> bool {
+        self.commit.is_none() || matches!(self.certainty, Certainty::RanCommand(_))
+    }
+}
+
+fn field(text: &str) -> String {
+    words::one_line(text, FIELD_CHARACTERS)
+}
+
+fn person(turn: &Interaction, commit: Option<&Commit>) -> Option<String> {
+    let author = &commit?.author;
+    match &turn.author {
+        Some(address) if *address != author.email => Some(field(address)),
+        _ => Some(field(&author.name)),
+    }
+}
+
+fn time(turn: &Interaction, commit: Option<&Commit>) -> Option<Timestamp> {
+    // Another tool's note may have no time, or one in another form.
+    if let Some(Ok(prompted)) = turn.timestamp.as_deref().map(str::parse) {
+        return Some(prompted);
+    }
+    Timestamp::from_second(commit?.author.seconds).ok()
+}
+
+/// As much of `prompt` as a hover shows.
+fn opening(prompt: &str) -> String {
+    let shortened = words::shortened(prompt, PROMPT_CHARACTERS);
+    match shortened.match_indices('\n').nth(PROMPT_LINES - 1) {
+        Some((end, _)) => format!("{}…", shortened[..end].trim_end()),
+        None => shortened,
+    }
+}
+
+fn gist(reply: &str) -> Option<String> {
+    let gist = words::one_line(reply, GIST_CHARACTERS);
+    (!gist.is_empty()).then_some(gist)
+}
+
+#[cfg(test)]
+impl Story {
+    /// An uncommitted turn that wrote its lines, named for its `prompt`.
+    pub(super) fn sample(prompt: &str) -> Self {
+        Story {
+            certainty: Certainty::Wrote,
+            turn: InteractionId::derive("session", prompt),
+            agent: "agent".to_owned(),
+            model: None,
+            person: None,
+            time: None,
+            prompt: prompt.to_owned(),
+            agreed_to: None,
+            gist: None,
+            commit: None,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_prompt_of_many_short_lines_is_cut_too() {
+        let shown = opening(&"step\n".repeat(40));
+        assert_eq!(shown.lines().count(), PROMPT_LINES);
+        assert!(shown.ends_with("step…"));
+    }
+
+    #[test]
+    fn a_summary_is_one_line_that_cannot_drive_a_terminal() {
+        let story = Story::sample("Fix\n\u{1b}[31mthis");
+        assert_eq!(story.summary(40), "Fix \u{fffd}[31mthis");
+    }
+}
