@@ -6,6 +6,7 @@
 #![allow(clippy::unwrap_used, reason = "a benchmark fails by panicking")]
 
 mod commits;
+mod editor;
 mod events;
 mod features;
 mod pushes;
@@ -22,6 +23,7 @@ const GROUPS: &[(&str, fn())] = &[
     ("push", pushes::push),
     ("notes", reading::notes),
     ("blame", reading::blame),
+    ("editor", editor::editor),
     ("dashboard", features::dashboard),
     ("usage", features::usage),
     ("memory", features::memory),

@@ -81,17 +81,7 @@ pub fn notes() {
 /// `AGENTNOTE_BENCH_REPO` may name a real repository to clone. Its most often changed files are
 /// blamed.
 pub fn blame() {
-    let repo = match std::env::var("AGENTNOTE_BENCH_REPO") {
-        Ok(source) => {
-            let repo = Repo::empty();
-            repo.sh(&format!(
-                "git clone -q --no-local {} .",
-                shell_words::quote(&source)
-            ));
-            repo
-        }
-        Err(_) => Repo::new(200, 400, 10_000),
-    };
+    let repo = Repo::real().unwrap_or_else(|| Repo::new(200, 400, 10_000));
     add_notes(&repo, 10_000);
     let busiest =
         repo.sh("git log -2000 --format= --name-only | sort | uniq -c | sort -rn | cut -c9-");

@@ -82,10 +82,7 @@ pub fn compare<'a>(
             times[*side].push(job.run());
         }
     }
-    let [ours_ms, theirs_ms] = times.map(|mut times| {
-        times.sort_unstable();
-        times[rounds / 2].as_secs_f64() * 1000.0
-    });
+    let [ours_ms, theirs_ms] = times.map(median_ms);
     let peak = ours(rounds).peak().map_or("".to_owned(), |kilobytes| {
         format!("{:.0} MB", kilobytes as f64 / 1024.0)
     });
@@ -94,6 +91,11 @@ pub fn compare<'a>(
         "| {work} | {baseline} | {:.2} | {ours_ms:.1} / {theirs_ms:.1} | {peak} |",
         ours_ms / theirs_ms
     );
+}
+
+pub fn median_ms(mut times: Vec<Duration>) -> f64 {
+    times.sort_unstable();
+    times[times.len() / 2].as_secs_f64() * 1000.0
 }
 
 /// A repository with a home of its own.
@@ -115,6 +117,17 @@ impl Repo {
             root,
             turns: Cell::new(0),
         }
+    }
+
+    /// A clone of the repository that `AGENTNOTE_BENCH_REPO` names, if it names one.
+    pub fn real() -> Option<Self> {
+        let source = std::env::var("AGENTNOTE_BENCH_REPO").ok()?;
+        let repo = Repo::empty();
+        repo.sh(&format!(
+            "git clone -q --no-local {} .",
+            shell_words::quote(&source)
+        ));
+        Some(repo)
     }
 
     /// `files` of `lines` each, and then `commits` that each change a line in one of the first 20.
@@ -265,7 +278,7 @@ impl Repo {
         });
     }
 
-    fn command(&self, program: &str) -> Command {
+    pub fn command(&self, program: &str) -> Command {
         let built = env!("CARGO_BIN_EXE_git-agentnote");
         let binary = std::env::var_os("AGENTNOTE_BENCH_BIN").unwrap_or(built.into());
         let path = std::env::var_os("PATH").unwrap();
@@ -290,7 +303,7 @@ pub fn path(file: usize) -> String {
     format!("src/part_{}/file_{file}.py", file / 100)
 }
 
-fn line(number: usize) -> String {
+pub fn line(number: usize) -> String {
     format!(
         "    value_{number} = compute(entry_{}, limit={})\n",
         number % 89,
