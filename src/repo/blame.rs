@@ -18,11 +18,17 @@ use std::rc::Rc;
 use anyhow::{Context, Result, ensure};
 use bstr::ByteSlice;
 use foldhash::{HashMap, HashSet};
-use gix::objs::Kind;
 use smallvec::SmallVec;
 
+use super::scout::Scout;
+use super::threads::PARALLEL_FROM;
+use super::walker::{Descent, Node, Walker};
 use super::{Oid, Repo, RepoPath};
 use crate::attribution::{Pairing, Text, Trace};
+
+/// A scout starts only after so many commits without one. Most blames end sooner, and lines that
+/// leave its way at every merge must not start one at each.
+const ALONE: usize = 64;
 
 /// Lines under way: for each, a number of the caller's, and the line in the version at hand.
 pub type Lines = Vec<(usize, usize)>;
@@ -44,24 +50,18 @@ pub struct Blamed {
 /// A blame under way. It yields commits, newest first, and can be given more lines meanwhile.
 pub struct Blamer<'a> {
     repo: &'a Repo,
-    graph: Option<gix::commitgraph::Graph>,
+    walker: Walker<'a>,
     ignored: HashSet<Oid>,
     queue: BinaryHeap<(i64, Oid)>,
     waiting: HashMap<Oid, (Node, Vec<Suspect>)>,
-    buffer: Vec<u8>,
-    /// How many more commits to look at. When it runs out, the lines that are left get no answer.
+    /// How many commits have been looked at.
+    examined: usize,
+    scout: Option<Scout>,
+    /// The value of `examined` from which another scout may start.
+    next_scout: usize,
+    /// How many commits to look at. When it runs out, the lines that are left get no answer.
     pub budget: usize,
 }
-
-/// The little of a commit that the walk needs.
-struct Node {
-    tree: Oid,
-    parents: SmallVec<[Oid; 2]>,
-    seconds: i64,
-}
-
-/// The ids on the way down to a file: the root tree, each folder, and last the blob.
-type Descent = SmallVec<[Oid; 6]>;
 
 struct Suspect {
     path: Rc<RepoPath>,
@@ -80,19 +80,21 @@ impl<'a> Blamer<'a> {
             .filter_map(|line| Oid::parse(line.split_str("#").next()?));
         Blamer {
             repo,
-            graph: repo.inner.commit_graph_if_enabled().ok().flatten(),
+            walker: Walker::new(repo),
             ignored: ids.collect(),
             queue: BinaryHeap::new(),
             waiting: HashMap::default(),
-            buffer: Vec::new(),
+            examined: 0,
+            scout: None,
+            next_scout: ALONE,
             budget: usize::MAX,
         }
     }
 
     /// Asks who added `lines` of `path` as it is in `commit`.
     pub fn ask(&mut self, commit: Oid, path: &RepoPath, lines: Lines) -> Result<()> {
-        let node = self.node(commit)?;
-        let descent = self.descend(node.tree, path, &[])?;
+        let node = self.walker.node(commit)?;
+        let descent = self.walker.descend(node.tree, path, &[])?;
         let descent =
             descent.with_context(|| format!("{path} is not in commit {}", commit.short()))?;
         self.pass(
@@ -116,9 +118,10 @@ impl<'a> Blamer<'a> {
     /// Like [`Blamer::next_commit`], but a line that git's diff takes for an old twin stays with a
     /// commit whose note has it. `is_noted` is asked only about lines next to what a commit adds.
     pub fn next_commit_by_notes(&mut self, is_noted: &mut IsNoted<'_>) -> Result<Option<Blamed>> {
-        while let Some((seconds, commit)) = self.queue.pop().filter(|_| self.budget > 0) {
+        while let Some((seconds, commit)) = self.queue.pop().filter(|_| self.examined < self.budget)
+        {
             ensure!(!self.repo.interrupt.is_set(), "the blame was interrupted");
-            self.budget -= 1;
+            self.examined += 1;
             let Some((node, mut suspects)) = self.waiting.remove(&commit) else {
                 continue;
             };
@@ -147,7 +150,7 @@ impl<'a> Blamer<'a> {
     ) -> Result<Option<Blamed>> {
         let mut sources: SmallVec<[(Oid, Node, Suspect); 2]> = SmallVec::new();
         for &parent in parents {
-            let node = self.node(parent)?;
+            let node = self.walker.node(parent)?;
             let Some(mut source) = self.source(&suspect, node.tree)? else {
                 continue;
             };
@@ -157,6 +160,18 @@ impl<'a> Blamer<'a> {
                 return Ok(None);
             }
             sources.push((parent, node, source));
+        }
+
+        if let Some((parent, node, source)) = sources.first_mut() {
+            self.send_scout(*parent, source, suspect.lines.len());
+            if let Some(scout) = &mut self.scout
+                && let Some((stretch, text)) = scout.stretch_from(*parent, &source.path)
+            {
+                *parent = stretch.oldest;
+                *node = stretch.node;
+                source.descent = stretch.descent;
+                source.text = Some(Rc::new(text));
+            }
         }
 
         let mut rest = std::mem::take(&mut suspect.lines);
@@ -203,14 +218,27 @@ impl<'a> Blamer<'a> {
         }))
     }
 
+    /// Starts a scout at `commit`, which has `source`, if that is likely to pay.
+    fn send_scout(&mut self, commit: Oid, source: &Suspect, lines: usize) {
+        let is_on_its_way =
+            (self.scout.as_ref()).is_some_and(|scout| scout.is_at(commit, &source.path));
+        // Many lines keep a second thread busy already, and a scout heeds no budget.
+        let is_lone_walk =
+            lines < PARALLEL_FROM && self.queue.is_empty() && self.budget == usize::MAX;
+        if is_lone_walk && !is_on_its_way && self.examined >= self.next_scout {
+            self.scout = Scout::start(self.repo, commit, &source.path);
+            self.next_scout = self.examined + ALONE;
+        }
+    }
+
     /// The suspect's file in a parent's tree, perhaps under another name, with no lines yet.
     fn source(&mut self, suspect: &Suspect, tree: Oid) -> Result<Option<Suspect>> {
         let mut path = Rc::clone(&suspect.path);
-        let mut descent = self.descend(tree, &path, &suspect.descent)?;
+        let mut descent = self.walker.descend(tree, &path, &suspect.descent)?;
         if descent.is_none()
             && let Some((old, _)) = self.repo.renamed_in(tree, suspect.descent[0], &path)?
         {
-            descent = self.descend(tree, &old, &[])?;
+            descent = self.walker.descend(tree, &old, &[])?;
             path = Rc::new(old);
         }
         Ok(descent.map(|descent| Suspect {
@@ -219,26 +247,6 @@ impl<'a> Blamer<'a> {
             text: None,
             lines: Vec::new(),
         }))
-    }
-
-    /// Goes down `path` from `tree`, and stops reading at the first folder that `known` has too.
-    fn descend(&mut self, tree: Oid, path: &RepoPath, known: &[Oid]) -> Result<Option<Descent>> {
-        let mut descent: Descent = smallvec::smallvec![tree];
-        let mut names = path.names().enumerate().peekable();
-        while let Some((depth, name)) = names.next() {
-            if known.get(depth) == Some(&descent[depth]) {
-                descent.extend_from_slice(&known[depth + 1..]);
-                break;
-            }
-            let is_last = names.peek().is_none();
-            match self.repo.child(descent[depth], name, &mut self.buffer)? {
-                Some(entry) if entry.mode.is_tree() != is_last && !entry.mode.is_commit() => {
-                    descent.push(entry.id);
-                }
-                _ => return Ok(None),
-            }
-        }
-        Ok(Some(descent))
     }
 
     fn pass(&mut self, commit: Oid, node: Node, suspect: Suspect) {
@@ -260,40 +268,5 @@ impl<'a> Blamer<'a> {
             suspect.text = Some(Rc::new(Text::new(self.repo.blob(blob)?)));
         }
         Ok(suspect.text.clone().unwrap_or_default())
-    }
-
-    fn node(&mut self, id: Oid) -> Result<Node> {
-        let mut node = match self
-            .graph
-            .as_ref()
-            .and_then(|graph| Some((graph, graph.commit_by_id(id.0)?)))
-        {
-            Some((graph, commit)) => {
-                let parents = commit
-                    .iter_parents()
-                    .map(|at| Ok(Oid(graph.id_at(at?).to_owned())));
-                let tree = Oid(commit.root_tree_id().to_owned());
-                let seconds = commit.committer_timestamp() as i64;
-                Node {
-                    tree,
-                    parents: parents.collect::<Result<_>>()?,
-                    seconds,
-                }
-            }
-            None => {
-                self.repo.read(id, Kind::Commit, &mut self.buffer)?;
-                let fields = || gix::objs::CommitRefIter::from_bytes(&self.buffer, id.0.kind());
-                let seconds = fields()
-                    .committer()
-                    .map_or(0, |committer| committer.seconds());
-                Node {
-                    tree: Oid(fields().tree_id()?),
-                    parents: fields().parent_ids().map(Oid).collect(),
-                    seconds,
-                }
-            }
-        };
-        node.parents.retain(|_| !self.repo.is_shallow_edge(id));
-        Ok(node)
     }
 }

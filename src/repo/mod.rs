@@ -21,10 +21,12 @@ mod refs;
 mod remotes;
 mod renames;
 mod revisions;
+mod scout;
 mod settings;
 mod status;
 mod threads;
 mod through;
+mod walker;
 
 use std::cell::OnceCell;
 use std::path::{Path, PathBuf};

@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use super::Repo;
 
 /// Below this many items, starting threads costs more than it saves.
-const PARALLEL_FROM: usize = 16;
+pub(super) const PARALLEL_FROM: usize = 16;
 
 impl Repo {
     /// Maps `items` in order, on several threads if there are enough of them.
@@ -62,7 +62,7 @@ impl Repo {
         })
     }
 
-    fn copier(&self) -> impl Fn() -> Repo + Send + Sync + use<> {
+    pub(super) fn copier(&self) -> impl Fn() -> Repo + Send + Sync + use<> {
         let shared = self.inner.clone().into_sync();
         let mailmap = self.mailmap.clone();
         let root = self.root.clone();
