@@ -48,7 +48,7 @@ struct History {
 }
 
 impl History {
-    fn random(seed: u64) -> History {
+    fn random(seed: u64, commits: usize) -> History {
         let mut history = History {
             random: Random(seed),
             versions: Vec::new(),
@@ -64,7 +64,7 @@ impl History {
         history.commit(first, &[]);
 
         let mut tips = [0, 0];
-        for number in 1..COMMITS {
+        for number in 1..commits {
             let branch = history.random.below(2);
             let ours = tips[branch];
             let theirs = tips[1 - branch];
@@ -167,7 +167,7 @@ fn commits_by_us(repo: &Repo, path: &str, rev: &str) -> Vec<String> {
 #[test]
 fn blame_names_the_commits_that_git_blame_names() {
     for seed in 1..=12 {
-        let history = History::random(seed);
+        let history = History::random(seed, COMMITS);
         let repo = Repo::folder();
         repo.sh("git init -q");
         let mut import = repo.shell("git fast-import --quiet");
@@ -182,5 +182,22 @@ fn blame_names_the_commits_that_git_blame_names() {
             .filter(|&line| ours[line] != gits[line])
             .collect();
         assert!(differing.is_empty(), "seed {seed}, lines {differing:?}");
+    }
+}
+
+#[test]
+fn a_line_that_is_followed_alone_through_a_long_history_gets_the_same_commit() {
+    const LONG: usize = 250;
+    let history = History::random(1, LONG);
+    let repo = Repo::folder();
+    repo.sh("git init -q");
+    let mut import = repo.shell("git fast-import --quiet");
+    run(&mut import, history.stream.as_bytes()).ok();
+
+    let path = &history.versions[LONG - 1].path;
+    let together = commits_by_us(&repo, path, &format!("c{LONG}"));
+    for (index, commit) in together.iter().enumerate().step_by(20) {
+        let alone = repo.json(&format!("blame-why {path}:{} --rev c{LONG}", index + 1));
+        assert_eq!(alone["ranges"][0]["commit"], *commit, "line {index}");
     }
 }
