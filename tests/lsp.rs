@@ -264,6 +264,26 @@ fn an_action_opens_the_whole_conversation_at_the_turn_of_the_line() {
 }
 
 #[test]
+fn an_editor_that_cannot_open_a_page_is_told_where_it_is() {
+    let (_repo, mut editor) = opened();
+    let actions = editor.request("textDocument/codeAction", editor.at("app.py", 4));
+    editor.request("workspace/executeCommand", actions[0]["command"].clone());
+    let asked = editor.take(|message| message["method"] == "window/showDocument");
+    editor.send(json!({"id": asked["id"], "error": {"code": -32601, "message": "unknown"}}));
+    let told = editor.told("window/showMessage");
+    let (_, file) = told["message"]
+        .as_str()
+        .unwrap()
+        .split_once(" is in ")
+        .unwrap();
+    assert!(
+        std::fs::read_to_string(file)
+            .unwrap()
+            .contains("one Northwind")
+    );
+}
+
+#[test]
 fn a_persons_line_and_a_save_get_no_action() {
     let (_repo, mut editor) = opened();
     let mut on_save = editor.at("app.py", 4);

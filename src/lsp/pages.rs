@@ -10,7 +10,7 @@ use anyhow::{Context, Result};
 use super::lookup::Lookup;
 use super::markdown;
 use crate::base::{files, words};
-use crate::explain::{self, Origin, Reader};
+use crate::explain::{self, Answer, Evidence, Origin, Reader};
 use crate::note::Interaction;
 
 /// Text is wrapped at this column, since a block of code is not.
@@ -57,9 +57,8 @@ impl Page {
         let repo = lookup.open()?;
         let reader = Reader::open(&repo)?.with_journals();
         let answer = lookup.explain(&reader)?;
-        let span = answer.spans.first().context("there is no such line")?;
         match kind {
-            Kind::Conversation => conversation(&reader, &span.origin),
+            Kind::Conversation => conversation(&reader, &answer),
         }
     }
 
@@ -121,9 +120,8 @@ impl Page {
     }
 }
 
-fn conversation(reader: &Reader<'_>, origin: &Origin) -> Result<Page> {
-    let turn = origin.interactions.first();
-    let turn = turn.context("no agent's turn is known for this line")?;
+fn conversation(reader: &Reader<'_>, answer: &Answer) -> Result<Page> {
+    let (origin, turn) = first_turn(answer).context("no agent's turn is known for this line")?;
     let turns = turns_of_session(reader, origin, turn)?;
 
     let session = turn.session_id.as_deref().unwrap_or_default();
@@ -149,6 +147,15 @@ fn conversation(reader: &Reader<'_>, origin: &Origin) -> Result<Page> {
         page.add_turn(other);
     }
     Ok(page)
+}
+
+/// The turn behind the first of the lines that has one.
+fn first_turn(answer: &Answer) -> Option<(&Origin, &Interaction)> {
+    let mut origins = answer.spans.iter().map(|span| &*span.origin);
+    let origin = origins.find(|origin| {
+        !matches!(origin.evidence, Evidence::Commit) && !origin.interactions.is_empty()
+    })?;
+    Some((origin, origin.interactions.first()?))
 }
 
 /// All that this clone has of the session of `turn`, which is the first of `origin`.

@@ -23,6 +23,17 @@ pub(super) struct Range {
     pub end: Position,
 }
 
+impl Range {
+    /// The lines of a selection. One of whole lines ends at the start of the next.
+    pub(super) fn lines(self) -> std::ops::Range<usize> {
+        let Range { start, end } = self;
+        if end.character == 0 && end.line > start.line {
+            return start.line..end.line;
+        }
+        start.line..end.line.max(start.line).saturating_add(1)
+    }
+}
+
 /// New text for a range or, with none, for the whole buffer.
 #[derive(Debug, Deserialize)]
 pub(super) struct Change {
@@ -87,11 +98,12 @@ impl ActionContext {
     }
 }
 
-/// The parameters of `workspace/executeCommand`. Each of ours takes a buffer and a line.
+/// The parameters of `workspace/executeCommand`. Each of ours takes a buffer, a first line and the
+/// line after the last.
 #[derive(Deserialize)]
 pub(super) struct ExecuteCommand {
     pub command: String,
-    pub arguments: (String, usize),
+    pub arguments: (String, usize, usize),
 }
 
 /// The parameters of `$/cancelRequest`.
@@ -109,7 +121,6 @@ pub(super) fn uri_in(params: &Value) -> Option<&str> {
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Client {
     pub reads_markdown: bool,
-    pub shows_documents: bool,
     pub refreshes_labels: bool,
     /// Whether it draws `agentnote/runs`, as our own extension does.
     pub draws_runs: bool,
@@ -123,7 +134,6 @@ impl Client {
         let formats = can["textDocument"]["hover"]["contentFormat"].as_array();
         let mut client = Client {
             reads_markdown: formats.is_some_and(|formats| formats.contains(&"markdown".into())),
-            shows_documents: can["window"]["showDocument"]["support"] == true,
             refreshes_labels: can["workspace"]["inlayHint"]["refreshSupport"] == true,
             draws_runs: can["experimental"]["agentnoteRuns"] == true,
             wants_labels: true,

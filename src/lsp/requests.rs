@@ -28,7 +28,7 @@ pub(super) enum Query {
         line: usize,
     },
     Actions {
-        line: usize,
+        lines: Range<usize>,
     },
     Labels {
         lines: Range<usize>,
@@ -56,7 +56,7 @@ impl Query {
                     return Ok(Some(Query::Nothing));
                 }
                 Query::Actions {
-                    line: asked.range.start.line,
+                    lines: asked.range.lines(),
                 }
             }
             "textDocument/inlayHint" if !client.wants_labels => Query::Nothing,
@@ -74,7 +74,8 @@ impl Query {
     /// The lines that must be known for its result.
     pub(super) fn needs(&self) -> Range<usize> {
         match self {
-            Query::Hover { line } | Query::Actions { line } => *line..line.saturating_add(1),
+            Query::Hover { line } => *line..line.saturating_add(1),
+            Query::Actions { lines } => lines.clone(),
             // A run may start far above the screen, and one walk of history finds all lines.
             Query::Labels { .. } | Query::Runs => ALL_LINES,
             Query::Nothing => 0..0,
@@ -93,10 +94,10 @@ impl Query {
     pub(super) fn result(&self, uri: &str, document: &Document, client: Client) -> Value {
         match self {
             Query::Hover { line } => hover(document, *line, client),
-            Query::Actions { line } if document.story(*line).is_some() => actions(uri, *line),
+            Query::Actions { lines } => actions(uri, document, lines),
             Query::Labels { lines } => labels(document, lines),
             Query::Runs => all_runs(document),
-            Query::Actions { .. } | Query::Nothing => self.silence(),
+            Query::Nothing => self.silence(),
         }
     }
 }
@@ -144,13 +145,18 @@ fn hover(document: &Document, line: usize, client: Client) -> Value {
     json!({"contents": {"kind": markup.kind(), "value": text}})
 }
 
-fn actions(uri: &str, line: usize) -> Value {
+fn actions(uri: &str, document: &Document, lines: &Range<usize>) -> Value {
+    let end = lines.end.min(document.text().len());
+    if (lines.start..end).all(|line| document.story(line).is_none()) {
+        return json!([]);
+    }
+    let arguments = json!([uri, lines.start, end]);
     let mut actions = Vec::new();
     for kind in pages::Kind::ALL {
         actions.push(json!({
             "title": kind.title(),
             "kind": ACTION_KIND,
-            "command": {"title": kind.title(), "command": kind.command(), "arguments": [uri, line]},
+            "command": {"title": kind.title(), "command": kind.command(), "arguments": arguments},
         }));
     }
     actions.into()

@@ -1,11 +1,12 @@
 //! The loop that takes the editor's messages, and answers each request once its lines are known.
 
 use std::ops::{ControlFlow, Range};
+use std::path::PathBuf;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow};
-use lsp_server::{ErrorCode, Message, Notification, Request, RequestId};
+use lsp_server::{ErrorCode, Message, Notification, Request, RequestId, Response};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -66,6 +67,8 @@ struct Server {
     look_at: Option<Instant>,
     /// Holds the pages that have been opened, and goes with the server.
     pages: Option<tempfile::TempDir>,
+    /// The request by which the editor is to show a page, and that page's file.
+    showing: Option<(RequestId, PathBuf)>,
 }
 
 /// Serves an editor on standard input and output, until it says `exit` or goes.
@@ -84,6 +87,7 @@ pub fn serve() -> Result<()> {
         hovered: None,
         look_at: None,
         pages: None,
+        showing: None,
     };
     while server.step(&events).is_continue() {}
     Ok(())
@@ -170,11 +174,7 @@ impl Server {
                     self.editor.warn(&error.context(told.method));
                 }
             }
-            Message::Response(response) => {
-                if let Err(error) = response.response_result {
-                    log::warn!("the editor has refused a request: {}", error.message);
-                }
-            }
+            Message::Response(response) => self.take_response(response),
         }
         ControlFlow::Continue(())
     }
@@ -304,7 +304,7 @@ impl Server {
         let lane = if lines == ALL_LINES {
             Lane::WholeFile
         } else {
-            Lane::OneLine
+            Lane::FewLines
         };
         if !self.workspace.lookups.is_free(lane) {
             return Ok(());
@@ -342,8 +342,8 @@ impl Server {
         let Some(kind) = kinds.find(|kind| kind.command() == asked.command) else {
             return Err(anyhow!("there is no command {}", asked.command).into());
         };
-        let (uri, line) = asked.arguments;
-        let lines = line..line.saturating_add(1);
+        let (uri, start, end) = asked.arguments;
+        let lines = start..end;
         let lookup = self.workspace.lookup(&uri, vec![lines]);
         let lookup = lookup.context("the file is not open, or in no repository")?;
         let events = self.events.clone();
@@ -364,13 +364,6 @@ impl Server {
             }
         };
         let file = page.write(folder.path())?;
-        if !self.client.shows_documents {
-            const INFORMATION: u8 = 3;
-            let message = format!("Written to {}", file.display());
-            let params = json!({"type": INFORMATION, "message": message});
-            self.editor.notify("window/showMessage", params);
-            return Ok(());
-        }
         let focus = Position {
             line: page.focus,
             character: 0,
@@ -380,7 +373,26 @@ impl Server {
             "takeFocus": true,
             "selection": {"start": focus, "end": focus},
         });
-        self.editor.ask("window/showDocument", params);
+        // Helix can show a document, and does not say so. So every editor is asked.
+        self.showing = Some((self.editor.ask("window/showDocument", params), file));
         Ok(())
+    }
+
+    fn take_response(&mut self, response: Response) {
+        const INFORMATION: u8 = 3;
+        if let Err(error) = &response.response_result {
+            log::warn!("the editor has refused a request: {}", error.message);
+        }
+        let Some((_, file)) = self.showing.take_if(|(id, _)| *id == response.id) else {
+            return;
+        };
+        if !response
+            .response_result
+            .is_ok_and(|result| result["success"] == true)
+        {
+            let message = format!("The page is in {}", file.display());
+            let params = json!({"type": INFORMATION, "message": message});
+            self.editor.notify("window/showMessage", params);
+        }
     }
 }

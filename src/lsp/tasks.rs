@@ -11,7 +11,7 @@ use crate::repo::Interrupt;
 /// does not wait for a whole file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Lane {
-    OneLine,
+    FewLines,
     WholeFile,
 }
 

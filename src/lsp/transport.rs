@@ -84,10 +84,11 @@ impl Editor {
         send(Notification::new(method.to_owned(), params).into());
     }
 
-    /// Sends a request. Nothing depends on its response.
-    pub(super) fn ask(&mut self, method: &str, params: Value) {
+    /// Sends a request. Returns its id.
+    pub(super) fn ask(&mut self, method: &str, params: Value) -> RequestId {
         self.asked = self.asked.wrapping_add(1);
         send(Request::new(self.asked.into(), method.to_owned(), params).into());
+        self.asked.into()
     }
 
     /// Writes `error` to the editor's log, where it interrupts nobody.

@@ -25,7 +25,6 @@ impl Editor {
     pub fn start(repo: &Repo) -> Self {
         let capabilities = json!({
             "textDocument": {"hover": {"contentFormat": ["markdown"]}},
-            "window": {"showDocument": {"support": true}},
             "workspace": {"inlayHint": {"refreshSupport": true}},
         });
         Self::start_with(repo, json!({"capabilities": capabilities}))
@@ -67,7 +66,7 @@ impl Editor {
         input.write_all(bytes).unwrap();
     }
 
-    fn send(&mut self, message: Value) {
+    pub fn send(&mut self, message: Value) {
         let body = message.to_string();
         self.send_bytes(format!("Content-Length: {}\r\n\r\n{body}", body.len()).as_bytes());
     }
@@ -117,7 +116,7 @@ impl Editor {
     }
 
     #[track_caller]
-    fn take(&mut self, is_wanted: impl Fn(&Value) -> bool) -> Value {
+    pub fn take(&mut self, is_wanted: impl Fn(&Value) -> bool) -> Value {
         loop {
             if let Some(index) = self.unasked.iter().position(&is_wanted) {
                 return self.unasked.remove(index);

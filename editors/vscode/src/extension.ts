@@ -6,7 +6,7 @@ import { CONVERSATION, EVOLUTION, problemWith, startServer } from "./server";
 import { View } from "./view";
 
 const HOW_TO_INSTALL =
-  "Install it with `cargo install --locked --path .` in its source folder, or say where it is in the setting agentnote.path.";
+  "Install it with the installer of a release, or with `cargo install --path . --locked` in its source. If it is not on PATH, set agentnote.path.";
 
 let running: { client: LanguageClient; view: View } | undefined;
 /** The latest restart. Each waits for the one before, or two servers would run. */
