@@ -47,8 +47,8 @@ fn blame_why_has_the_promised_shape() {
         json!({"id": id, "prompt": prompt, "response": response, "agent": "claude", "session_id": session, "model": "model-1", "contexts": [], "decisions": [], "ended_early": null, "commands": []})
     };
     let expected = json!({"path": "src/net.py", "ranges": [
-        {"start": 4, "end": 4, "commit": repo.rev("HEAD"), "via": null, "moved_by": null, "command": null, "by_ai": null, "evidence": "none", "interactions": []},
-        {"start": 5, "end": 6, "commit": commit, "via": null, "moved_by": null, "command": null, "by_ai": true, "evidence": "line",
+        {"start": 4, "end": 4, "commit": repo.rev("HEAD"), "via": null, "moved_by": null, "command": null, "by_ai": null, "evidence": "none", "reason": null, "interactions": [], "later_talk": []},
+        {"start": 5, "end": 6, "commit": commit, "via": null, "moved_by": null, "command": null, "by_ai": true, "evidence": "line", "reason": "one =1+1", "later_talk": [],
          "interactions": [turn(1, "one =1+1", "=SUM(A1)"), turn(0, "plan 再試行",  "We could retry.")]},
     ]});
     for args in [
@@ -263,7 +263,7 @@ fn an_empty_answer_says_what_to_do() {
 fn stats_add_up_by_every_key() {
     let repo = two_commits();
     let usage = json!({"input": 20, "output": 10, "cache_read": 200, "cache_write": 0});
-    let total = json!({"commits": 2, "total_added": 8, "ai_added": 3, "unsure": 0, "carried": 0, "ai_ratio": 38, "written": 4, "accepted_ratio": 75, "surviving": 2, "usage": usage});
+    let total = json!({"commits": 2, "total_added": 8, "ai_added": 3, "unsure": 0, "carried": 0, "ai_ratio": 38, "written": 4, "committed": 3, "accepted_ratio": 75, "surviving": 2, "usage": usage, "cost": null, "unpriced_tokens": 230});
     assert_eq!(repo.json("stats --surviving")["total"], total);
     for (by, key, added) in [
         ("agent", "claude", 8),
@@ -328,7 +328,7 @@ fn a_mistake_gets_a_next_step() {
         ),
         ("logbook chek", 2, "did you mean `check`?"),
         ("version", 2, "did you mean `--version`?"),
-        ("why app.py:abc", 1, "write `path`, `path:12`"),
+        ("why app.py:abc", 1, "a function is a line with that name"),
     ] {
         let ran = repo.attempt(&format!("git agentnote {args}"));
         assert!(

@@ -173,3 +173,10 @@ fn stored_fingerprints_find_their_lines_in_a_squash() {
     repo.sh("git add -A && GIT_COMMITTER_DATE=2027-01-02T00:00:00Z git commit -qm 'Retry (#7)'");
     assert_eq!(repo.prompts("HEAD"), ["Retry failed uploads"]);
 }
+
+#[test]
+fn a_note_with_removals_and_a_cost_opens_whole() {
+    let repo = noted("agentnote", "notes/v1-removals.json");
+    let stored: serde_json::Value = serde_json::from_str(&repo.read(".git/note")).unwrap();
+    assert_eq!(repo.note("HEAD"), stored);
+}

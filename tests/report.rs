@@ -51,7 +51,11 @@ fn json_has_every_field_and_a_commit_with_no_note_counts_as_peoples() {
     repo.sh(&format!("git notes --ref=agentnote add -m '{note}'"));
     let mut report = repo.json("pr");
     let commits = report["commits"].take();
-    let sums = json!({"overall_ai_ratio": 38, "overall_method": "mixed", "overall_lines": {"ai_added": 3, "total_added": 8, "deleted": 0, "unsure": 12}, "model": "model-1", "total_commits": 3, "tracked_commits": 2, "total_prompts": 2, "commits": null});
+    assert_eq!(
+        report["review"].take()["prompts"].as_array().unwrap().len(),
+        2
+    );
+    let sums = json!({"overall_ai_ratio": 38, "overall_method": "mixed", "overall_lines": {"ai_added": 3, "total_added": 8, "deleted": 0, "unsure": 12}, "model": "model-1", "total_commits": 3, "tracked_commits": 2, "total_prompts": 2, "usage": {"input": 20, "output": 10, "cache_read": 200, "cache_write": 0}, "cost": null, "unpriced_tokens": 230, "review": null, "commits": null});
     assert_eq!(report, sums);
     let fields: Vec<&String> = commits[0].as_object().unwrap().keys().collect();
     assert_eq!(
@@ -138,7 +142,7 @@ fn hostile_text_stays_text() {
         ("-->", 1),
         ("<td", 5),
         ("<blockquote>", 2),
-        ("&lt;script&gt;", 3),
+        ("&lt;script&gt;", 4),
     ] {
         assert_eq!(html.matches(text).count(), count, "{text} in {html}");
     }

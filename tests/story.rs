@@ -1,7 +1,7 @@
 //! The questions of a team's lead, on a branch of several turns that a forge then squashes.
 
 use crate::snapshots::check_on_terminal;
-use crate::support::{Repo, Session, Turn, Value, json};
+use crate::support::{Repo, Running, Session, Turn, Value, json};
 
 const START: &str = "\
 import requests
@@ -436,4 +436,37 @@ fn the_logbook_is_given_what_was_agreed_to() {
 fn an_unknown_agent_is_an_error_that_lists_the_known_ones() {
     let ran = Repo::new().attempt("git agentnote log --agent clade");
     assert!(ran.code == 2 && ran.err.contains("claude, "), "{}", ran.err);
+}
+
+#[test]
+fn an_agent_is_told_why_something_was_taken_out() {
+    let ada = branch();
+    let mut server = Running::start(&ada, "mcp");
+    let hello = json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}});
+    server.send(&json!({"jsonrpc": "2.0", "id": 0, "method": "initialize", "params": hello}));
+    server.until(|_| true);
+    server.send(&json!({"jsonrpc": "2.0", "method": "notifications/initialized"}));
+    for (tool, arguments, expected) in [
+        (
+            "history",
+            json!({"text": "LEGACY_HOST"}),
+            "passwords in the clear",
+        ),
+        ("history", json!({"path": "upload.py:upload"}), AGREED),
+        (
+            "history",
+            json!({"path": "backoff.py"}),
+            "Add the backoff helper",
+        ),
+        (
+            "why",
+            json!({"path": "upload.py:upload"}),
+            "Agreed to: I would retry",
+        ),
+    ] {
+        let params = json!({"name": tool, "arguments": arguments});
+        server.send(&json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}));
+        let answer = text(&server.until(|_| true)["result"]["content"][0]["text"]);
+        assert!(answer.contains(expected), "{params}: {answer}");
+    }
 }

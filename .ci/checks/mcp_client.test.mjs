@@ -20,6 +20,7 @@ async function call(name, input, expected) {
 }
 
 await call("why", { path: "b.rs", line: 1 }, /Prompt: Retry uploads/);
+await call("history", { path: "b.rs:1" }, /Prompt: Retry uploads/);
 await call("show_commit", {}, /Prompt: Retry uploads/);
 const [, id] = await call("remember", { text: "Backoff doubles", type: "decision" }, /memory (\w+)/);
 await call("recall", { query: "backoff" }, /Backoff doubles/);

@@ -71,6 +71,8 @@ def test_usage_equals_ccusage(repo):
     names = ["date", "inputTokens", "outputTokens", "cacheReadTokens", "cacheCreationTokens"]
     ours = [[row[name] for name in ["key", *COUNTS]] for row in repo.json("usage")["rows"]]
     assert ours and ours == [[day[name] for name in names] for day in theirs]
+    dollars = sum(day["totalCost"] for day in theirs)
+    assert dollars > 0 and repo.json("usage")["total"]["cost"] == pytest.approx(dollars, rel=0.01)
 
 
 @pytest.mark.parametrize("agent", ["claude", "codex", "gemini"])

@@ -23,6 +23,7 @@ const GROUPS: &[(&str, fn())] = &[
     ("push", pushes::push),
     ("notes", reading::notes),
     ("blame", reading::blame),
+    ("story", reading::story),
     ("editor", editor::editor),
     ("dashboard", features::dashboard),
     ("usage", features::usage),

@@ -83,14 +83,8 @@ pub fn notes() {
 pub fn blame() {
     let repo = Repo::real().unwrap_or_else(|| Repo::new(200, 400, 10_000));
     add_notes(&repo, 10_000);
-    let busiest =
-        repo.sh("git log -2000 --format= --name-only | sort | uniq -c | sort -rn | cut -c9-");
-    let files: Vec<&str> = busiest
-        .lines()
-        .filter(|file| repo.root.join(file).is_file() && !file.contains(' '))
-        .take(15)
-        .collect();
-    let file = |round: usize| files[round % files.len()];
+    let files = busiest_files(&repo);
+    let file = |round: usize| &files[round % files.len()];
     let line = |round: usize| {
         1 + round * 7919
             % std::fs::read_to_string(repo.root.join(file(round)))
@@ -137,4 +131,44 @@ pub fn blame() {
         ours,
         git,
     );
+}
+
+/// `log -L`, `-S` and `-G`.
+pub fn story() {
+    let repo = Repo::real().unwrap_or_else(|| Repo::new(200, 400, 2_000));
+    add_notes(&repo, 10_000);
+    let files = busiest_files(&repo);
+    for (option, rounds) in [("-L", 15), ("-S", 3), ("-G", 3)] {
+        let search = |round: usize| {
+            let file = &files[round % files.len()];
+            let text = std::fs::read_to_string(repo.root.join(file)).unwrap();
+            let middle = text.lines().count().div_ceil(2);
+            let is_name = |letter: char| letter.is_ascii_alphanumeric() || letter == '_';
+            let words = text
+                .lines()
+                .skip(middle)
+                .take(5)
+                .flat_map(|line| line.split(|letter| !is_name(letter)));
+            match option {
+                "-L" => format!("-L{middle},+10:{file}"),
+                _ => format!("{option}{}", words.max_by_key(|word| word.len()).unwrap()),
+            }
+        };
+        compare(
+            (&format!("`log {option}`"), &format!("`git log {option}`")),
+            rounds,
+            |round| repo.job(&format!("git-agentnote log {}", search(round))),
+            |round| repo.job(&format!("git log {}", search(round))),
+        );
+    }
+}
+
+/// The 15 files that have changed most often of late.
+fn busiest_files(repo: &Repo) -> Vec<String> {
+    let counted =
+        repo.sh("git log -2000 --format= --name-only | sort | uniq -c | sort -rn | cut -c9-");
+    let files = counted
+        .lines()
+        .filter(|file| repo.root.join(file).is_file() && !file.contains(' '));
+    files.take(15).map(str::to_owned).collect()
 }

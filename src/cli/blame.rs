@@ -12,6 +12,7 @@ use super::lines::{self, Asked, LineRange};
 use super::ui::{self, Label, Ui};
 use super::{blame_why, render};
 use crate::explain::{Answer, Evidence, Span};
+use crate::note::Reason;
 use crate::repo::{Oid, Repo};
 
 /// The most columns that the name of a person or an agent takes from the code.
@@ -108,13 +109,19 @@ fn print(ui: &mut Ui, repo: &Repo, answer: &Answer) -> Result<()> {
     for (span, (label, name)) in answer.spans.iter().zip(&names) {
         let id = gits_commit(span).map_or_else(|| "0".repeat(8), |id| id.short());
         let name = format!(" {} ", ui::fit(name, name_width));
+        let mut trailer = String::new();
         // A person's line in the middle of a prompt's lines does not need the label twice.
-        if let Some(writer) = span.origin.writer()
+        if let (Some(writer), Some(reason)) = (span.origin.writer(), &span.origin.reason)
             && last_labelled.replace(&writer.id) != Some(&writer.id)
         {
             let asker = writer.author.as_deref().or(person(span.origin.commit));
-            let margin = id.len() + name.width() + digits + 1;
-            print_label(ui, span, asker, margin)?;
+            let asker = asker.unwrap_or("you");
+            if ui.width.is_some() {
+                print_label(ui, reason, asker, id.len() + name.width() + digits + 1)?;
+            } else {
+                // A program that reads this counts on one row for each line of the file.
+                trailer = format!("    ← {asker} asked: {}", reason.line(ui.columns()));
+            }
         }
         for line in span.lines.clone() {
             let code = String::from_utf8_lossy(answer.text.line(line));
@@ -123,6 +130,7 @@ fn print(ui: &mut Ui, repo: &Repo, answer: &Answer) -> Result<()> {
                 (*label, &name),
                 (Label::Dim, &format!("{:digits$} │ ", line + 1)),
                 (Label::Plain, &code.trim_end_matches(['\r', '\n'])),
+                (Label::Dim, &std::mem::take(&mut trailer)),
             ])?;
         }
     }
@@ -141,12 +149,11 @@ fn name(span: &Span, person: Option<&str>) -> (Label, String) {
     }
 }
 
-/// Prints the reason of `span` on a line of its own, so that it takes no room from the code.
-fn print_label(ui: &mut Ui, span: &Span, asker: Option<&str>, margin: usize) -> Result<()> {
-    let Some(reason) = &span.origin.reason else {
-        return Ok(());
-    };
-    let asker = ui::cut(asker.unwrap_or("you"), margin.saturating_sub(7));
+/// Prints `reason` on a line of its own, so that it takes no room from the code.
+fn print_label(ui: &mut Ui, reason: &Reason, asker: &str, margin: usize) -> Result<()> {
+    // An address is too long for the margin, and its start says who it is.
+    let asker = asker.split('@').next().unwrap_or(asker);
+    let asker = ui::cut(asker, margin.saturating_sub(" asked ".len()));
     let start = format!("{:>margin$}┌ ", format!("{asker} asked "));
     let room = ui.columns().saturating_sub(margin + 2);
     say!(ui, Dim: start, Agent: ui::cut(&reason.line(room), room))

@@ -51,6 +51,10 @@ pub struct Note {
     /// That of the branch that was checked out, by which the commits of a squash know each other.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub branch_print: Option<String>,
+    /// The address of the commit's author, who prompted the turns that name nobody else. A squash
+    /// needs it when the commit is gone.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub author: Option<String>,
     /// The pull request that the commit was merged by, if `carry` was told.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pull_request: Option<PullRequest>,

@@ -19,7 +19,7 @@ use crate::agents::SessionId;
 use crate::capture::{self, ShellRun};
 use crate::claims::{Ledger, Role, Stored};
 use crate::config::Talk;
-use crate::note::{self, Interaction, InteractionId, Selection, Source, TOPIC_FILES};
+use crate::note::{self, Interaction, InteractionId, Note, Selection, Source, TOPIC_FILES};
 use crate::redact::Redactor;
 use crate::repo::{Oid, Repo};
 use crate::talk::Topic;
@@ -189,7 +189,7 @@ impl Conversation<'_, '_> {
                 .collect();
             let mut talk = Vec::new();
             for mut turn in note.whole_interactions() {
-                turn.author = self.prompter(turn.author.take(), source);
+                turn.author = self.prompter(turn.author.take(), source, &note);
                 let is_named = named.contains(&turn.id);
                 let was_primary = turn.is_primary();
                 if !is_named && bystanders.contains(&turn.id) && !was_primary {
@@ -217,9 +217,13 @@ impl Conversation<'_, '_> {
 
     /// The address of the person who prompted a turn of the note of `source`, unless that is the
     /// new commit's author.
-    fn prompter(&self, named: Option<String>, source: Oid) -> Option<String> {
-        // A note outlives a commit that is collected.
-        let address = named.or_else(|| Some(self.stored.repo.commit(source).ok()?.author.email))?;
+    fn prompter(&self, named: Option<String>, source: Oid, note: &Note) -> Option<String> {
+        let address = match (named, self.stored.repo.commit(source)) {
+            (Some(address), _) => address,
+            (None, Ok(commit)) => commit.author.email,
+            // A note outlives a commit that is collected, or that this clone never had.
+            (None, Err(_)) => note.author.clone()?,
+        };
         (address != self.new.commit.author.email).then_some(address)
     }
 

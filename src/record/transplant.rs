@@ -15,6 +15,8 @@ use crate::repo::{Change, Commit, Repo};
 pub(super) fn fit(repo: &Repo, old: &Note, commit: &Commit) -> Result<Option<Note>> {
     let mut note = Note {
         files: Vec::new(),
+        // Hiding an address is one reason to rewrite a history.
+        author: old.author.as_ref().map(|_| commit.author.email.clone()),
         ..old.clone()
     };
     let mut new_paths: HashMap<&str, String> = HashMap::default();

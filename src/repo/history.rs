@@ -13,7 +13,7 @@ use tempfile::NamedTempFile;
 
 use super::patch::{FileDiff, PatchReader};
 use super::{Git, Oid, Repo, RepoPath, Revisions};
-use crate::base::error;
+use crate::base::error::{self, hint};
 
 /// Attributes that give each language git's own pattern for the start of a function. Without them
 /// git sees only what starts in the first column, and so no method.
@@ -158,12 +158,9 @@ impl Repo {
     ) -> Result<T> {
         let args = || args.iter().cloned().map(Into::<OsString>::into);
         // Its message is the only sign of this failure, and must not be translated.
-        match run(self
-            .git(args())
-            .env("LC_MESSAGES", "C")
-            .env("LANGUAGE", "C"))
-        {
-            Err(failure) if error::causes(&failure).ends_with(": no match") => {}
+        let in_english = |git: Git| git.env("LANGUAGE", "en");
+        match run(in_english(self.git(args()))) {
+            Err(failure) if is_no_match(&failure) => {}
             outcome => return outcome,
         }
         let mut attributes = NamedTempFile::new().context("cannot make a temporary file")?;
@@ -171,8 +168,19 @@ impl Repo {
         let mut setting = OsString::from("core.attributesFile=");
         setting.push(attributes.path());
         let settings = ["-c".into(), setting, "-c".into(), JAVASCRIPT.into()];
-        run(self.git(settings.into_iter().chain(args())))
+        run(in_english(self.git(settings.into_iter().chain(args())))).map_err(|failure| {
+            if !is_no_match(&failure) {
+                return failure;
+            }
+            failure.context("there is no such function in the file").context(hint(
+                "a function is a line with that name where git sees one start; name lines by number instead",
+            ))
+        })
     }
+}
+
+fn is_no_match(failure: &anyhow::Error) -> bool {
+    error::causes(failure).ends_with(": no match")
 }
 
 /// The lines in an entry of `git blame --incremental`: a commit, the first line there, the first

@@ -1,5 +1,6 @@
 //! The MCP server, on standard input and output.
 
+mod history;
 mod tools;
 
 use anyhow::{Context, Result};
@@ -36,7 +37,8 @@ impl ServerHandler for Server {
             .with_server_info(Implementation::new("agentnote", env!("CARGO_PKG_VERSION")))
             .with_instructions(
                 "This repository remembers why its code changed. Ask `why` before you change \
-                a line that you do not understand.",
+                a line that you do not understand, and `history` before you add something that may \
+                have been taken out on purpose.",
             )
     }
 

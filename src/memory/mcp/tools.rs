@@ -5,6 +5,7 @@ use std::path::Path;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde::Deserialize;
 
+use super::history::{self, heading};
 use crate::base::json::Value;
 use crate::base::words::{count, one_line};
 use crate::explain::{self, Evidence, Question, Reader, Subject, Target};
@@ -12,7 +13,7 @@ use crate::logbook;
 use crate::memory::briefing::{CAUTION, ORIGIN, quoted};
 use crate::memory::{Draft, Memories, Query, Recall, Source};
 use crate::note::Interaction;
-use crate::repo::{Commit, Repo};
+use crate::repo::Repo;
 
 const MAX_HITS: usize = 10;
 const HIT_TOKENS: usize = 180;
@@ -60,6 +61,11 @@ pub(super) fn call(tool: &str, input: Value) -> Result<String> {
     };
     match tool {
         "why" => why(required()?, args),
+        "history" => {
+            let args =
+                history::Arguments::deserialize(&input).context("cannot read the arguments")?;
+            history::history(required()?, args)
+        }
         "show_commit" => show_commit(required()?, args.commit.as_deref().unwrap_or("HEAD")),
         "recall" => recall(repo, args),
         "remember" => {
@@ -158,22 +164,22 @@ fn recall(repo: Option<&Repo>, args: Arguments) -> Result<String> {
 }
 
 fn why(repo: &Repo, args: Arguments) -> Result<String> {
-    let target = Target::parse(
+    let mut target = Target::parse(
         Path::new(&args.path.context("`path` is missing")?),
         Path::exists,
     )?;
-    let lines = args
-        .line
-        .map(|first| first..=args.end_line.unwrap_or(first))
-        .or(target.lines);
-    ensure!(
-        lines
-            .as_ref()
-            .is_none_or(|lines| *lines.start() > 0 && !lines.is_empty()),
-        "lines count from 1, and a range runs forwards"
-    );
-    let lines = lines.map(|lines| Vec::from_iter(Some(lines.start() - 1..*lines.end())));
+    if let Some(first) = args.line {
+        let last = args.end_line.unwrap_or(first);
+        ensure!(
+            (1..=last).contains(&first),
+            "lines count from 1, and a range runs forwards"
+        );
+        target.lines = Some(first..=last);
+    }
     let path = repo.locate(&target.path)?;
+    let lines = target
+        .lines_in(repo, &path, &Subject::Working)?
+        .map(|lines| vec![lines]);
     let reader = Reader::open(repo)?;
     let answer = explain::why(
         &reader,
@@ -203,13 +209,14 @@ fn why(repo: &Repo, args: Arguments) -> Result<String> {
             .map(|id| repo.commit(id))
             .transpose()?
             .map_or("Not committed yet.\n".to_owned(), |commit| heading(&commit));
-        text.extend(
-            origin
-                .interactions
-                .iter()
-                .take(2)
-                .map(|turn| exchange(turn, 400 / groups.len().min(4))),
-        );
+        if let Some(agreed) = origin.reason.as_ref().and_then(|reason| reason.agreed()) {
+            text += &quoted(&format!("Agreed to: {agreed}"), 80);
+        }
+        // The turn itself, and the talk just before it.
+        let turns = &origin.interactions;
+        for turn in turns.first().into_iter().chain(turns.iter().skip(1).last()) {
+            text += &exchange(turn, 400 / groups.len().min(4));
+        }
         if let Some(mover) = &spans[0].moved_by {
             text += "Later formatted or moved for this prompt:\n";
             text += &exchange(mover, 100);
@@ -269,18 +276,6 @@ fn show_commit(repo: &Repo, rev: &str) -> Result<String> {
         heading(&commit),
         quoted(&format!("Files: {}", files.join(", ")), 100)
     ))
-}
-
-fn heading(commit: &Commit) -> String {
-    quoted(
-        &format!(
-            "Commit {}, {}: {}",
-            commit.id.short(),
-            commit.author.format("%F"),
-            commit.subject()
-        ),
-        50,
-    )
 }
 
 fn exchange(turn: &Interaction, budget: usize) -> String {

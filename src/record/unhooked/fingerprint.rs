@@ -11,6 +11,7 @@ pub fn add(repo: &Repo, commit: &Commit, note: &mut Note) -> Result<()> {
     let has_prints = |file: &File| !file.prints.is_empty() || !file.removals().is_empty();
     if note.files.iter().any(has_prints) {
         note.subject_print = Some(name_print(&commit.subject()));
+        note.author = Some(commit.author.email.clone());
         note.branch_print = repo.branch().map(|branch| name_print(&branch));
     }
     Ok(())
