@@ -264,6 +264,87 @@ fn an_action_opens_the_whole_conversation_at_the_turn_of_the_line() {
 }
 
 #[test]
+fn an_action_opens_the_evolution_of_a_line_of_the_unsaved_buffer() {
+    let (repo, mut editor) = opened();
+    repo.session()
+        .prompt("two")
+        .splice("app.py", 4, 1, "two_limit = 5\n")
+        .end();
+    repo.commit("Second");
+    repo.session()
+        .prompt("three")
+        .splice("app.py", 4, 1, "three_bound = 9\n")
+        .end();
+    editor
+        .reload("app.py")
+        .splice("app.py", 0, 0, &lines("me", 8));
+    let (page, _) = editor.page("app.py", 12, "evolution");
+    let texts = [
+        "app.py:13",
+        "\nthree\n",
+        "+three_bound",
+        "Second",
+        "\ntwo\n",
+        "+two_limit",
+        "\none Northwind\n",
+    ];
+    let places = texts.map(|text| page.find(text).expect(&page));
+    assert!(places.is_sorted(), "{page}");
+}
+
+#[test]
+fn a_prompt_that_only_agrees_is_shown_with_what_it_agreed_to() {
+    let repo = Repo::new();
+    let session = repo.session();
+    session
+        .prompt("Why do uploads fail?")
+        .reply("I can retry them with backoff in app.py.");
+    session
+        .prompt("yes, go ahead")
+        .splice("app.py", 3, 0, "backoff = 2\n")
+        .end();
+    repo.commit("Retry uploads");
+    let mut editor = Editor::start(&repo);
+    let label = editor.open("app.py").labels("app.py").concat();
+    assert!(
+        label.contains("Why do uploads fail? → I can retry"),
+        "{label}"
+    );
+    let hover = editor.hover("app.py", 3);
+    assert!(
+        hover.contains("> yes, go ahead") && hover.contains("retry them with backoff"),
+        "{hover}"
+    );
+}
+
+#[test]
+fn the_gist_of_a_long_reply_is_the_part_about_the_line() {
+    let repo = Repo::new();
+    let filler = "The documentation has been rewritten throughout.\n\n".repeat(12);
+    let turn = repo.session().prompt("one");
+    turn.splice("app.py", 3, 0, "max_retries = 2\n");
+    turn.reply(&format!(
+        "{filler}`max_retries` is low, to fail fast.\n\n{filler}"
+    ));
+    let hover = Editor::start(&repo).open("app.py").hover("app.py", 3);
+    assert!(
+        hover.contains("\n… `max_retries` is low, to fail fast. …\n"),
+        "{hover}"
+    );
+}
+
+#[test]
+fn a_label_cannot_drive_a_terminal() {
+    let repo = Repo::new();
+    repo.session()
+        .prompt("one \u{1b}[31m")
+        .splice("app.py", 3, 0, "one_a = 1\n")
+        .end();
+    let labels = Editor::start(&repo).open("app.py").labels("app.py");
+    assert_eq!(labels, ["3:9 claude: one \u{fffd}[31m"]);
+}
+
+#[test]
 fn an_editor_that_cannot_open_a_page_is_told_where_it_is() {
     let (_repo, mut editor) = opened();
     let actions = editor.request("textDocument/codeAction", editor.at("app.py", 4));

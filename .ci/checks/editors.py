@@ -203,6 +203,7 @@ class VsCode:
 VS_CODE_SETTINGS: dict[str, object] = {
     "workbench.startupEditor": "none",
     "workbench.secondarySideBar.defaultVisibility": "hidden",
+    "telemetry.telemetryLevel": "off",
     "chat.disableAIFeatures": True,
     "files.autoSave": "off",
     "editor.quickSuggestions": False,

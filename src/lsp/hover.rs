@@ -62,7 +62,7 @@ pub(super) fn hover(story: &Story, markup: Markup, zone: &TimeZone) -> String {
     }
     paragraphs.push(format!("{heading}\n{}", markup.quote(&story.prompt)));
     if let Some(agreed_to) = &story.agreed_to {
-        paragraphs.push(format!("Agreeing to:\n{}", markup.quote(agreed_to)));
+        paragraphs.push(format!("After this talk:\n{}", markup.quote(agreed_to)));
     }
     if let Some(gist) = &story.gist {
         paragraphs.push(markup.text(gist));

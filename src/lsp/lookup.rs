@@ -5,16 +5,14 @@
 
 use std::ops::Range;
 use std::path::PathBuf;
-use std::rc::Rc;
 use std::sync::Arc;
 
-use anyhow::Result;
-use foldhash::HashMap;
+use anyhow::{Context, Result};
 
 use super::document::Line;
 use super::story::Story;
 use crate::attribution::Text;
-use crate::explain::{self, Answer, Origin, Question, Reader, Subject};
+use crate::explain::{self, Answer, Question, Reader, Span, Subject};
 use crate::repo::{Interrupt, Repo, RepoPath};
 
 /// A file in a work tree.
@@ -71,19 +69,30 @@ impl Lookup {
         let repo = self.open()?;
         // Only the clone's owner sits at its editor.
         let answer = self.explain(&Reader::open(&repo)?.with_journals())?;
-        let mut known: HashMap<*const Origin, Line> = HashMap::default();
         let mut answers = Vec::new();
-        for span in &answer.spans {
-            let line = match known.get(&Rc::as_ptr(&span.origin)) {
-                Some(line) => line.clone(),
-                None => line_of(&repo, &span.origin)?,
-            };
-            known.insert(Rc::as_ptr(&span.origin), line.clone());
-            answers.push((span.lines.clone(), line));
+        for spans in answer.by_origin() {
+            let line = self.line_for(&repo, &answer.text, &spans)?;
+            for span in spans {
+                answers.push((span.lines.clone(), line.clone()));
+            }
         }
         Ok(Findings {
             answers,
             warnings: answer.warnings,
+        })
+    }
+
+    /// The answer for `spans` of `text`, which have one origin.
+    fn line_for(&self, repo: &Repo, text: &Text, spans: &[&Span]) -> Result<Line> {
+        let origin = &spans.first().context("an origin has no lines")?.origin;
+        let mut code = format!("{}\n", self.place.path);
+        for span in spans {
+            code += &String::from_utf8_lossy(text.slice(span.lines.clone()));
+        }
+        Ok(match Story::of(repo, origin, &code)? {
+            Some(story) => Line::Told(Arc::new(story)),
+            None if origin.commit.is_some() => Line::SilentCommitted,
+            None => Line::SilentUncommitted,
         })
     }
 
@@ -96,12 +105,4 @@ impl Lookup {
         }
         Findings { answers, warnings }
     }
-}
-
-fn line_of(repo: &Repo, origin: &Origin) -> Result<Line> {
-    Ok(match Story::of(repo, origin)? {
-        Some(story) => Line::Told(Arc::new(story)),
-        None if origin.commit.is_some() => Line::SilentCommitted,
-        None => Line::SilentUncommitted,
-    })
 }

@@ -10,11 +10,10 @@ use super::document::Document;
 use super::hover::{self, Markup};
 use super::protocol::{self, ActionContext, Client};
 use super::{buffer, pages, runs};
+use crate::base::{process, words};
 
 /// A label has so many characters of its prompt.
 const LABEL_CHARACTERS: usize = 48;
-/// An editor that draws runs by itself gets so many.
-const SUMMARY_CHARACTERS: usize = 80;
 /// The kind of our actions. An editor offers those of `source` only on request, with no light bulb.
 const ACTION_KIND: &str = "source.agentnote";
 
@@ -115,7 +114,7 @@ fn wants_our_actions(context: &ActionContext) -> bool {
 pub(super) fn capabilities() -> Value {
     const INCREMENTAL: u8 = 2;
     json!({
-        "serverInfo": {"name": "git-agentnote", "version": crate::base::process::VERSION},
+        "serverInfo": {"name": "git-agentnote", "version": process::VERSION},
         "capabilities": {
             "positionEncoding": "utf-16",
             "textDocumentSync": {
@@ -167,10 +166,10 @@ fn labels(document: &Document, lines: &Range<usize>) -> Value {
     for run in runs::runs(document) {
         if run.is_sure() && lines.contains(&run.lines.start) {
             let story = run.story;
-            let agent = crate::base::words::harmless(&story.agent);
+            let agent = words::harmless(&story.agent);
             labels.push(json!({
                 "position": buffer::end_of_line(document.text(), run.lines.start),
-                "label": format!("{agent}: {}", story.summary(LABEL_CHARACTERS)),
+                "label": format!("{agent}: {}", words::shortened(&story.summary, LABEL_CHARACTERS)),
                 "paddingLeft": true,
             }));
         }
@@ -190,7 +189,7 @@ fn all_runs(document: &Document) -> Value {
             "agent": story.agent,
             "person": story.person,
             "time": story.time,
-            "summary": story.summary(SUMMARY_CHARACTERS),
+            "summary": story.summary,
         }));
     }
     all.into()

@@ -348,7 +348,7 @@ impl Server {
         let lookup = lookup.context("the file is not open, or in no repository")?;
         let events = self.events.clone();
         tasks::spawn(move || {
-            let page = tasks::guarded(|| Page::of(kind, &lookup));
+            let page = tasks::guarded(|| kind.page(&lookup));
             wake(&events, Event::PageMade(id, page));
         })?;
         Ok(())

@@ -9,13 +9,16 @@ use crate::base::words;
 use crate::explain::{Evidence, Origin};
 use crate::note::{Interaction, InteractionId};
 use crate::repo::{Commit, Oid, Repo};
+use crate::talk::Concern;
 
 /// A hover shows so many characters of a prompt, in at most [`PROMPT_LINES`] lines.
 const PROMPT_CHARACTERS: usize = 600;
 const PROMPT_LINES: usize = 10;
 /// It shows so many characters of a reply.
 const GIST_CHARACTERS: usize = 280;
-/// And so many of a command, a name or a subject.
+/// A summary has so many.
+const SUMMARY_CHARACTERS: usize = 80;
+/// And a hover so many of a command, a name or a subject.
 const FIELD_CHARACTERS: usize = 100;
 
 /// The turn behind some lines.
@@ -30,6 +33,8 @@ pub(super) struct Story {
     /// When they did, or else when they committed.
     pub time: Option<Timestamp>,
     pub prompt: String,
+    /// Why the lines were written, on one line that cannot drive a terminal.
+    pub summary: String,
     /// What the prompt agreed to, if it says no more than "yes, go ahead".
     pub agreed_to: Option<String>,
     /// The part of the reply that concerns the lines.
@@ -57,8 +62,8 @@ pub(super) struct Committed {
 
 impl Story {
     /// The story of lines with this `origin`. A person's lines have none, nor have those of which
-    /// nothing is known.
-    pub(super) fn of(repo: &Repo, origin: &Origin) -> Result<Option<Self>> {
+    /// nothing is known. `code` gives their path and text, by which the gist is chosen.
+    pub(super) fn of(repo: &Repo, origin: &Origin, code: &str) -> Result<Option<Self>> {
         let Some(turn) = origin.interactions.first() else {
             return Ok(None);
         };
@@ -72,6 +77,7 @@ impl Story {
             Evidence::Commit | Evidence::None => return Ok(None),
         };
         let commit = origin.commit.map(|id| repo.commit(id)).transpose()?;
+        let reason = origin.reason.clone().unwrap_or_else(|| turn.reason([]));
         Ok(Some(Story {
             certainty,
             turn: turn.id.clone(),
@@ -80,19 +86,14 @@ impl Story {
             person: person(turn, commit.as_ref()),
             time: time(turn, commit.as_ref()),
             prompt: opening(turn.shown_prompt()),
-            agreed_to: None,
-            gist: turn.response.as_deref().and_then(gist),
+            summary: words::harmless(&reason.line(SUMMARY_CHARACTERS)).into_owned(),
+            agreed_to: reason.agreed().map(|_| reason.line(GIST_CHARACTERS)),
+            gist: turn.response.as_deref().and_then(|reply| gist(reply, code)),
             commit: commit.map(|commit| Committed {
                 id: commit.id,
                 subject: field(&commit.subject()),
             }),
         }))
-    }
-
-    /// Why the lines were written, in one line of at most `limit` characters.
-    pub(super) fn summary(&self, limit: usize) -> String {
-        let reason = self.agreed_to.as_ref().unwrap_or(&self.prompt);
-        words::harmless(&words::one_line(reason, limit)).into_owned()
     }
 
     /// Whether it may change when a journal does, though no commit or note has.
@@ -114,11 +115,8 @@ fn person(turn: &Interaction, commit: Option<&Commit>) -> Option<String> {
 }
 
 fn time(turn: &Interaction, commit: Option<&Commit>) -> Option<Timestamp> {
-    // Another tool's note may have no time, or one in another form.
-    if let Some(Ok(prompted)) = turn.timestamp.as_deref().map(str::parse) {
-        return Some(prompted);
-    }
-    Timestamp::from_second(commit?.author.seconds).ok()
+    turn.time()
+        .or_else(|| Timestamp::from_second(commit?.author.seconds).ok())
 }
 
 /// As much of `prompt` as a hover shows.
@@ -130,8 +128,10 @@ fn opening(prompt: &str) -> String {
     }
 }
 
-fn gist(reply: &str) -> Option<String> {
-    let gist = words::one_line(reply, GIST_CHARACTERS);
+fn gist(reply: &str, code: &str) -> Option<String> {
+    let passage = Concern::of(code).passage(reply, GIST_CHARACTERS);
+    // It is shown as text, in which the marks of bold would only be noise.
+    let gist = words::one_line(&passage.replace("**", ""), usize::MAX);
     (!gist.is_empty()).then_some(gist)
 }
 
@@ -147,6 +147,7 @@ impl Story {
             person: None,
             time: None,
             prompt: prompt.to_owned(),
+            summary: prompt.to_owned(),
             agreed_to: None,
             gist: None,
             commit: None,
@@ -163,11 +164,5 @@ mod tests {
         let shown = opening(&"step\n".repeat(40));
         assert_eq!(shown.lines().count(), PROMPT_LINES);
         assert!(shown.ends_with("step…"));
-    }
-
-    #[test]
-    fn a_summary_is_one_line_that_cannot_drive_a_terminal() {
-        let story = Story::sample("Fix\n\u{1b}[31mthis");
-        assert_eq!(story.summary(40), "Fix \u{fffd}[31mthis");
     }
 }
