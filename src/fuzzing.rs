@@ -5,16 +5,20 @@ use std::path::Path;
 
 use bstr::ByteSlice;
 
-use crate::attribution::{self, Claim, Owners, Text};
+use crate::attribution::{self, Claim, Owners, Stretch, Text};
 use crate::base::json::{self, Value};
-use crate::note::Note;
+use crate::cost::Cost;
+use crate::dialogue::Usage;
+use crate::note::{Interaction, Note};
 use crate::redact::Redactor;
+use crate::repo::PatchReader;
 use crate::shell::{self, Script};
+use crate::talk::{Concern, Topic};
 use crate::{agents, capture, explain};
 
 /// A hook's payload, to every adapter, and the shell command that it may hold.
 pub fn payload(data: &[u8]) {
-    let Ok(payload) = json::parse::<Value>(data) else {
+    let Ok(payload) = json::parse_payload(data) else {
         return;
     };
     for &agent in agents::ALL {
@@ -25,6 +29,46 @@ pub fn payload(data: &[u8]) {
             }
         }
     }
+}
+
+/// A shell command.
+pub fn shell(data: &[u8]) {
+    examine_command(&data.to_str_lossy());
+}
+
+/// What `git log --patch` prints, and the prints of removed lines.
+pub fn patch(data: &[u8]) {
+    let mut reader = PatchReader::default();
+    for line in data.lines() {
+        reader.read(line);
+    }
+    for file in reader.take() {
+        assert!(file.hunks.iter().all(|hunk| !hunk.is_empty()));
+    }
+
+    let text = Text::new(data);
+    let stretch = Stretch::from(data.to_str_lossy().into_owned());
+    assert_eq!(Stretch::from(String::from(stretch.clone())), stretch);
+    let lines = Vec::from_iter(0..text.len());
+    attribution::find_stretches(&text, &lines, [(&stretch, ())].into_iter());
+}
+
+/// A prompt, a reply and some code, parted by NUL, to all that reads them for their meaning.
+pub fn talk(data: &[u8]) {
+    let text = data.to_str_lossy();
+    let mut parts = text.splitn(3, '\0');
+    let [prompt, reply, code] = [(); 3].map(|()| parts.next().unwrap_or_default());
+    let mut topic = Topic::default();
+    topic.add_code(code);
+    topic.relation(prompt, Some(reply));
+    Concern::of(code).passage(reply, 40);
+    Cost::of_sum(Some(prompt), Usage::default());
+    let turn = Interaction {
+        prompt: prompt.to_owned(),
+        response: Some(reply.to_owned()),
+        ..Interaction::default()
+    };
+    assert!(!turn.reason([&turn]).line(30).contains('\n'));
 }
 
 /// Reads a command in every way.

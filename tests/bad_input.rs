@@ -124,7 +124,7 @@ fn a_note_that_a_full_disk_refused_is_written_later() {
     assert_eq!(repo.attempt(&full("record")).code, 1);
     assert_eq!(repo.sh("git for-each-ref refs/notes"), "");
     repo.sh("git agentnote record && git fsck");
-    repo.check("app.py");
+    assert_eq!(repo.ranges("HEAD", "app.py"), ["4-5"]);
 }
 
 #[test]

@@ -429,7 +429,8 @@ fn old_evidence_expires_and_waiting_evidence_does_not() {
         repo.sh("cd .git/agentnote && ls journals && ls snapshots | wc -l")
             .split_whitespace()
             .collect::<Vec<_>>(),
-        [&format!("{}.jsonl", waiting.id), "1"]
+        [&format!("{}.jsonl", waiting.id), "2"],
+        "the file before the waiting edit, and after it"
     );
     repo.commit("More");
     repo.check("app.py");

@@ -328,7 +328,7 @@ fn a_mistake_gets_a_next_step() {
         ),
         ("logbook chek", 2, "did you mean `check`?"),
         ("version", 2, "did you mean `--version`?"),
-        ("why app.py:abc", 1, "a function is a line with that name"),
+        ("why app.py:abc", 1, "a function is found by the line"),
     ] {
         let ran = repo.attempt(&format!("git agentnote {args}"));
         assert!(

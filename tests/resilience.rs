@@ -61,15 +61,6 @@ fn hooks_and_record_can_be_killed_at_any_point() {
 }
 
 #[test]
-fn a_lock_that_a_killed_writer_left_is_outlasted() {
-    let repo = Repo::new();
-    repo.agent_commit("one", "app.py", 3);
-    repo.write(".git/refs/notes/agentnote.lock", "");
-    repo.agent_commit("two", "app.py", 12);
-    repo.check("app.py");
-}
-
-#[test]
 fn gc_can_run_meanwhile() {
     let repo = Repo::new();
     std::thread::scope(|scope| {
@@ -193,7 +184,7 @@ fn past_a_limit_there_is_a_clear_refusal_and_nothing_else_is_lost() {
         )
     );
     assert!(
-        matches!(&repo.errors()[..], [size, depth] if size.contains("over 64 MiB") && depth.contains("over 128 deep"))
+        matches!(&repo.errors()[..], [size, depth] if size.contains("over 64 MiB") && depth.contains("128 deep or more"))
     );
 
     repo.write(

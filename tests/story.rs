@@ -470,3 +470,40 @@ fn an_agent_is_told_why_something_was_taken_out() {
         assert!(answer.contains(expected), "{params}: {answer}");
     }
 }
+
+#[test]
+fn a_functions_name_means_its_definition_and_not_an_import() {
+    let repo = Repo::new();
+    let code = "from a import run_all, run\n\nclass A:\n    def stop(self, run):\n        pass\n\n    \
+        def run(self):\n        pass\n\nclass B:\n    def run(self):\n        pass\n";
+    repo.write("b.py", code);
+    repo.commit("Classes");
+    for (name, first) in [("run", 7), ("'run()'", 7), ("B.run", 11), ("B", 10)] {
+        let answer = repo.json(&format!("why b.py:{name}"));
+        assert_eq!(answer["ranges"][0]["start"], first, "{name}");
+    }
+    for lines in ["b.py:B.run", "b.py:11-12", "11-12:b.py"] {
+        assert_eq!(
+            repo.json(&format!("log -L {lines}")),
+            repo.json("log -L 11,12:b.py"),
+            "{lines}"
+        );
+    }
+}
+
+#[test]
+fn a_question_about_the_file_is_kept_when_its_answer_is_agreed_to() {
+    let repo = Repo::new();
+    let session = repo.session();
+    let proposal = "It sleeps after the final attempt too. I would skip that sleep. Want me to?";
+    session
+        .prompt("Why does app.py take so long?")
+        .reply(proposal);
+    session.prompt("yes go ahead").insert("app.py", 2, 1).end();
+    repo.commit("Work");
+    let reason = &repo.json("why app.py:3")["ranges"][0]["reason"];
+    assert_eq!(
+        reason,
+        "Why does app.py take so long? → I would skip that sleep."
+    );
+}

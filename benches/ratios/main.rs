@@ -5,6 +5,7 @@
 
 #![allow(clippy::unwrap_used, reason = "a benchmark fails by panicking")]
 
+mod aging;
 mod commits;
 mod editor;
 mod events;
@@ -21,6 +22,11 @@ const GROUPS: &[(&str, fn())] = &[
     ("record", commits::record),
     ("rebase", commits::rebase),
     ("push", pushes::push),
+    ("waiting", aging::waiting),
+    ("sessions", aging::sessions),
+    ("disk", aging::disk),
+    ("shared-prompts", aging::shared_prompts),
+    ("surviving", aging::surviving),
     ("notes", reading::notes),
     ("blame", reading::blame),
     ("story", reading::story),

@@ -2,10 +2,10 @@
 
 use std::fmt::Write;
 
-use crate::rig::{Repo, compare, path};
+use crate::rig::{Job, Repo, compare, path};
 
 /// Gives the last `count` commits a copy of a real note each, in which no line is an agent's.
-fn add_notes(repo: &Repo, count: usize) {
+pub fn add_notes(repo: &Repo, count: usize) {
     let sample = Repo::new(1, 10, 1).enabled();
     sample.turn(0..1, 0, true);
     let note = sample
@@ -99,38 +99,56 @@ pub fn blame() {
             line(round)
         ))
     };
-    compare(
-        ("`blame-why` of one line", "`git blame -L`"),
-        45,
-        why,
-        |round| {
-            repo.job(&format!(
-                "git blame -L{0},{0} {1}",
-                line(round),
-                file(round)
-            ))
-        },
-    );
+    let git_line = |round| {
+        repo.job(&format!(
+            "git blame -L{0},{0} {1}",
+            line(round),
+            file(round)
+        ))
+    };
     let [ours, git, thorough] =
         ["git-agentnote blame", "git blame", "git blame -w -C"].map(|command| {
             let repo = &repo;
             let file = &file;
             move |round| repo.job(&format!("{command} {}", file(round)))
         });
-    compare(("`blame` of a file", "`git blame`"), 15, ours, git);
+
+    const FORGET: &str = "rm -rf .git/agentnote/blames";
+    let first = |round| why(round).after(FORGET);
     compare(
-        ("`blame` of a file", "`git blame -w -C`"),
+        ("`blame-why` of one line", "`git blame -L`"),
+        45,
+        first,
+        git_line,
+    );
+    compare(
+        ("The same again", "`git blame -L`"),
+        45,
+        |round| again(why(round)),
+        git_line,
+    );
+    let first = |round| ours(round).after(FORGET);
+    compare(("`blame` of a file", "`git blame`"), 15, first, git);
+    compare(("The same", "`git blame -w -C`"), 15, first, thorough);
+    compare(
+        ("The same again", "`git blame`"),
         15,
-        ours,
-        thorough,
+        |round| again(ours(round)),
+        git,
     );
     repo.sh("git update-ref -d refs/notes/agentnote");
     compare(
         ("`blame` of a file, with no notes", "`git blame`"),
         15,
-        ours,
+        first,
         git,
     );
+}
+
+/// `job`, once it has been run.
+fn again(job: Job<'_>) -> Job<'_> {
+    job.run();
+    job
 }
 
 /// `log -L`, `-S` and `-G`.

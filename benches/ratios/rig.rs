@@ -18,6 +18,8 @@ pub struct Job<'a> {
     repo: &'a Repo,
     words: Vec<String>,
     input: String,
+    /// A script to run just before it, which is not timed.
+    preparation: Option<String>,
 }
 
 impl Job<'_> {
@@ -28,13 +30,28 @@ impl Job<'_> {
         }
     }
 
+    pub fn after(self, script: &str) -> Self {
+        Job {
+            preparation: Some(script.to_owned()),
+            ..self
+        }
+    }
+
     pub fn run(&self) -> Duration {
         self.run_under(&[]).0
     }
 
-    /// In kilobytes, by GNU time. Asked from here, the system would count this process's own memory
+    /// Runs it, and returns its peak memory as a cell of the table.
+    pub fn peak(&self) -> String {
+        match self.peak_kilobytes() {
+            Some(kilobytes) => format!("{:.0} MB", kilobytes as f64 / 1024.0),
+            None => String::new(),
+        }
+    }
+
+    /// By GNU time. Asked from here, the system would count this process's own memory
     /// too.
-    fn peak(&self) -> Option<u64> {
+    fn peak_kilobytes(&self) -> Option<u64> {
         let time = ["/usr/bin/time", "--format=%M"];
         Command::new(time[0])
             .args([time[1], "true"])
@@ -45,6 +62,9 @@ impl Job<'_> {
     }
 
     fn run_under(&self, wrapper: &[&str]) -> (Duration, String) {
+        if let Some(script) = &self.preparation {
+            self.repo.sh(script);
+        }
         let mut words = wrapper
             .iter()
             .copied()
@@ -83,9 +103,7 @@ pub fn compare<'a>(
         }
     }
     let [ours_ms, theirs_ms] = times.map(median_ms);
-    let peak = ours(rounds).peak().map_or("".to_owned(), |kilobytes| {
-        format!("{:.0} MB", kilobytes as f64 / 1024.0)
-    });
+    let peak = ours(rounds).peak();
     theirs(rounds).run();
     println!(
         "| {work} | {baseline} | {:.2} | {ours_ms:.1} / {theirs_ms:.1} | {peak} |",
@@ -189,6 +207,7 @@ impl Repo {
             repo: self,
             words: words.split(' ').map(str::to_owned).collect(),
             input: String::new(),
+            preparation: None,
         }
     }
 
@@ -197,6 +216,7 @@ impl Repo {
             repo: self,
             words: ["sh", "-c", script].map(str::to_owned).into(),
             input: String::new(),
+            preparation: None,
         }
     }
 

@@ -1,44 +1,29 @@
 //! The one JSON parser, for payloads, notes, journals and transcripts.
 
-use std::borrow::Cow;
+use std::cell::Cell;
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, anyhow};
 use bstr::ByteSlice;
 use serde::de::{DeserializeOwned, DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor};
 pub use serde_json::Value;
+use serde_json::error::Category;
 
-/// How deep arrays and objects may nest.
-pub const MAX_DEPTH: usize = 128;
+/// How many values of a payload are built. Each takes about a hundred bytes, however few it has in
+/// the text. Only a tool's output has more, and no adapter reads that far into one.
+const MOST_VALUES: usize = 20_000;
+/// How many more each member of the outermost object gets, so that one that is huge does not cost
+/// those after it.
+const VALUES_PER_MEMBER: usize = 200;
+/// How many members of the outermost object get that.
+const MOST_MEMBERS: usize = 100;
 
-/// Parses one document.
+/// Parses one document, in which arrays and objects nest less than 128 deep.
 ///
 /// A byte order mark is skipped. Bytes that are not UTF-8, and the lone surrogates that JavaScript
 /// writes when it cuts an emoji in half, become U+FFFD: one bad character must not cost a whole
 /// event.
 pub fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
-    let bytes = without_bom(bytes);
-    if memchr::memchr2_iter(b'[', b'{', bytes)
-        .nth(MAX_DEPTH)
-        .is_some()
-    {
-        ensure!(
-            brackets(bytes).all(|(_, depth)| depth <= MAX_DEPTH),
-            "JSON is nested over {MAX_DEPTH} deep"
-        );
-    }
-    let mut mended = match bytes.to_str_lossy() {
-        Cow::Borrowed(_) => bytes.to_vec(),
-        Cow::Owned(text) => text.into_bytes(),
-    };
-    mend_surrogates(&mut mended);
-    simd_json::serde::from_slice(&mut mended).map_err(|error| match error.error() {
-        simd_json::ErrorType::Serde(cause) => anyhow!("unexpected JSON: {cause}"),
-        _ if error.is_data() => anyhow!(
-            "unexpected JSON: a value has the wrong type ({:?})",
-            error.error()
-        ),
-        _ => anyhow!("invalid JSON near byte {}", error.index()),
-    })
+    parse_by(bytes, |bytes| serde_json::from_slice(bytes))
 }
 
 /// Parses one object, and builds only the members with these `names`, at any depth. With no names,
@@ -46,17 +31,78 @@ pub fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
 ///
 /// Passing over a member is many times cheaper than building it.
 pub fn parse_members(bytes: &[u8], names: &[&str]) -> Result<Value> {
-    let picked = (!names.is_empty())
-        .then(|| Members(names).deserialize(&mut serde_json::Deserializer::from_slice(bytes)));
-    picked.and_then(Result::ok).map_or_else(|| parse(bytes), Ok)
+    parse_by(bytes, |bytes| build(bytes, names, usize::MAX))
 }
 
-/// Keeps objects, arrays, strings and numbers. For anything else it fails, and the whole document
-/// is parsed.
-#[derive(Clone, Copy)]
-struct Members<'a>(&'a [&'a str]);
+/// Parses what an agent sent, in memory that does not grow with the number of values in it. The
+/// ends of huge arrays and objects are passed over.
+pub fn parse_payload(bytes: &[u8]) -> Result<Value> {
+    parse_by(bytes, |bytes| build(bytes, &[], MOST_VALUES))
+}
 
-impl<'de> DeserializeSeed<'de> for Members<'_> {
+fn parse_by<T>(bytes: &[u8], parse: impl Fn(&[u8]) -> serde_json::Result<T>) -> Result<T> {
+    let bytes = without_bom(bytes);
+    let parsed = match parse(bytes) {
+        Err(error) if error.classify() == Category::Syntax => {
+            let mut mended = bytes.to_str_lossy().into_owned().into_bytes();
+            mend_surrogates(&mut mended);
+            parse(&mended)
+        }
+        parsed => parsed,
+    };
+    parsed.map_err(|error| describe(&error))
+}
+
+/// Says what is wrong, and quotes no value: that may be a prompt or a secret, and errors are
+/// logged.
+fn describe(error: &serde_json::Error) -> anyhow::Error {
+    let message = error.to_string();
+    let place = format!("line {}, column {}", error.line(), error.column());
+    if message.starts_with("recursion limit") {
+        anyhow!("JSON is nested 128 deep or more")
+    } else if error.classify() != Category::Data {
+        anyhow!("invalid JSON at {place}")
+    } else if message.starts_with("missing field") {
+        anyhow!("unexpected JSON: {message}")
+    } else {
+        anyhow!("unexpected JSON: a value has the wrong type at {place}")
+    }
+}
+
+fn build(bytes: &[u8], names: &[&str], most_values: usize) -> serde_json::Result<Value> {
+    let builder = Builder {
+        names,
+        room: &Cell::new(most_values),
+        is_outermost: true,
+    };
+    let mut deserializer = serde_json::Deserializer::from_slice(bytes);
+    let value = builder.deserialize(&mut deserializer)?;
+    deserializer.end()?;
+    Ok(value)
+}
+
+/// Builds a value, or as much of it as is wanted.
+#[derive(Clone, Copy)]
+struct Builder<'a> {
+    /// The members to keep. With none, all are.
+    names: &'a [&'a str],
+    /// How many more values may be built.
+    room: &'a Cell<usize>,
+    is_outermost: bool,
+}
+
+impl Builder<'_> {
+    /// The builder of the next element or member, if there is room for one.
+    fn next(self) -> Option<Self> {
+        self.room.set(self.room.get().checked_sub(1)?);
+        Some(Builder {
+            is_outermost: false,
+            ..self
+        })
+    }
+}
+
+impl<'de> DeserializeSeed<'de> for Builder<'_> {
     type Value = Value;
 
     fn deserialize<D: serde::Deserializer<'de>>(self, deserializer: D) -> Result<Value, D::Error> {
@@ -64,18 +110,27 @@ impl<'de> DeserializeSeed<'de> for Members<'_> {
     }
 }
 
-impl<'de> Visitor<'de> for Members<'_> {
+/// The name of a member, which is copied only if it has an escape.
+#[derive(serde::Deserialize)]
+struct Name<'a>(#[serde(borrow)] std::borrow::Cow<'a, str>);
+
+impl<'de> Visitor<'de> for Builder<'_> {
     type Value = Value;
 
-    fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str("an object, an array, a string or a number")
+    fn expecting(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str("any value")
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut members: A) -> Result<Value, A::Error> {
-        let mut kept = serde_json::Map::with_capacity(6);
-        while let Some(name) = members.next_key::<&str>()? {
-            if self.0.contains(&name) {
-                kept.insert(name.to_owned(), members.next_value_seed(self)?);
+        let mut kept = serde_json::Map::new();
+        while let Some(Name(name)) = members.next_key()? {
+            if self.is_outermost && kept.len() < MOST_MEMBERS {
+                self.room.set(self.room.get().max(VALUES_PER_MEMBER));
+            }
+            if (self.names.is_empty() || self.names.contains(&&*name))
+                && let Some(builder) = self.next()
+            {
+                kept.insert(name.into_owned(), members.next_value_seed(builder)?);
             } else {
                 members.next_value::<IgnoredAny>()?;
             }
@@ -85,9 +140,13 @@ impl<'de> Visitor<'de> for Members<'_> {
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut elements: A) -> Result<Value, A::Error> {
         let mut kept = Vec::new();
-        while let Some(element) = elements.next_element_seed(self)? {
-            kept.push(element);
+        while let Some(builder) = self.next() {
+            match elements.next_element_seed(builder)? {
+                Some(element) => kept.push(element),
+                None => return Ok(kept.into()),
+            }
         }
+        while elements.next_element::<IgnoredAny>()?.is_some() {}
         Ok(kept.into())
     }
 
@@ -99,8 +158,16 @@ impl<'de> Visitor<'de> for Members<'_> {
         Ok(number.into())
     }
 
+    fn visit_i64<E>(self, number: i64) -> Result<Value, E> {
+        Ok(number.into())
+    }
+
     fn visit_f64<E>(self, number: f64) -> Result<Value, E> {
         Ok(number.into())
+    }
+
+    fn visit_bool<E>(self, truth: bool) -> Result<Value, E> {
+        Ok(truth.into())
     }
 
     fn visit_unit<E>(self) -> Result<Value, E> {
@@ -226,9 +293,24 @@ mod tests {
     #[test]
     fn depth_is_limited_and_brackets_in_strings_do_not_count() {
         let nested = |depth| format!("{}{}", "[".repeat(depth), "]".repeat(depth));
-        assert!(parse::<Value>(nested(MAX_DEPTH).as_bytes()).is_ok());
-        assert!(parse::<Value>(nested(MAX_DEPTH + 1).as_bytes()).is_err());
+        assert!(parse::<Value>(nested(127).as_bytes()).is_ok());
+        assert!(parse::<Value>(nested(128).as_bytes()).is_err());
         assert!(parse::<Value>(format!("\"\\\"{}\"", "[".repeat(500)).as_bytes()).is_ok());
+    }
+
+    #[test]
+    fn a_huge_member_of_a_payload_is_cut_and_those_after_it_are_kept() {
+        let huge = vec!["{}"; 3 * MOST_VALUES].join(",");
+        let text = format!(r#"{{"output": [{huge}], "input": {{"path": "a"}}}}"#);
+        let payload = parse_payload(text.as_bytes()).unwrap();
+        assert!(items(&payload["output"]).len() <= MOST_VALUES);
+        assert_eq!(payload["input"]["path"], "a");
+    }
+
+    #[test]
+    fn an_error_quotes_no_value() {
+        let error = parse::<Vec<u8>>(br#"["hunter2"]"#).unwrap_err();
+        assert!(!error.to_string().contains("hunter2"), "{error}");
     }
 
     #[test]

@@ -12,4 +12,5 @@ pub mod json;
 pub mod loopback;
 pub mod platform;
 pub mod process;
+pub mod wait;
 pub mod words;

@@ -164,6 +164,48 @@ pub fn on_termination() -> std::sync::Arc<std::sync::atomic::AtomicBool> {
     flag
 }
 
+/// Runs `work`, which must be short. If the system asks the process to end meanwhile, as Ctrl-C
+/// does, it ends afterwards.
+#[cfg(unix)]
+pub fn without_interruption<T>(work: impl FnOnce() -> T) -> T {
+    use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+    use std::sync::{Arc, LazyLock};
+
+    use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+    use signal_hook::{flag, low_level};
+
+    /// Whether a signal may end the process at once, and the last one that came.
+    static STATE: LazyLock<(Arc<AtomicBool>, Arc<AtomicUsize>)> = LazyLock::new(|| {
+        let may_end = Arc::new(AtomicBool::new(true));
+        let last = Arc::new(AtomicUsize::new(0));
+        for signal in [SIGINT, SIGTERM, SIGHUP, SIGQUIT] {
+            let registered = flag::register_conditional_default(signal, Arc::clone(&may_end))
+                .and_then(|_| flag::register_usize(signal, Arc::clone(&last), signal as usize));
+            if let Err(error) = registered {
+                log::warn!("signal {signal} cannot be put off: {error}");
+            }
+        }
+        (may_end, last)
+    });
+    let (may_end, last) = &*STATE;
+    may_end.store(false, Ordering::SeqCst);
+    let result = work();
+    may_end.store(true, Ordering::SeqCst);
+    if let signal @ 1.. = last.swap(0, Ordering::SeqCst)
+        && let Err(error) = low_level::emulate_default_handler(signal as i32)
+    {
+        log::warn!("signal {signal} is ignored: {error}");
+    }
+    result
+}
+
+/// Runs `work`. Windows has no safe way to put off the end of a process, so there a lock that is
+/// left behind waits for the next run to find it stale.
+#[cfg(not(unix))]
+pub fn without_interruption<T>(work: impl FnOnce() -> T) -> T {
+    work()
+}
+
 /// Shows a notification on the desktop, if there is one. The texts are passed as data, and never as
 /// code.
 pub fn notify(title: &str, body: &str) {

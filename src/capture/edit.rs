@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::Result;
 use bstr::ByteSlice;
@@ -15,6 +15,7 @@ use super::store::{self, digest};
 use super::unannounced::turn_of;
 use super::window;
 use crate::agents::{Call, FileEdit};
+use crate::base::wait::Patience;
 use crate::base::{clock, error, files};
 use crate::repo::RepoPath;
 
@@ -124,11 +125,8 @@ fn store_edit(
 
 /// Waits a moment, if need be, for an editor to save a file that was `seen` before the edit.
 fn await_save(edited: &Target, seen: &Version) -> Result<()> {
-    const PATIENCE: Duration = Duration::from_millis(800);
-    let started = Instant::now();
-    while edited.place.store.snapshot_file(&edited.file)? == *seen && started.elapsed() < PATIENCE {
-        std::thread::sleep(Duration::from_millis(10));
-    }
+    let patience = Patience::new(Duration::from_millis(800));
+    while edited.place.store.snapshot_file(&edited.file)? == *seen && patience.pause() {}
     Ok(())
 }
 

@@ -1,18 +1,23 @@
 //! The log of what hooks could not do. A hook has nobody to tell, so `status` and `doctor` tell for
 //! it.
 
-use std::path::PathBuf;
+use std::fs::File;
+use std::io::Write;
+use std::path::{Path, PathBuf};
 
+use anyhow::Result;
 use bstr::ByteSlice;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::Store;
-use crate::base::clock;
-use crate::base::{error, files, json, platform};
+use crate::base::words::harmless;
+use crate::base::{clock, error, files, json, platform};
 use crate::redact::Redactor;
 
 const FILE: &str = "errors.jsonl";
+/// The ending of the empty file beside it, which says that it could not be written.
+const UNLOGGED: &str = "unlogged";
 /// At this size the older half of the log is dropped.
 const MAX_BYTES: u64 = 64 << 10;
 const MAX_MESSAGE: usize = 500;
@@ -41,15 +46,39 @@ pub fn log_error(store: Option<&Store>, hook: &str, error: &anyhow::Error) {
         hook: hook.to_owned(),
         message,
     };
-    let append = |path: PathBuf| {
-        if std::fs::metadata(&path).is_ok_and(|meta| meta.len() > MAX_BYTES) {
-            let log = files::read(&path)?.unwrap_or_default();
-            files::write_private(&path, &log[log.len() / 2..])?;
-        }
-        files::append_lines(&path, &serde_json::to_vec(&entry)?)
-    };
-    // If neither can be written there is nobody left to tell.
-    paths(store).map(append).find(Result::is_ok);
+    if paths(store).any(|log| append(&log, &entry).is_ok()) {
+        return;
+    }
+    // On a full disk a file can still be made, if it is empty. Its time is all that it tells.
+    let is_marked = paths(store).any(|log| File::create(log.with_extension(UNLOGGED)).is_ok());
+    let told = writeln!(
+        std::io::stderr(),
+        "git-agentnote: {}",
+        harmless(&entry.message)
+    );
+    if !is_marked && told.is_err() {
+        log::error!("the error cannot be logged");
+    }
+}
+
+fn append(log: &Path, entry: &LoggedError) -> Result<()> {
+    if std::fs::metadata(log).is_ok_and(|meta| meta.len() > MAX_BYTES) {
+        let text = files::read(log)?.unwrap_or_default();
+        files::write_private(log, &text[text.len() / 2..])?;
+    }
+    files::append_lines(log, &serde_json::to_vec(entry)?)
+}
+
+/// The last failure that could not be written to `log`, if there was one.
+fn unlogged(log: &Path) -> Option<LoggedError> {
+    let mark = std::fs::metadata(log.with_extension(UNLOGGED)).ok()?;
+    Some(LoggedError {
+        time: mark.modified().ok()?.try_into().ok()?,
+        hook: "hook".to_owned(),
+        message: "an event or a commit was not recorded, and the cause could not be written down: \
+            the disk was probably full"
+            .to_owned(),
+    })
 }
 
 /// Logs a `warning` that may hold for every event, unless the log of the last week has it.
@@ -70,6 +99,7 @@ pub fn recent_errors(store: &Store) -> Vec<LoggedError> {
         .collect();
     let lines = logs.iter().flat_map(|log| log.lines());
     let mut errors: Vec<LoggedError> = lines.filter_map(|line| json::parse(line).ok()).collect();
+    errors.extend(paths(Some(store)).filter_map(|log| unlogged(&log)));
     errors.retain(|error| error.time > since);
     errors.sort_by_key(|error| error.time);
     errors

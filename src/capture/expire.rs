@@ -6,6 +6,7 @@ use anyhow::Result;
 use foldhash::HashSet;
 use jiff::{SignedDuration, Timestamp};
 
+use super::chunks::LIST_ENDING;
 use super::current::Shelves;
 use super::snapshot::Version;
 use super::store::Store;
@@ -46,12 +47,17 @@ impl Store {
         for version in window::versions_in_scans(repo, self)? {
             needed.add_version(&version);
         }
+        for name in Vec::from_iter(needed.file_names.iter().cloned()) {
+            needed.file_names.extend(self.pieces_of(&name)?);
+            needed.file_names.insert(name + LIST_ENDING);
+        }
         let mut folders: Vec<(PathBuf, SignedDuration)> = vec![
             (self.path("snapshots"), GRACE),
             (self.path("calls"), GRACE),
             (self.path("dirty"), EVIDENCE_KEPT),
             (self.path("journals"), EVIDENCE_KEPT),
             (self.path("written"), EVIDENCE_KEPT),
+            (self.path("blames"), EVIDENCE_KEPT),
             (self.path("awaiting"), EVIDENCE_KEPT),
         ];
         for folder in Shelves::new(Some(self)).folders() {

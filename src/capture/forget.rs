@@ -1,5 +1,6 @@
 //! Removes text from the journals, the open calls and the snapshots.
 
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::{Seek, SeekFrom, Write};
 use std::ops::ControlFlow;
@@ -7,6 +8,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 
+use super::chunks::LIST_ENDING;
 use super::current::Shelves;
 use super::journal::{Entry, MAX_LINE};
 use super::snapshot::Version;
@@ -44,12 +46,12 @@ impl Store {
     pub fn snapshots_holding(&self, is_secret: impl Fn(&str) -> bool) -> Result<Vec<Version>> {
         let mut found = Vec::new();
         for entry in files::list(&self.path("snapshots")) {
-            if let Some(bytes) = files::read(&entry.path())?
+            let file_name = entry.file_name().to_string_lossy().into_owned();
+            let name = file_name.trim_end_matches(LIST_ENDING);
+            if let Some(bytes) = self.snapshot_bytes(name)?
                 && is_secret(&String::from_utf8_lossy(&bytes))
             {
-                found.push(Version::Snapshot(
-                    entry.file_name().to_string_lossy().into_owned(),
-                ));
+                found.push(Version::Snapshot(name.to_owned()));
             }
         }
         Ok(found)
@@ -57,8 +59,26 @@ impl Store {
 
     /// Removes the snapshots of `versions`.
     pub fn remove_snapshots(&self, versions: &[Version]) -> Result<()> {
+        let mut pieces = BTreeSet::new();
         for name in versions.iter().filter_map(Version::snapshot_name) {
-            files::remove(&self.path("snapshots").join(name))?;
+            pieces.extend(self.pieces_of(name)?);
+            files::remove(&self.snapshot_path(name))?;
+            files::remove(&self.snapshot_path(&format!("{name}{LIST_ENDING}")))?;
+        }
+        // The text may lie across two pieces. Those that a snapshot without it has must stay.
+        for entry in files::list(&self.path("snapshots")) {
+            if let Some(name) = entry
+                .file_name()
+                .to_string_lossy()
+                .strip_suffix(LIST_ENDING)
+            {
+                for piece in self.pieces_of(name)? {
+                    pieces.remove(&piece);
+                }
+            }
+        }
+        for piece in pieces {
+            files::remove(&self.snapshot_path(&piece))?;
         }
         // The last scans may name them, and would not take them again.
         for scan in files::list(&self.path("dirty")) {

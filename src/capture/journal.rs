@@ -3,7 +3,7 @@
 //! Journals are read by every later release. Fields and entries may be added; none may change its
 //! meaning.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{Seek, Write};
 use std::ops::{ControlFlow, Not, Range};
 use std::path::{Path, PathBuf};
@@ -27,6 +27,8 @@ use crate::repo::{Oid, Repo, RepoPath};
 pub(super) const MAX_LINE: usize = 128 << 20;
 /// The file whose length counts the times that any session has journaled edits.
 const SEQUENCE: &str = "sequence";
+/// The file with a line for each time that a journal gained an edit or the end of a turn.
+const CHANGED: &str = "changed";
 
 /// A line of a journal.
 #[derive(Debug, Serialize, Deserialize)]
@@ -380,6 +382,41 @@ impl Store {
         })
     }
 
+    /// The sessions whose journals have gained edits or ends of turns, each with its journal's
+    /// length, and the place to give next time. With no place to start from, they are all sessions.
+    ///
+    /// This is what keeps a commit from looking at a month of journals.
+    pub fn changed_sessions(&self, from: Option<u64>) -> Result<(Vec<(SessionId, u64)>, u64)> {
+        let list = self.path(CHANGED);
+        let length = std::fs::metadata(&list).map_or(0, |meta| meta.len());
+        let Some(from) = from.filter(|from| *from <= length) else {
+            let all = self
+                .sessions()
+                .map(|(session, length, _)| (session, length));
+            return Ok((all.collect(), length));
+        };
+        let mut named = BTreeSet::new();
+        let read_to = files::each_line(&list, from, MAX_LINE, |_, line| {
+            named.extend(SessionId::try_from(
+                String::from_utf8_lossy(line).into_owned(),
+            ));
+            ControlFlow::Continue(())
+        })?;
+        let mut changed = Vec::new();
+        for session in named {
+            // A journal that is gone has nothing to fold.
+            if let Ok(meta) = std::fs::metadata(self.journal_path(&session)) {
+                changed.push((session, meta.len()));
+            }
+        }
+        Ok((changed, read_to))
+    }
+
+    /// Empties the list that [`Store::changed_sessions`] reads. Give that no place next time.
+    pub fn clear_changed_sessions(&self) -> Result<()> {
+        files::remove(&self.path(CHANGED))
+    }
+
     /// Whether the session has worked in this clone lately.
     pub fn has_session(&self, session: &SessionId) -> bool {
         self.journal_path(session).exists()
@@ -423,7 +460,15 @@ impl Store {
             .iter()
             .map(serde_json::to_vec)
             .collect::<Result<Vec<_>, _>>()?;
-        files::append_lines(&self.journal_path(session), &lines.join(&b'\n'))
+        files::append_lines(&self.journal_path(session), &lines.join(&b'\n'))?;
+        // This comes second, so that whoever reads it finds the entries.
+        if entries
+            .iter()
+            .any(|entry| matches!(entry, Entry::Edit(_)) || entry.ends_turn())
+        {
+            files::append_lines(&self.path(CHANGED), session.as_str().as_bytes())?;
+        }
+        Ok(())
     }
 
     /// Appends edits that have just been made, as the latest of all sessions'.

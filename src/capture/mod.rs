@@ -10,6 +10,7 @@
 //! It diffs no edit, so a hook costs the same at any point of any session. `claims` does that
 //! later.
 
+mod chunks;
 mod commands;
 mod current;
 mod edit;

@@ -8,6 +8,7 @@ use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::Store;
+use super::chunks::{self, LIST_ENDING};
 use crate::attribution::Text;
 use crate::base::{error, files};
 use crate::repo::{Entry, Oid, Repo};
@@ -103,10 +104,30 @@ impl Store {
     }
 
     fn read_snapshot(&self, expected: &str) -> Result<Text> {
-        let bytes = files::read(&self.snapshot_path(expected))?.context("it has expired")?;
+        let bytes = self.snapshot_bytes(expected)?.context("it has expired")?;
         // After a power cut a file can have its name and not its contents.
         ensure!(name(&bytes) == expected, "it is damaged");
         Ok(Text::new(bytes))
+    }
+
+    /// The contents of the snapshot called `name`, as far as they are there.
+    pub(super) fn snapshot_bytes(&self, name: &str) -> Result<Option<Vec<u8>>> {
+        if let Some(whole) = files::read(&self.snapshot_path(name))? {
+            return Ok(Some(whole));
+        }
+        let pieces = self.pieces_of(name)?;
+        let mut bytes = Vec::new();
+        for piece in &pieces {
+            bytes.extend(files::read(&self.snapshot_path(piece))?.unwrap_or_default());
+        }
+        Ok((!pieces.is_empty()).then_some(bytes))
+    }
+
+    /// The names of the pieces of the snapshot called `name`, if it is kept in pieces.
+    pub(super) fn pieces_of(&self, name: &str) -> Result<Vec<String>> {
+        let list = files::read(&self.snapshot_path(&format!("{name}{LIST_ENDING}")))?;
+        let list = String::from_utf8_lossy(list.as_deref().unwrap_or_default());
+        Ok(list.lines().map(str::to_owned).collect())
     }
 
     /// Takes a snapshot of a file on disk.
@@ -121,21 +142,34 @@ impl Store {
     }
 
     fn keep(&self, version: Version, bytes: &[u8]) -> Result<Version> {
-        if let Some(path) = version.snapshot_name().map(|name| self.snapshot_path(name)) {
-            // One that is there already is touched, so that it does not expire before the edit is
-            // read.
-            let known = std::fs::OpenOptions::new().write(true).open(&path);
-            if known
-                .and_then(|file| file.set_modified(SystemTime::now()))
-                .is_err()
-            {
-                files::write_private(&path, bytes)?;
-            }
+        let Some(whole) = version.snapshot_name() else {
+            return Ok(version);
+        };
+        if bytes.len() < chunks::SMALLEST_CUT {
+            self.keep_file(whole, bytes)?;
+            return Ok(version);
         }
+        let mut list = String::new();
+        for piece in chunks::cut(bytes) {
+            let piece_name = name(piece);
+            self.keep_file(&piece_name, piece)?;
+            list.extend([&piece_name, "\n"]);
+        }
+        self.keep_file(&format!("{whole}{LIST_ENDING}"), list.as_bytes())?;
         Ok(version)
     }
 
-    fn snapshot_path(&self, name: &str) -> PathBuf {
+    fn keep_file(&self, name: &str, bytes: &[u8]) -> Result<()> {
+        let path = self.snapshot_path(name);
+        // One that is there already is touched, so that it does not expire before the edit is read.
+        let known = std::fs::OpenOptions::new().write(true).open(&path);
+        match known.and_then(|file| file.set_modified(SystemTime::now())) {
+            Ok(()) => Ok(()),
+            Err(_) => files::write_private(&path, bytes),
+        }
+    }
+
+    pub(super) fn snapshot_path(&self, name: &str) -> PathBuf {
         self.path("snapshots").join(name)
     }
 }

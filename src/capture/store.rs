@@ -2,12 +2,13 @@
 
 use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use crate::base::wait::{Busy, Patience};
 use crate::base::{files, json};
 use crate::repo::Repo;
 
@@ -67,7 +68,7 @@ impl Store {
     /// The same for other work, which has a lock of its own called `name`.
     pub fn lock_named(&self, name: &str) -> Result<File> {
         let file = files::open_private(&self.path(name))?;
-        let started = Instant::now();
+        let patience = Patience::new(PATIENCE);
         loop {
             match file.try_lock() {
                 // Some network file systems have no locks. Recording without one beats not
@@ -77,10 +78,8 @@ impl Store {
                     return Ok(file);
                 }
                 Ok(()) => return Ok(file),
-                Err(_) if started.elapsed() > PATIENCE => {
-                    bail!("another git-agentnote is still recording here")
-                }
-                Err(_) => std::thread::sleep(Duration::from_millis(1) + started.elapsed() / 16),
+                Err(TryLockError::WouldBlock) if patience.pause() => {}
+                Err(TryLockError::WouldBlock) => bail!(Busy),
             }
         }
     }

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use foldhash::HashSet;
 use jiff::Timestamp;
 use serde::{Deserialize, Deserializer, Serialize};
 
@@ -223,11 +224,24 @@ impl Claim {
         if self.worktree == here.repo.worktree_name() || self.state == State::Stashed {
             return true;
         }
+        // A work tree that is removed has lost them all.
+        if here.repo.worktree_root(&self.worktree).is_none() {
+            return true;
+        }
         let length: usize = self.runs.iter().map(|run| run.lines.len()).sum();
         let lost = self.lost_lines(here);
         lost.is_some_and(|(_, lost)| {
             lost.runs().map(|(lines, _)| lines.len()).sum::<usize>() == length
         })
+    }
+
+    /// Whether one of its lines has one of these `keys`.
+    pub fn has_any_of(&self, keys: &HashSet<Key>, texts: &impl Texts) -> bool {
+        let Some(text) = texts.text(&self.version) else {
+            return false;
+        };
+        let mut lines = self.runs.iter().flat_map(|run| run.lines.clone());
+        lines.any(|line| line < text.len() && keys.contains(&Key::of(text.line(line))))
     }
 
     /// Whether a person has undone the discarding of its lines, now that their file is `version`.

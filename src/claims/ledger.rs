@@ -12,40 +12,58 @@ use serde::{Deserialize, Serialize};
 
 use super::claim::{Author, Claim, Proof, Role, Run, State, Touch};
 use super::fold::{Event, Growth, Waiting};
-use super::queue::{Journal, Queue};
+use super::needed;
+use super::queue::Queue;
+use super::sessions::{Progress, Sessions};
+use super::shelf::{self, Shelf, slot_of};
 use super::step::Step;
 use super::texts::Stored;
-use super::written;
 use crate::agents::SessionId;
 use crate::base::{files, json};
-use crate::capture::{EVIDENCE_KEPT, Edit, GRACE, Needed, Store, Version, log_error};
+use crate::capture::{EVIDENCE_KEPT, Edit, GRACE, Store, Version, log_error};
 use crate::note::InteractionId;
-use crate::repo::{Bookmark, Oid};
+use crate::repo::{Bookmark, Oid, RepoPath};
 
 const FILE: &str = "ledger.json";
 /// Where a new ledger waits while the old one is removed. Renaming it over the old one would make
 /// ext4 write it out at once, and a commit wait for the disk.
 const NEXT: &str = "ledger.next.json";
 /// Version 2 gives each author a role, and remembers the turns that are under way.
-const VERSION: u32 = 2;
+/// Version 3 has shelves, and says which lines a turn removed.
+const VERSION: u32 = 3;
 /// How many discarded claims are kept. Each is looked at by every commit that has lines of no known
 /// author.
 const MAX_DISCARDED: usize = 64;
 /// How many edits are diffed at a time, which bounds the memory.
 const BATCH: usize = 256;
 
+/// If more claims and touches than this outlast a commit, they are shelved.
+const MOST_AT_HAND: usize = 64;
+
 /// The state between commits. Hold the store's lock from loading it to saving it.
+///
+/// Evidence that has waited long may be shelved. Fetch that of a file before you look for it.
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Ledger {
     v: u32,
     #[serde(flatten)]
     waiting: Waiting,
-    sessions: BTreeMap<SessionId, Progress>,
+    /// The claims and touches of the files that are not in `waiting`.
+    #[serde(rename = "shelved_files", skip_serializing_if = "Shelf::is_empty")]
+    shelf: Shelf,
+    #[serde(flatten)]
+    sessions: Sessions,
     /// By work tree, how far its reflog has been recorded.
     bookmarks: BTreeMap<String, Bookmark>,
     /// By work tree, where the commit that is being made comes from.
     sources: BTreeMap<String, Sources>,
+    /// The commits whose recording has failed.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unrecorded: Vec<Unrecorded>,
+    /// The commit of the local notes ref that was last seen to have all its objects.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub whole_notes: Option<Oid>,
     /// When old evidence was last removed.
     expired: Option<Timestamp>,
     /// The file as it was read, so that it is not written again unchanged.
@@ -53,38 +71,30 @@ pub struct Ledger {
     loaded: Vec<u8>,
 }
 
-/// How far a session has been used.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Progress {
-    /// The length of the journal whose edits have been folded into claims.
-    read: u64,
-    /// The journal offset of the last turn that a commit used.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub used: Option<u64>,
-    /// Later turns that a note has shown as its tail.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub shown: Vec<InteractionId>,
-    /// How many lines each recent turn has written.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    written: Vec<(InteractionId, u64)>,
+/// The evidence in one slot of the shelf.
+#[derive(Default, Serialize, Deserialize)]
+struct Shelved {
+    claims: Vec<Claim>,
+    touches: Vec<Touch>,
 }
 
-impl Progress {
-    /// How many lines the turn has written, kept or not.
-    pub fn written(&self, turn: &InteractionId) -> Option<u64> {
-        let (_, lines) = self.written.iter().rfind(|(id, _)| id == turn)?;
-        Some(*lines)
-    }
-
-    fn add_written(&mut self, turn: &InteractionId, lines: i64) {
-        match self.written.iter_mut().rfind(|(id, _)| id == turn) {
-            Some((_, sum)) => *sum = sum.saturating_add_signed(lines),
-            None => self
-                .written
-                .push((turn.clone(), 0u64.saturating_add_signed(lines))),
-        }
-    }
+/// A commit whose recording has failed, with the evidence that waited for it then.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Unrecorded {
+    /// The commit.
+    pub commit: Oid,
+    /// The commits whose place it takes.
+    pub replaced: Vec<Oid>,
+    /// Others that it may hold lines of.
+    pub others: Vec<Oid>,
+    /// The claims.
+    pub claims: Vec<Claim>,
+    /// The touches.
+    pub touches: Vec<Touch>,
+    /// When it first failed.
+    pub failed: Timestamp,
+    /// How often it has been tried since.
+    pub retries: u32,
 }
 
 /// What git's state files said before a commit. They are gone once it is made.
@@ -120,34 +130,117 @@ impl Ledger {
 
     fn read(store: &Store) -> Result<Self> {
         // A reader with no lock can look just before the rename, and then just after it.
+        let mut is_torn = false;
         for name in [FILE, NEXT, FILE] {
-            if let Some(bytes) = files::read(&store.path(name))? {
-                let ledger: Ledger = json::parse(&bytes)?;
-                ensure!(
-                    (1..=VERSION).contains(&ledger.v),
-                    "it has version {}",
-                    ledger.v
-                );
+            let Some(bytes) = files::read(&store.path(name))? else {
+                continue;
+            };
+            let ledger: Ledger = json::parse(&bytes)?;
+            ensure!(
+                (1..=VERSION).contains(&ledger.v),
+                "it has version {}",
+                ledger.v
+            );
+            if shelf::are_whole(store, ledger.shelves()) {
                 return Ok(Ledger {
                     loaded: bytes,
                     ..ledger
                 });
             }
+            is_torn = true;
         }
+        ensure!(!is_torn, "a part of it is lost");
         Ok(Ledger::default())
+    }
+
+    fn shelves(&self) -> [&Shelf; 2] {
+        [&self.shelf, &self.sessions.shelf]
+    }
+
+    /// A ledger that has read nothing, and so builds itself from the journals and the reflog.
+    pub fn empty() -> Self {
+        Ledger {
+            v: VERSION,
+            ..Ledger::default()
+        }
     }
 
     /// Reads the ledger and brings it up to date in memory, for commands that only look.
     pub fn current(stored: Stored<'_>) -> Result<Self> {
         let mut ledger = Ledger::load(stored.store);
         ledger.fold_all(stored)?;
+        ledger.fetch_all(stored.store)?;
         Ok(ledger)
+    }
+
+    /// Whether some evidence is shelved, and so not among [`Ledger::claims`] and
+    /// [`Ledger::touches`].
+    pub fn has_shelved(&self) -> bool {
+        !self.shelf.is_empty()
+    }
+
+    /// Brings the evidence about `path` to hand.
+    pub fn fetch(&mut self, store: &Store, path: &RepoPath) -> Result<()> {
+        if self.shelf.is_empty() {
+            return Ok(());
+        }
+        self.fetch_slot(store, &slot_of(path.as_bstr()))
+    }
+
+    /// Brings all evidence to hand.
+    pub fn fetch_all(&mut self, store: &Store) -> Result<()> {
+        for slot in self.shelf.slots() {
+            self.fetch_slot(store, &slot)?;
+        }
+        Ok(())
+    }
+
+    fn fetch_slot(&mut self, store: &Store, slot: &str) -> Result<()> {
+        if let Some(Shelved { claims, touches }) = self.shelf.take(store, slot)? {
+            self.waiting.claims.splice(..0, claims);
+            self.waiting.touches.splice(..0, touches);
+        }
+        Ok(())
+    }
+
+    /// Shelves the evidence that a commit has left, if there is much of it.
+    pub fn shelve(&mut self, store: &Store) -> Result<()> {
+        self.prune();
+        if self.waiting.claims.len() + self.waiting.touches.len() <= MOST_AT_HAND {
+            return Ok(());
+        }
+        let claimed = self.waiting.claims.iter().map(|claim| &claim.path);
+        let paths = claimed.chain(self.waiting.touches.iter().map(|touch| &touch.path));
+        let used: HashSet<String> = paths.map(|path| slot_of(path.as_bstr())).collect();
+        for slot in &used {
+            self.fetch_slot(store, slot)?;
+        }
+        let mut slots: BTreeMap<String, Shelved> = BTreeMap::new();
+        for claim in self.waiting.claims.drain(..) {
+            slots
+                .entry(slot_of(claim.path.as_bstr()))
+                .or_default()
+                .claims
+                .push(claim);
+        }
+        for touch in self.waiting.touches.drain(..) {
+            slots
+                .entry(slot_of(touch.path.as_bstr()))
+                .or_default()
+                .touches
+                .push(touch);
+        }
+        for (slot, shelved) in slots {
+            self.shelf.put(store, slot, &shelved)?;
+        }
+        Ok(())
     }
 
     /// Writes the ledger, if it has changed.
     pub fn save(&mut self, store: &Store) -> Result<()> {
         self.prune();
         self.retire_counts(store)?;
+        self.sessions.shelve(store)?;
         let bytes = serde_json::to_vec(self)?;
         if bytes != self.loaded {
             let file = store.path(FILE);
@@ -157,6 +250,7 @@ impl Ledger {
             std::fs::rename(next, &file)
                 .with_context(|| format!("cannot write {}", file.display()))?;
             self.loaded = bytes;
+            shelf::remove_others(store, self.shelves())?;
         }
         Ok(())
     }
@@ -172,21 +266,17 @@ impl Ledger {
     }
 
     /// How far `session` has been used.
-    pub fn progress(&mut self, session: &SessionId) -> &mut Progress {
-        self.sessions.entry(session.clone()).or_default()
+    pub fn progress(&mut self, store: &Store, session: &SessionId) -> Result<&mut Progress> {
+        self.sessions.progress(store, session)
     }
 
     /// How many lines each turn of `session` has written, kept or not.
     pub fn written_by(
-        &self,
+        &mut self,
         store: &Store,
         session: &SessionId,
     ) -> Result<HashMap<InteractionId, u64>> {
-        let mut counts = written::read(store, session)?;
-        if let Some(progress) = self.sessions.get(session) {
-            counts.extend(progress.written.iter().cloned());
-        }
-        Ok(counts)
+        self.sessions.written_by(store, session)
     }
 
     /// How far the reflog of `worktree` has been recorded.
@@ -217,21 +307,11 @@ impl Ledger {
 
     /// Takes the events that are new in the journals. Fold them all before the ledger is saved.
     pub fn unread(&mut self, store: &Store) -> Result<Queue> {
-        let mut journals = Vec::new();
-        for (session, length, _) in store.sessions() {
-            let progress = self.progress(&session);
-            // The journal has expired, and the session was resumed.
-            if progress.read > length {
-                *progress = Progress::default();
-            }
-            if progress.read < length {
-                let mut journal = Journal::new(session.clone());
-                progress.read =
-                    store.read(&session, progress.read, |_, entry| journal.add(entry))?;
-                journals.push(journal);
-            }
+        let queue = self.sessions.unread(store)?;
+        for path in queue.paths() {
+            self.fetch(store, path)?;
         }
-        Ok(Queue::new(journals))
+        Ok(queue)
     }
 
     /// Folds the events of `queue`, up to the first edit of this work tree that `is_later`.
@@ -255,7 +335,7 @@ impl Ledger {
                 lines,
             } in self.waiting.fold(batch, &steps, &stored)
             {
-                self.progress(session).add_written(turn, lines);
+                self.sessions.add_written(session, turn, lines);
             }
         }
     }
@@ -389,24 +469,31 @@ impl Ledger {
             return Ok(());
         };
         let worktree = repo.worktree_name();
-        let mut kept = Vec::new();
+        // A file may have hundreds of touches, and is read once.
+        let mut is_clean: HashMap<RepoPath, bool> = HashMap::default();
         for touch in &self.waiting.touches {
-            if touch.worktree != worktree || !is_as_in(tree, touch, stored)? {
-                kept.push(touch.clone());
+            if touch.worktree == worktree && !is_clean.contains_key(&touch.path) {
+                is_clean.insert(touch.path.clone(), is_as_in(tree, touch, stored)?);
             }
         }
-        self.waiting.touches = kept;
+        self.waiting
+            .touches
+            .retain(|touch| touch.worktree != worktree || !is_clean[&touch.path]);
         Ok(())
     }
 
-    /// Does a share of removing old evidence, about once a day. All edits must have been folded.
+    /// Whether it is time to remove old evidence. That is about once a day.
+    pub fn is_due_to_expire(&self, now: Timestamp) -> bool {
+        self.expired
+            .is_none_or(|last| now.duration_since(last).abs() >= GRACE)
+    }
+
+    /// Does a share of removing old evidence, if that is due. All edits must have been folded.
     pub fn expire(&mut self, stored: Stored<'_>, now: Timestamp) -> Result<()> {
-        if self
-            .expired
-            .is_some_and(|last| now.duration_since(last).abs() < GRACE)
-        {
+        if !self.is_due_to_expire(now) {
             return Ok(());
         }
+        self.fetch_all(stored.store)?;
         self.drop_old(now);
         let worktrees = stored.repo.worktree_names();
         self.waiting.claims.retain(|claim| {
@@ -415,19 +502,16 @@ impl Ledger {
                 || claim.state == State::Stashed
                 || now.duration_since(claim.time) < GRACE
         });
-        let mut needed = Needed::default();
-        for claim in &self.waiting.claims {
-            needed.add_version(&claim.version);
-            for session in claim.authors().filter_map(|author| author.session.as_ref()) {
-                needed.add_session(session);
-            }
-        }
+        self.unrecorded
+            .retain(|kept| now.duration_since(kept.failed) < EVIDENCE_KEPT);
+        let kept = self.unrecorded.iter().flat_map(|kept| &kept.claims);
+        let needed = needed::by(stored.store, self.waiting.claims.iter().chain(kept))?;
         if stored.store.expire(stored.repo, needed, now)? {
             self.expired = Some(now);
         }
-        self.sessions
-            .retain(|session, _| stored.store.has_session(session));
-        Ok(())
+        self.bookmarks
+            .retain(|worktree, _| worktrees.contains(worktree));
+        self.sessions.start_afresh(stored.store)
     }
 
     /// Drops the oldest of too many discarded claims.
@@ -443,9 +527,11 @@ impl Ledger {
         claims.retain(|claim| !claim.runs.is_empty());
     }
 
-    /// Moves out of the ledger the counts of turns that no commit can still want. Only `stats` asks
-    /// for those, and every commit reads the ledger.
+    /// Moves out of the ledger the counts of turns that no commit can still want.
     fn retire_counts(&mut self, store: &Store) -> Result<()> {
+        if self.has_shelved() {
+            return Ok(());
+        }
         let touching = self.waiting.touches.iter().map(|touch| &touch.author);
         let authors: Vec<&Author> = self
             .waiting
@@ -455,15 +541,7 @@ impl Ledger {
             .chain(touching)
             .collect();
         let waiting: HashSet<&InteractionId> = authors.iter().map(|author| &author.id).collect();
-        for (session, progress) in &mut self.sessions {
-            // The latest turn may still be writing.
-            let earlier = ..progress.written.len().saturating_sub(1);
-            let retired = progress
-                .written
-                .extract_if(earlier, |(turn, _)| !waiting.contains(turn));
-            written::append(store, session, &retired.collect::<Vec<_>>())?;
-        }
-        Ok(())
+        self.sessions.retire_counts(store, &waiting)
     }
 }
 

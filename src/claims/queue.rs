@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use super::fold::Event;
 use crate::agents::SessionId;
 use crate::capture::{Edit, Entry};
+use crate::repo::RepoPath;
 
 /// Events that are in the journals and not yet in the ledger, oldest first.
 pub struct Queue(VecDeque<Event>);
@@ -71,6 +72,18 @@ impl Queue {
         }
         timed.sort_by_key(|(place, _)| *place);
         Queue(timed.into_iter().map(|(_, event)| event).collect())
+    }
+
+    /// The files that its edits are about.
+    pub(super) fn paths(&self) -> Vec<&RepoPath> {
+        let mut paths = Vec::new();
+        for event in &self.0 {
+            if let Event::Edit(_, edit) = event {
+                paths.push(&edit.path);
+                paths.extend(edit.moved_from.iter().chain(&edit.copied_from));
+            }
+        }
+        paths
     }
 
     /// Takes the events before the first edit that `is_later`.

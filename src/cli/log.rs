@@ -9,12 +9,12 @@ use serde_json::json;
 
 use super::render::{self, count};
 use super::ui::{self, Label, Ui};
-use super::{args, changes};
-use crate::base::error::{self, Usage};
+use super::{args, changes, lines};
+use crate::base::error::{self, Usage, hint};
 use crate::base::json::Value;
 use crate::explain::{self, Chapter, Filter, Maker, Noted, Part, Reader};
 use crate::note::Note;
-use crate::repo::{RFC_3339, Repo, Side, Sought};
+use crate::repo::{RFC_3339, Repo, Revisions, Side, Sought};
 use crate::talk::Concern;
 
 /// How many changed lines are shown for each prompt of a story. `--json` has them all.
@@ -62,8 +62,9 @@ pub(super) struct Args {
 
 pub(super) fn run(mut args: Args, paths: Vec<String>) -> Result<()> {
     let repo = super::open_for_answering()?;
-    let sought = sought(&repo, &args, &paths)?;
     let count = take_count(&mut args.revs);
+    let revisions = parse_revisions(&repo, &args.revs)?;
+    let sought = sought(&repo, &args, &revisions, &paths)?;
     let filter = Filter {
         agent: args.agent,
         since: args.since,
@@ -71,7 +72,6 @@ pub(super) fn run(mut args: Args, paths: Vec<String>) -> Result<()> {
         paths,
         limit: args.max_count.or(count),
     };
-    let revisions = repo.parse_revisions(&args.revs)?;
     let reader = Reader::open(&repo)?;
     let mut ui = Ui::paged(&repo);
     let mut rows = Vec::new();
@@ -110,8 +110,23 @@ fn take_count(revs: &mut Vec<String>) -> Option<usize> {
     Some(count)
 }
 
+fn parse_revisions(repo: &Repo, revs: &[String]) -> Result<Revisions> {
+    let parsed = repo.parse_revisions(revs);
+    match revs.iter().find(|rev| Path::new(rev).exists()) {
+        Some(path) => parsed.context(hint(format!(
+            "a path goes after `--`: git agentnote log -- {path}"
+        ))),
+        None => parsed,
+    }
+}
+
 /// What `-L`, `-S` or `-G` asks for, if one is given.
-fn sought(repo: &Repo, args: &Args, paths: &[String]) -> Result<Option<Sought>> {
+fn sought(
+    repo: &Repo,
+    args: &Args,
+    revisions: &Revisions,
+    paths: &[String],
+) -> Result<Option<Sought>> {
     let sought = match (&args.lines[..], &args.text, &args.pattern) {
         ([], None, None) => return Ok(None),
         ([], Some(text), None) if !text.is_empty() => Sought::Text(text.clone()),
@@ -124,7 +139,7 @@ fn sought(repo: &Repo, args: &Args, paths: &[String]) -> Result<Option<Sought>> 
                 paths.is_empty(),
                 Usage("-L names its own file: leave out the paths after `--`".into())
             );
-            let ranges = ranges.iter().map(|range| from_root(repo, range));
+            let ranges = ranges.iter().map(|range| from_root(repo, range, revisions));
             Sought::Lines(ranges.collect::<Result<_>>()?)
         }
         _ => bail!(Usage("give only one of -L, -S and -G".into())),
@@ -132,13 +147,28 @@ fn sought(repo: &Repo, args: &Args, paths: &[String]) -> Result<Option<Sought>> 
     Ok(Some(sought))
 }
 
-/// `RANGE:FILE`, with the file's path counted from the root.
-fn from_root(repo: &Repo, typed: &str) -> Result<String> {
-    let (range, file) = typed
-        .rsplit_once(':')
-        .filter(|(range, file)| !range.is_empty() && !file.is_empty())
-        .with_context(|| Usage("write -L like 12,20:FILE or :FUNCTION:FILE".into()))?;
-    Ok(format!("{range}:{}", repo.locate(Path::new(file))?))
+/// `RANGE:FILE`, with the file's path counted from the root. The spellings of `blame-why`, such as
+/// `FILE:12-20`, are taken too.
+fn from_root(repo: &Repo, typed: &str, revisions: &Revisions) -> Result<String> {
+    if let Some((range, file)) = typed.rsplit_once(':')
+        && !file.is_empty()
+    {
+        let is_numbered = !range.is_empty()
+            && range
+                .chars()
+                .all(|one| one.is_ascii_digit() || ",+-".contains(one));
+        if is_numbered || (range.starts_with([':', '^', '/', ',']) && !Path::new(range).exists()) {
+            let range = match range.split_once('-') {
+                Some((first, last)) if is_numbered && !range.contains(',') => {
+                    format!("{first},{last}")
+                }
+                _ => range.to_owned(),
+            };
+            return Ok(format!("{range}:{}", repo.locate(Path::new(file))?));
+        }
+    }
+    let &tip = revisions.tips.first().context("there are no commits yet")?;
+    lines::target(Path::new(typed))?.log_range(repo, tip)
 }
 
 fn to_json(noted: &Noted) -> Value {

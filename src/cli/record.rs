@@ -6,6 +6,7 @@ use argh::{ArgsInfo, FromArgs};
 use super::ui::{self, Ui};
 use super::{Reported, render};
 use crate::capture::Store;
+use crate::note::{self, LOCAL_REF};
 use crate::record::{Occasion, Outcome, Recorder};
 use crate::repo::Repo;
 
@@ -40,6 +41,14 @@ pub(super) fn run(args: Args) -> Result<()> {
         .map(|rev| repo.parse_commit(rev))
         .transpose()?;
     let mut recorder = Recorder::open(&repo, &store)?;
+    // The recorder mends the local ref, and writes its lost notes again.
+    for name in note::dangling_refs(&repo)?
+        .iter()
+        .filter(|name| *name != LOCAL_REF)
+    {
+        note::mend(&repo, name)?;
+    }
+    recorder.ask_for_repairs();
     recorder.catch_up(Occasion::default())?;
     let mut outcome = recorder.finish()?;
     if let Some(commit) = named.filter(|commit| !outcome.noted.contains(commit)) {

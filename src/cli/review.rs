@@ -85,6 +85,9 @@ pub(super) fn print_prompt(
         let wrote = format!("Wrote {lines}: {}", list(&prompt.wrote));
         ui.block((Label::Plain, "  "), Label::Dim, &wrote)?;
     }
+    if prompt.removed > 0 {
+        say!(ui, Dim: format!("  Removed {}", count(prompt.removed, "line")))?;
+    }
     print_checks(ui, prompt)
 }
 

@@ -65,6 +65,12 @@ pub(super) fn run(args: Args) -> Result<()> {
         ui.json(&totals)?;
     } else if totals.rows.is_empty() {
         say!(ui, Plain: "No tokens were found.")?;
+        if !has_range && by != By::Commit {
+            ui::complain(
+                "hint",
+                "`git agentnote usage HEAD` counts those in this branch's notes",
+            );
+        }
     } else {
         print(&mut ui, &totals)?;
     }

@@ -118,7 +118,9 @@ impl Cost {
 impl AddAssign for Cost {
     fn add_assign(&mut self, more: Cost) {
         if let Some(dollars) = more.dollars {
-            *self.dollars.get_or_insert(0.0) += dollars;
+            // Rounding each sum keeps the order of adding from tipping a cent.
+            let sum = self.dollars.unwrap_or(0.0) + dollars;
+            self.dollars = Some((sum * 1e9).round() / 1e9);
         }
         self.unpriced_tokens = self.unpriced_tokens.saturating_add(more.unpriced_tokens);
     }

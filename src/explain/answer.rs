@@ -42,6 +42,8 @@ pub(super) struct Found {
     pub origin: Option<Rc<Origin>>,
     pub via: Option<Oid>,
     pub moved_by: Option<Rc<Interaction>>,
+    /// The commit whose note has that turn.
+    pub moved_in: Option<Oid>,
     /// Its file and its number in the commit that wrote it.
     pub written_at: Option<(Rc<RepoPath>, usize)>,
 }

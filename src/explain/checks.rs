@@ -34,6 +34,8 @@ pub struct ReviewedPrompt {
     pub reason: Reason,
     /// The lines that it wrote.
     pub wrote: Vec<Place>,
+    /// How many older lines it removed or replaced.
+    pub removed: usize,
 }
 
 /// Something that deserves a look.
@@ -52,7 +54,7 @@ pub struct Finding {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum FindingKind {
-    /// A command failed after the turn's last edit, and no later run of its programs succeeded.
+    /// A command failed after the turn's last edit, and it was not run again with success.
     Failed,
     /// No build, test or script is on record after the turn wrote the lines.
     NothingRan,
@@ -122,6 +124,7 @@ impl Serialize for ReviewedPrompt {
             "interaction": self.turn.id,
             "reason": self.reason.to_string(),
             "wrote": self.wrote,
+        "removed": self.removed,
             "ran_afterwards": self.ran_afterwards().collect::<Vec<_>>(),
         })
         .serialize(serializer)
@@ -199,8 +202,8 @@ impl Review {
 
     /// A later prompt's command ran on an earlier one's lines too, so this goes back in time.
     fn find_in_commands(&mut self) {
-        // The programs of each later command that succeeded, or whose failure has been found.
-        let mut settled: Vec<&str> = Vec::new();
+        // The later commands that succeeded, or whose failure has been found.
+        let mut settled: Vec<&Command> = Vec::new();
         let mut has_run_later = false;
         for prompt in self.prompts.iter().rev() {
             let finding = |kind, command: Option<&Command>| Finding {
@@ -213,7 +216,7 @@ impl Review {
             for command in ran.into_iter().rev() {
                 has_run_later = true;
                 match command.end.map(|end| end.status) {
-                    _ if settled.contains(&command.programs.as_str()) => continue,
+                    _ if settled.iter().any(|later| repeats(later, command)) => continue,
                     Some(CommandStatus::Ok) => {}
                     Some(CommandStatus::Failed | CommandStatus::Interrupted) => {
                         self.findings
@@ -221,7 +224,7 @@ impl Review {
                     }
                     _ => continue,
                 }
-                settled.push(&command.programs);
+                settled.push(command);
             }
             if !has_run_later && !prompt.wrote.is_empty() && prompt.has_record_of_commands() {
                 self.findings.push(finding(FindingKind::NothingRan, None));
@@ -268,9 +271,21 @@ impl Review {
     }
 }
 
+/// Whether `later` runs all that `earlier` ran: it names nothing that the other did not. So
+/// `pytest` repeats `pytest -q tests/a.py`, and neither `pytest tests/b.py` nor `pytest --version`
+/// does.
+fn repeats(later: &Command, earlier: &Command) -> bool {
+    let earlier: Vec<&str> = earlier.shown().split_whitespace().collect();
+    let mut words = later.shown().split_whitespace();
+    let is_aside =
+        |word: &str| word.starts_with('-') && !["--version", "--help", "-V", "-h"].contains(&word);
+    words.all(|word| earlier.contains(&word) || is_aside(word))
+}
+
 fn prompts(commits: &[(&Commit, Option<&Note>)]) -> Vec<ReviewedPrompt> {
     let mut turns = Vec::new();
     let mut wrote: HashMap<&InteractionId, Vec<Place>> = HashMap::default();
+    let mut removed: HashMap<&InteractionId, usize> = HashMap::default();
     for &(commit, note) in commits {
         let Some(note) = note else {
             continue;
@@ -281,6 +296,9 @@ fn prompts(commits: &[(&Commit, Option<&Note>)]) -> Vec<ReviewedPrompt> {
                 let place = Place::new(commit.id, &file.path, range.lines());
                 wrote.entry(&range.interaction).or_default().push(place);
             }
+            for run in file.removals() {
+                *removed.entry(&run.interaction).or_default() += run.lines().len();
+            }
         }
     }
     let turns = Interaction::merge_all(turns);
@@ -290,6 +308,7 @@ fn prompts(commits: &[(&Commit, Option<&Note>)]) -> Vec<ReviewedPrompt> {
         prompts.push(ReviewedPrompt {
             reason: turn.reason(earlier.filter(|other| other.session_id == turn.session_id)),
             wrote: wrote.remove(&turn.id).unwrap_or_default(),
+            removed: removed.remove(&turn.id).unwrap_or(0),
             turn: turn.clone(),
         });
     }
@@ -349,5 +368,29 @@ impl<'a> AgentLines<'a> {
             self.files.insert(change.path, (new, owners));
         }
         Ok(rewritten)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_run_of_as_much_or_more_repeats_a_command() {
+        let command = |text: &str| Command::new(Some("call"), text.to_owned(), String::new());
+        for (earlier, later, expected) in [
+            ("pytest -q tests/a.py", "pytest", true),
+            ("pytest tests", "pytest -x tests", true),
+            ("pytest tests/a.py", "pytest tests/b.py", false),
+            ("pytest", "pytest tests/b.py", false),
+            ("pytest -q", "pytest --version", false),
+            ("python -m pytest", "python -m ruff check", false),
+        ] {
+            assert_eq!(
+                repeats(&command(later), &command(earlier)),
+                expected,
+                "{earlier}, {later}"
+            );
+        }
     }
 }

@@ -119,6 +119,15 @@ impl<'a> Reader<'a> {
         }
     }
 
+    /// The blobs that the note of `commit` is read from.
+    pub(super) fn note_blobs(&self, commit: Oid) -> Result<Vec<Oid>> {
+        let mut blobs = self.notes.blobs(commit)?.to_vec();
+        blobs.extend(self.foreign_blob(commit)?);
+        blobs.sort_unstable();
+        blobs.dedup();
+        Ok(blobs)
+    }
+
     /// Whether no commit has a note.
     pub fn is_empty(&self) -> bool {
         self.notes.is_empty() && self.foreign.is_none()

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use crate::agents;
 use crate::base::json::Value;
-use crate::note::{Interaction, Note, Spanned};
+use crate::note::{File, Note, Spanned};
 use crate::repo::{Commit, RFC_3339};
 
 /// The names of the cells of [`csv_rows`].
@@ -28,53 +28,58 @@ pub const CSV_COLUMNS: [&str; 17] = [
     "response",
 ];
 
-/// A row for each interaction. No cell starts in a way that a spreadsheet would run as a formula.
+/// A row for each interaction. No part of a cell runs as a formula in a spreadsheet.
 pub fn csv_rows(commit: &Commit, note: &Note) -> Vec<[String; 17]> {
-    let number = |value: Option<u64>| value.map(|value| value.to_string()).unwrap_or_default();
-    let has_lines = note.has_line_evidence();
-    let row = |one: Interaction| {
-        let ranges = note
-            .files
-            .iter()
-            .flat_map(|file| file.ranges.iter().flatten())
-            .filter(|range| range.interaction == one.id);
+    let mut rows = Vec::new();
+    for turn in note.whole_interactions() {
+        let mut lines = None;
+        if note.has_line_evidence() {
+            let ranges = note.files.iter().flat_map(File::agent_ranges);
+            let own = ranges.filter(|range| range.interaction == turn.id);
+            lines = Some(own.map(|range| range.lines().len() as u64).sum());
+        }
         let cells = [
             commit.id.to_string(),
             commit.author.format(RFC_3339),
             commit.author.name.clone(),
             commit.subject(),
             number(note.ratio().map(u64::from)),
-            one.agent.clone().unwrap_or_default(),
-            one.model.clone().unwrap_or_default(),
-            one.session_id.clone().unwrap_or_default(),
-            one.id.to_string(),
-            one.selection
-                .clone()
-                .map(|selection| selection.source)
-                .unwrap_or_default(),
-            number(has_lines.then(|| ranges.map(|range| range.lines().len() as u64).sum())),
-            number(one.usage.map(|usage| usage.input)),
-            number(one.usage.map(|usage| usage.output)),
-            number(one.usage.map(|usage| usage.cache_read)),
-            number(one.usage.map(|usage| usage.cache_write)),
-            one.prompt.clone(),
-            one.response.clone().unwrap_or_default(),
+            turn.agent.unwrap_or_default(),
+            turn.model.unwrap_or_default(),
+            turn.session_id.unwrap_or_default(),
+            turn.id.to_string(),
+            turn.selection.map(|why| why.source).unwrap_or_default(),
+            number(lines),
+            number(turn.usage.map(|usage| usage.input)),
+            number(turn.usage.map(|usage| usage.output)),
+            number(turn.usage.map(|usage| usage.cache_read)),
+            number(turn.usage.map(|usage| usage.cache_write)),
+            turn.prompt,
+            turn.response.unwrap_or_default(),
         ];
-        let is_formula = |cell: &str| {
-            cell.starts_with(['\t', '\r'])
-                || cell
-                    .trim_start()
-                    .starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠'])
-        };
-        cells.map(|cell| {
-            if is_formula(&cell) {
-                format!("'{cell}")
-            } else {
-                cell
-            }
-        })
-    };
-    note.whole_interactions().into_iter().map(row).collect()
+        rows.push(cells.map(|cell| without_formulas(&cell)));
+    }
+    rows
+}
+
+fn number(value: Option<u64>) -> String {
+    value.map(|value| value.to_string()).unwrap_or_default()
+}
+
+/// `cell`, with an apostrophe wherever a formula could start.
+///
+/// In many countries a spreadsheet splits at `;`. Our quotes then enclose nothing, so a new cell
+/// starts after each `;` and each line's end too. The same goes for a tab.
+fn without_formulas(cell: &str) -> String {
+    let mut safe = String::with_capacity(cell.len());
+    for piece in cell.split_inclusive([';', '\t', '\n', '\r']) {
+        let start = piece.trim_start_matches(|one: char| one.is_whitespace() || one == '"');
+        if start.starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']) {
+            safe.push('\'');
+        }
+        safe.push_str(piece);
+    }
+    safe
 }
 
 /// A record of Agent Trace 0.1.0. That format has lines and no prompts, so a note without ranges
@@ -117,4 +122,17 @@ pub fn agent_trace(commit: &Commit, note: &Note) -> Value {
         "tool": {"name": env!("CARGO_PKG_NAME"), "version": env!("CARGO_PKG_VERSION")},
         "files": files.collect::<Vec<_>>(),
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_formula_starts_after_any_separator() {
+        assert_eq!(
+            without_formulas("=a;=b;\" @c\n- d\t+e; f-g"),
+            "'=a;'=b;'\" @c\n'- d\t'+e; f-g"
+        );
+    }
 }

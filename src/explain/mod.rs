@@ -15,6 +15,7 @@ mod sessions;
 mod share;
 mod stats;
 mod target;
+mod trails;
 mod uncommitted;
 mod waste;
 mod why;

@@ -3,21 +3,26 @@
 //! Blame finds the commit that added a line. If its note names the line, that is the answer. If the
 //! commit only formatted or moved it, blame goes on from where the parent has it.
 
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use anyhow::Result;
 use foldhash::HashMap;
 
 use super::answer::Found;
-use super::commits::Reader;
+use super::commits::{Noted, Reader};
 use super::origin::{Evidence, FileOrigins, Origin};
+use super::trails::{Trail, Trails};
 use super::uncommitted;
+use crate::base::error;
 use crate::note::{Interaction, InteractionId, Note, Spanned};
 use crate::repo::{Blamed, Blamer, Lines, Oid, Repo, RepoPath};
 
 /// How many commits the walk gets ahead of looking through them. Lines that are sent back must
 /// catch up.
 const AHEAD: usize = 8;
+/// A walk through fewer commits is done again sooner than its result is read back.
+const LONG_WALK: usize = 64;
 
 pub(super) struct Search<'a> {
     reader: &'a Reader<'a>,
@@ -25,6 +30,25 @@ pub(super) struct Search<'a> {
     notes: LoadedNotes<'a>,
     /// For each line of the text that was asked about.
     pub found: Vec<Found>,
+    /// What is to be remembered of this search.
+    remembering: Option<Remembering>,
+}
+
+/// A line whose trail is known.
+#[derive(Clone, Copy)]
+struct KnownLine<'a> {
+    /// Its number in the text that is asked about.
+    asked: usize,
+    /// Its number in the commit that wrote it.
+    written: usize,
+    trail: &'a Trail,
+}
+
+/// Lines of a file whose trails are not known yet.
+struct Remembering {
+    trails: Trails,
+    path: RepoPath,
+    lines: Lines,
 }
 
 /// The notes that have been read so far.
@@ -35,6 +59,18 @@ struct LoadedNotes<'a> {
 }
 
 impl LoadedNotes<'_> {
+    /// Reads the notes of `commits` together, which is quicker than one by one.
+    fn read_ahead(&mut self, commits: impl Iterator<Item = Oid>) -> Result<()> {
+        let commits = Vec::from_iter(BTreeSet::from_iter(commits));
+        for Noted { commit, note } in self.reader.read(&commits)? {
+            // One that cannot be read is reported when it is asked for.
+            if let Ok(note) = note {
+                self.notes.insert(commit.id, note.map(Rc::new));
+            }
+        }
+        Ok(())
+    }
+
     /// The note of `commit`. One that cannot be read is a warning, and counts as none.
     fn get(&mut self, commit: Oid) -> Option<Rc<Note>> {
         let note = self
@@ -74,12 +110,107 @@ impl<'a> Search<'a> {
             blamer: Blamer::new(reader.repo),
             notes,
             found: vec![Found::default(); length],
+            remembering: None,
         }
     }
 
     /// Adds `lines`, which `commit` has at `path`.
     pub(super) fn ask(&mut self, commit: Oid, path: &RepoPath, lines: Lines) -> Result<()> {
         self.blamer.ask(commit, path, lines)
+    }
+
+    /// The same, for the only lines of this search. Those that an earlier search has followed are
+    /// answered at once.
+    pub(super) fn ask_only(&mut self, commit: Oid, path: &RepoPath, lines: Lines) -> Result<()> {
+        // In a shallow clone, the next fetch may make every trail longer.
+        if self.reader.repo.is_shallow() {
+            return self.ask(commit, path, lines);
+        }
+        let trails = Trails::open(self.reader, &mut self.blamer, commit, path);
+        let mut known: HashMap<(Oid, &RepoPath), Vec<KnownLine<'_>>> = HashMap::default();
+        let mut unknown = Lines::new();
+        for (asked, line) in lines {
+            match trails.of(line) {
+                Some(trail) => {
+                    let written = trail.line + (line - trail.start);
+                    known
+                        .entry((trail.commit, &trail.path))
+                        .or_default()
+                        .push(KnownLine {
+                            asked,
+                            written,
+                            trail,
+                        });
+                }
+                None => unknown.push((asked, line)),
+            }
+        }
+        self.notes
+            .read_ahead(known.keys().map(|(commit, _)| *commit))?;
+        for ((commit, path), lines) in known {
+            self.take_known(commit, path, &lines);
+        }
+        self.ask(commit, path, unknown.clone())?;
+        self.remembering = Some(Remembering {
+            trails,
+            path: path.clone(),
+            lines: unknown,
+        });
+        Ok(())
+    }
+
+    /// Answers for lines that `commit` is known to have written in `path`.
+    fn take_known(&mut self, commit: Oid, path: &RepoPath, lines: &[KnownLine<'_>]) {
+        let note = self.notes.get(commit);
+        let mut origins = FileOrigins::new(commit, note.as_deref(), path);
+        let path = Rc::new(path.clone());
+        let mut completed: HashMap<*const Origin, Rc<Origin>> = HashMap::default();
+        let mut movers = HashMap::default();
+        for &KnownLine {
+            asked,
+            written,
+            trail,
+        } in lines
+        {
+            let origin = origins.at(written);
+            let origin = completed
+                .entry(Rc::as_ptr(&origin))
+                .or_insert_with(|| self.completed(origin));
+            self.found[asked].credit(Rc::clone(origin), &path, written);
+            self.found[asked].via = trail.via;
+            if let Some((moved_in, turn)) = &trail.mover {
+                let mover = movers.entry(&trail.mover).or_insert_with(|| {
+                    Movers::of(self.notes.get(*moved_in).as_deref()).get(Some(turn))
+                });
+                self.found[asked].moved_by.clone_from(mover);
+            }
+        }
+    }
+
+    /// Keeps the trails that this search has followed, if that was long.
+    fn remember(&mut self) -> Result<()> {
+        let Some(Remembering {
+            trails,
+            path,
+            lines,
+        }) = self.remembering.take()
+        else {
+            return Ok(());
+        };
+        if self.blamer.examined() < LONG_WALK {
+            return Ok(());
+        }
+        let followed = lines
+            .into_iter()
+            .filter_map(|(asked, line)| self.found[asked].trail(line));
+        let consulted = self.notes.notes.keys().copied();
+        trails.save_with(
+            self.reader,
+            &self.blamer,
+            &path,
+            followed.collect(),
+            consulted,
+        )
     }
 
     /// Follows the lines, of which there are `count`. Returns what was found, and why some notes
@@ -120,6 +251,9 @@ impl<'a> Search<'a> {
                     }
                 }
             })?;
+        if let Err(error) = self.remember() {
+            log::warn!("the blame is not remembered: {}", error::causes(&error));
+        }
         Ok((self.found, self.notes.warnings))
     }
 
@@ -251,7 +385,23 @@ impl Found {
         self.via.get_or_insert(commit);
         if self.moved_by.is_none() {
             self.moved_by = mover;
+            self.moved_in = Some(commit);
         }
+    }
+
+    /// Its trail, where it is `line` of the version that the search started from.
+    fn trail(&self, line: usize) -> Option<Trail> {
+        let (path, written) = self.written_at.as_ref()?;
+        let mover = self.moved_by.as_ref().map(|turn| turn.id.clone());
+        Some(Trail {
+            start: line,
+            length: 1,
+            commit: self.origin.as_ref()?.commit?,
+            path: RepoPath::clone(path),
+            line: *written,
+            via: self.via,
+            mover: self.moved_in.zip(mover),
+        })
     }
 }
 

@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 
-use super::why::{Subject, named_lines};
+use super::why::{Subject, function_lines};
 use crate::base::error::Usage;
 use crate::base::platform::path_of_url;
-use crate::repo::{Repo, RepoPath};
+use crate::repo::{Oid, Repo, RepoPath};
 
 /// A file, and perhaps some of its lines.
 #[derive(Debug, PartialEq, Eq)]
@@ -80,6 +80,17 @@ impl Target {
         Ok(target)
     }
 
+    /// What `git log -L` takes for it, in the file as `commit` has it.
+    pub fn log_range(&self, repo: &Repo, commit: Oid) -> Result<String> {
+        let path = repo.locate(&self.path)?;
+        Ok(
+            match self.lines_in(repo, &path, &Subject::Commit(commit))? {
+                Some(lines) => format!("{},{}:{path}", lines.start + 1, lines.end),
+                None => format!("1,:{path}"),
+            },
+        )
+    }
+
     /// Whether it names no part of its file.
     pub fn is_whole_file(&self) -> bool {
         self.lines.is_none() && self.function.is_none()
@@ -94,7 +105,7 @@ impl Target {
     ) -> Result<Option<Range<usize>>> {
         match (&self.lines, &self.function) {
             (Some(lines), _) => Ok(Some(lines.start().saturating_sub(1)..*lines.end())),
-            (None, Some(name)) => named_lines(repo, path, subject, &format!(":{name}")).map(Some),
+            (None, Some(name)) => function_lines(repo, path, subject, name).map(Some),
             (None, None) => Ok(None),
         }
     }
@@ -107,14 +118,16 @@ fn decoded_path(text: &str) -> String {
     decoded.decode_utf8_lossy().into_owned()
 }
 
-/// Splits `path:function`. `C:notes` is a path on a drive.
+/// Splits `path:function`, `path:function()`, `path:Type.method` or `path:Type::method`.
+/// `C:notes.txt` is a path on a drive.
 fn split_function(text: &str) -> Option<(&str, &str)> {
-    let (file, name) = text.rsplit_once(':')?;
+    let (colon, _) = text.match_indices(':').find(|(at, _)| *at > 1)?;
+    let name = text[colon + 1..].trim_end_matches("()");
     let is_name = name.starts_with(|first: char| !first.is_numeric())
         && name
             .chars()
-            .all(|one| one.is_alphanumeric() || "_$".contains(one));
-    (is_name && file.len() > 1).then_some((file, name))
+            .all(|one| one.is_alphanumeric() || "_$.:".contains(one));
+    is_name.then_some((&text[..colon], name))
 }
 
 /// Splits off what names lines. A column is dropped.
@@ -164,6 +177,7 @@ mod tests {
             ("@src/a.rs#L12-L20", "src/a.rs", Some(12..=20)),
             ("odd:1", "odd:1", None),
             ("src/a.rs:parse", "src/a.rs", None),
+            ("src/a.rs:Reader::open()", "src/a.rs", None),
             ("C:notes", "C:notes", None),
             ("@types/a.ts:3", "@types/a.ts", Some(3..=3)),
             ("file:///x/a%20b.rs#L3", "/x/a b.rs", Some(3..=3)),

@@ -33,7 +33,11 @@ pub(super) fn answer(
         repo: reader.repo,
         store: &store,
     };
-    let ledger = Ledger::current(stored)?;
+    let mut ledger = Ledger::load(&store);
+    ledger.fold_all(stored)?;
+    for path in paths {
+        ledger.fetch(&store, path)?;
+    }
     let claims: Vec<&Claim> = ledger
         .claims()
         .iter()

@@ -68,13 +68,16 @@ pub fn uncommitted_turns(reader: &Reader<'_>, revisions: &Revisions) -> Result<V
         for turn in &turns {
             let mut interaction = turn.to_interaction(&redactor);
             interaction.files_touched = turn.files.iter().map(ToString::to_string).collect();
-            // A prompt that the model never got has wasted nothing.
-            if is_wanted(turn) && (turn.has_edited() || interaction.usage.is_some()) {
+            let lines = written.get(turn.id()).copied().unwrap_or(0);
+            // A prompt that the model never got has wasted nothing. And no note has a turn that
+            // only renamed files or edited ignored ones, whatever came of that.
+            let is_paid_talk = !turn.has_edited() && interaction.usage.is_some();
+            if is_wanted(turn) && (lines > 0 || is_paid_talk) {
                 let cost = prices.of_turn(&interaction)?;
                 found.push(Uncommitted {
                     key: turn.id().clone(),
                     title: interaction.reason(told.iter().rev()).to_string(),
-                    written: written.get(turn.id()).copied().unwrap_or(0),
+                    written: lines,
                     waiting: waiting.get(turn.id()).copied().unwrap_or(0),
                     usage: interaction.usage,
                     cost: cost.dollars,
@@ -93,12 +96,12 @@ pub fn uncommitted_turns(reader: &Reader<'_>, revisions: &Revisions) -> Result<V
 }
 
 /// How many lines of each turn wait for a commit.
-fn waiting_lines(ledger: &Ledger) -> HashMap<&InteractionId, u64> {
+fn waiting_lines(ledger: &Ledger) -> HashMap<InteractionId, u64> {
     let mut lines = HashMap::default();
     for claim in ledger.claims() {
         for run in &claim.runs {
             if claim.state != State::Discarded && run.author.role == Role::Wrote {
-                *lines.entry(&run.author.id).or_default() += run.lines.len() as u64;
+                *lines.entry(run.author.id.clone()).or_default() += run.lines.len() as u64;
             }
         }
     }

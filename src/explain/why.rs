@@ -51,6 +51,17 @@ pub fn named_lines(
     repo.lines_in_range(range, path, text.bytes())
 }
 
+/// The lines of the function called `name` in a file.
+pub(super) fn function_lines(
+    repo: &Repo,
+    path: &RepoPath,
+    subject: &Subject,
+    name: &str,
+) -> Result<Range<usize>> {
+    let (text, _) = versions(repo, path, subject)?;
+    repo.lines_of_function(name, path, text.bytes())
+}
+
 /// The text that is asked about, and the committed versions that it follows.
 fn versions(repo: &Repo, path: &RepoPath, subject: &Subject) -> Result<(Text, Vec<Base>)> {
     let (head, working) = match subject {
@@ -105,11 +116,12 @@ pub fn why(reader: &Reader<'_>, question: Question) -> Result<Answer> {
     let mut rest = asked.clone();
     rest.retain(|&line| search.found[line].origin.is_none());
     for base in &bases {
-        search.ask(
-            base.commit,
-            &base.path,
-            take_committed(&mut rest, &base.text, &text),
-        )?;
+        let lines = take_committed(&mut rest, &base.text, &text);
+        if bases.len() == 1 {
+            search.ask_only(base.commit, &base.path, lines)?;
+        } else {
+            search.ask(base.commit, &base.path, lines)?;
+        }
     }
     let (found, warnings) = search.run(asked.len())?;
     Ok(Answer::new(text, &asked, found, warnings))

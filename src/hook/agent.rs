@@ -5,7 +5,7 @@ use std::io::Read;
 use anyhow::{Context, Result, ensure};
 
 use crate::agents::{self, Event};
-use crate::base::json::{self, Value};
+use crate::base::json;
 use crate::capture::{self, Intake, Outcome, ShellRun, Workplace};
 use crate::record::{self, Occasion};
 use crate::repo::Repo;
@@ -28,7 +28,7 @@ pub fn on_agent_event(name: &str, mut input: impl Read) -> String {
             payload.len() as u64 <= MAX_PAYLOAD,
             "the payload is over 64 MiB, and was not recorded"
         );
-        let parsed: Value = json::parse(&payload).context("cannot read the payload")?;
+        let parsed = json::parse_payload(&payload).context("cannot read the payload")?;
         drop(payload);
         let named = agents::find(name)?;
         let agent = agents::sender(named, &parsed);

@@ -12,6 +12,7 @@ mod push;
 
 use std::panic::{AssertUnwindSafe, Location, PanicHookInfo, catch_unwind};
 use std::sync::OnceLock;
+use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 
@@ -20,14 +21,23 @@ pub use self::gate::check_logbook;
 pub use self::git::on_git_hook;
 pub use self::memory::ask_memory;
 
+use crate::base::wait;
 use crate::capture::{Store, log_error};
 use crate::record::{Occasion, Recorder};
 use crate::repo::Repo;
+
+/// How long a hook waits for other processes, in all. What it could not do by then is left for the
+/// next.
+const LONGEST_WAIT: Duration = Duration::from_millis(900);
 
 /// Runs `work`, and logs its failure in the store that it has found by then, or else in that of the
 /// current folder.
 pub fn contained(name: &str, work: impl FnOnce(&mut Option<Store>) -> Result<()>) {
     std::panic::set_hook(Box::new(remember_panic));
+    // Nobody waits for the follower of a push.
+    if name != push::FOLLOWER_HOOK {
+        wait::limit_to(LONGEST_WAIT);
+    }
     let mut store = None;
     let error = match catch_unwind(AssertUnwindSafe(|| work(&mut store))) {
         Ok(Ok(())) => return,

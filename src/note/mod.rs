@@ -7,6 +7,7 @@ mod format;
 mod generated;
 mod id;
 mod legacy;
+mod mend;
 mod merge;
 mod prints;
 mod read;
@@ -24,6 +25,7 @@ pub use file::{Carried, Correction, File, Marked, Range, Spanned, Spot, span_at}
 pub use format::{Context, Interaction, Note, PullRequest, Selection, Source};
 pub use generated::{Exclusions, is_generated};
 pub use id::InteractionId;
+pub use mend::{dangling_refs, mend};
 pub use prints::name_print;
 pub use reason::Reason;
 pub use share::{Attribution, LineCounts, Method};

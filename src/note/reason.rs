@@ -19,6 +19,9 @@ pub struct Reason {
     asked: Option<String>,
     /// What the agent had proposed, if they only agreed.
     agreed: Option<String>,
+    /// Whether `agreed` is only how the turn's own reply opens, since the proposal is not on
+    /// record.
+    is_from_outcome: bool,
 }
 
 impl Reason {
@@ -39,6 +42,9 @@ impl Reason {
 
     /// What the agent had proposed, if the turn's prompt only agreed.
     pub fn agreed(&self) -> Option<&str> {
+        if self.is_from_outcome {
+            return None;
+        }
         self.agreed.as_deref()
     }
 }
@@ -69,7 +75,7 @@ impl Interaction {
     pub fn reason<'a>(&self, earlier: impl IntoIterator<Item = &'a Interaction>) -> Reason {
         let own = Reason {
             asked: Some(self.shown_prompt().to_owned()),
-            agreed: None,
+            ..Reason::default()
         };
         if !is_assent(&self.prompt) {
             return own;
@@ -77,7 +83,12 @@ impl Interaction {
         let mut earlier = earlier.into_iter().peekable();
         let previous = earlier.peek().copied();
         let Some(agreed) = self.what_was_agreed(previous) else {
-            return own;
+            let reply = self.response.as_deref().unwrap_or_default();
+            return Reason {
+                agreed: telling_sentences(reply).into_iter().next(),
+                is_from_outcome: true,
+                ..own
+            };
         };
         // The prompt of a turn that edited asked for that work, and not for this.
         let asked = earlier
@@ -87,11 +98,13 @@ impl Interaction {
         Reason {
             asked,
             agreed: Some(agreed),
+            is_from_outcome: false,
         }
     }
 
-    /// The best account that there is of what the prompt agreed to: the plan, the proposal in the
-    /// `previous` reply or in a quote from that, or else how its own reply opens.
+    /// The best account that there is of what the prompt agreed to: the plan, or the proposal in
+    /// the
+    /// `previous` reply or in a quote from that.
     fn what_was_agreed(&self, previous: Option<&Interaction>) -> Option<String> {
         let own_reply = self.response.as_deref().unwrap_or_default();
         let done = Concern::of(&format!("{own_reply}\n{}", self.files_touched.join("\n")));
@@ -107,22 +120,26 @@ impl Interaction {
         let offer = previous
             .and_then(|previous| previous.response.as_deref())
             .or(quoted.map(|context| context.text.as_str()));
-        if let Some(offer) = offer {
-            let mut offered = telling_sentences(offer);
-            // After work, the reply is a report on that, and only its end can offer more.
-            if previous.is_some_and(Interaction::is_primary) {
-                offered.retain(|sentence| sentence.ends_with(['?', '？']));
-            }
-            // Of equals the last is taken, and a reply gives its proposal after the causes.
-            let proposal = offered
-                .into_iter()
-                .max_by_key(|sentence| done.weight_in(sentence));
-            if proposal.is_some() {
-                return proposal;
-            }
+        let mut offered = telling_sentences(offer?);
+        // After work, the reply is a report on that, and only a question in it offers more.
+        if previous.is_some_and(Interaction::is_primary) {
+            offered.retain(|sentence| sentence.ends_with(['?', '？']));
         }
-        telling_sentences(own_reply).into_iter().next()
+        // Of equals the last is taken, and a reply gives its proposal after the causes.
+        offered.into_iter().max_by_key(|sentence| {
+            let leads_to_list = sentence.ends_with(':');
+            (proposes(sentence), !leads_to_list, done.weight_in(sentence))
+        })
     }
+}
+
+/// Whether `sentence` has one of the phrases by which an agent proposes, in English. In any other
+/// language the shared words alone decide.
+fn proposes(sentence: &str) -> bool {
+    const PHRASES: &str = "i would,i'd ,i can ,i could,we could,we can ,i will,i'll ,i suggest,\
+        i propose,i recommend,let's ,shall i,should i,want me to,the fix is,my plan";
+    let sentence = sentence.to_lowercase().replace('’', "'");
+    PHRASES.split(',').any(|phrase| sentence.contains(phrase))
 }
 
 /// The sentences of a reply that have a subject, without the marks of Markdown's lists and
@@ -184,8 +201,20 @@ mod tests {
     }
 
     #[test]
-    fn with_no_talk_the_reply_says_what_was_agreed() {
-        assert_eq!(agreeing().reason([]).to_string(), "Added the backoff.");
+    fn with_no_talk_the_reply_is_shown_and_not_called_a_proposal() {
+        let reason = agreeing().reason([]);
+        assert_eq!(reason.to_string(), "yes go ahead → Added the backoff.");
+        assert_eq!(reason.agreed(), None);
+    }
+
+    #[test]
+    fn the_proposal_beats_a_diagnosis_that_shares_more_words() {
+        let reply = "upload.py has no backoff at all. I'd retry slower. Shall I?";
+        let talk = turn("Why?", reply, &[]);
+        assert_eq!(
+            agreeing().reason([&talk]).agreed(),
+            Some("I'd retry slower.")
+        );
     }
 
     #[test]
@@ -200,6 +229,7 @@ mod tests {
         let reason = Reason {
             asked: Some("a".repeat(100)),
             agreed: Some("b".repeat(100)),
+            is_from_outcome: false,
         };
         assert_eq!(reason.line(21), "aaaaaaaa… → bbbbbbb…");
     }

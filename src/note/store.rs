@@ -1,12 +1,13 @@
 //! The refs that hold notes: our own, and one that tracks each remote's.
 
 use std::collections::BTreeSet;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use smallvec::SmallVec;
 
 use super::{Interaction, Note};
+use crate::base::wait::Patience;
 use crate::repo::{NotesTree, Oid, Repo, Revisions};
 
 /// The notes written in this clone. On a remote, everyone's.
@@ -230,29 +231,21 @@ pub fn write(
     notes: &[(Oid, Note)],
     overwrite: Overwrite,
 ) -> Result<Vec<anyhow::Error>> {
-    let started = Instant::now();
+    let patience = Patience::new(PATIENCE);
     loop {
         let base = NotesTree::open(repo, LOCAL_REF)?;
         let mut blobs = Vec::new();
         let mut refused = Vec::new();
         for (commit, note) in notes {
-            let known = base
-                .as_ref()
-                .filter(|_| overwrite == Overwrite::Never)
-                .map(|base| base.get(repo, *commit));
-            let blob = Note::load(repo, *commit, &known.transpose()?.unwrap_or_default()).and_then(
-                |known| match known {
-                    Some(known) => {
-                        let merged = known.clone().merge(note.clone());
-                        (merged != known)
-                            .then(|| merged.to_blob(*commit))
-                            .transpose()
-                    }
-                    None => note.to_blob(*commit).map(Some),
-                },
-            );
-            match blob {
-                Ok(blob) => blobs.extend(blob.map(|blob| (*commit, blob))),
+            let mut known = Blobs::new();
+            if let Some(base) = &base
+                && overwrite == Overwrite::Never
+            {
+                known.extend(base.get(repo, *commit)?);
+            }
+            match merged_blob(repo, *commit, note, &known) {
+                Ok(Some(blob)) => blobs.push((*commit, blob)),
+                Ok(None) => {}
                 Err(error) => refused.push(error),
             }
         }
@@ -271,8 +264,20 @@ pub fn write(
         match repo.swap_ref(LOCAL_REF, tip, written) {
             Ok(()) if parent != tip => return repo.drop_reflog(LOCAL_REF).map(|()| refused),
             Ok(()) => return Ok(refused),
-            Err(error) if started.elapsed() > PATIENCE => return Err(error),
-            Err(_) => std::thread::sleep(started.elapsed() / 8),
+            Err(_) if patience.pause() => {}
+            Err(error) => return Err(error),
         }
     }
+}
+
+/// The text of `note` merged with the `known` copies, unless it adds nothing to them.
+fn merged_blob(repo: &Repo, commit: Oid, note: &Note, known: &[Oid]) -> Result<Option<Vec<u8>>> {
+    let Some(known) = Note::load(repo, commit, known)? else {
+        return note.to_blob(commit).map(Some);
+    };
+    let merged = known.clone().merge(note.clone());
+    if merged == known {
+        return Ok(None);
+    }
+    merged.to_blob(commit).map(Some)
 }

@@ -2,7 +2,7 @@
 //! id of its own.
 
 use std::collections::BTreeMap;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::Result;
 use jiff::Timestamp;
@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::id::Extra;
 use crate::base::json;
+use crate::base::wait::Patience;
 use crate::repo::{NotesTree, Oid, Repo};
 
 /// The team's memories: in this clone those written here, and on a remote everyone's.
@@ -100,7 +101,7 @@ pub fn read_team(repo: &Repo, tips: impl IntoIterator<Item = Oid>) -> Result<Tea
 /// never leaves.
 pub fn write_team(repo: &Repo, id: Oid, memory: &TeamMemory) -> Result<()> {
     let blob = memory.write(repo)?;
-    let started = Instant::now();
+    let patience = Patience::new(PATIENCE);
     loop {
         let base = NotesTree::open(repo, TEAM_REF)?;
         let written = NotesTree::write(
@@ -111,7 +112,7 @@ pub fn write_team(repo: &Repo, id: Oid, memory: &TeamMemory) -> Result<()> {
             "Save a team memory",
         )?;
         match repo.swap_ref(TEAM_REF, base.map(|base| base.tip), written) {
-            Err(_) if started.elapsed() < PATIENCE => std::thread::sleep(started.elapsed() / 8),
+            Err(_) if patience.pause() => {}
             done => return done,
         }
     }

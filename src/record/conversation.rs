@@ -85,7 +85,7 @@ impl Conversation<'_, '_> {
                 self.stored.store,
                 session,
                 parts,
-                ledger.progress(session),
+                ledger.progress(self.stored.store, session)?,
                 self.made_at(),
                 &self.settings.redactor,
             )?);
@@ -121,7 +121,9 @@ impl Conversation<'_, '_> {
             made_at: self.made_at(),
         };
         for session in &sessions {
-            for selected in selector.select(session, ledger.progress(session.id)) {
+            for selected in
+                selector.select(session, ledger.progress(self.stored.store, session.id)?)
+            {
                 if let Some(offset) = selected.unfinished {
                     reply::expect(self.stored.store, session.id, self.new.commit.id, offset)?;
                 }

@@ -33,6 +33,7 @@ mod rebase;
 mod recorder;
 mod reply;
 mod restored;
+mod retry;
 mod select;
 mod signals;
 mod trailer;

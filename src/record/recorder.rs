@@ -10,15 +10,15 @@ use super::commit::{Making, NewCommit, Predecessors};
 use super::conversation::{Conversation, Settings};
 use super::correct::{self, CorrectedAuthor, CorrectedLines};
 use super::history::{Event, History};
-use super::inherit::Inheritance;
+use super::inherit::{Inheritance, Inherited};
 use super::lines::{self, Evidence, Subject};
 use super::note_cache::NoteCache;
 use super::unhooked::{Source, SourceIndex, Sources, fingerprint};
-use super::{carry, predecessors, trailer, transplant};
+use super::{carry, predecessors, retry, trailer, transplant};
 use crate::base::clock;
 use crate::capture::{ShellRun, Store};
-use crate::claims::{Claim, Ledger, Stored};
-use crate::note::{self, Note, Overwrite, PullRequest};
+use crate::claims::{Ledger, Stored, Unrecorded};
+use crate::note::{self, LOCAL_REF, Note, Overwrite, PullRequest};
 use crate::repo::{Commit, Oid, Repo, Revisions};
 
 /// How many notes a hook reads for the index of sources, at most. That takes about 30 ms.
@@ -57,6 +57,8 @@ pub struct Recorder<'a> {
     failures: Vec<anyhow::Error>,
     /// Opened when a commit needs it. `None` if that would take too long.
     index: OnceCell<Option<SourceIndex>>,
+    /// Whether `HEAD` has moved since the last look. What still waits then may wait long.
+    has_seen_commit: bool,
     /// `None` for a recorder that only reads.
     lock: Option<File>,
 }
@@ -83,6 +85,7 @@ impl<'a> Recorder<'a> {
             overwrite: Overwrite::Never,
             failures: Vec::new(),
             index: OnceCell::new(),
+            has_seen_commit: false,
             lock: None,
         }
     }
@@ -109,6 +112,10 @@ impl<'a> Recorder<'a> {
     /// Records the commits made in this work tree since the last look.
     pub fn catch_up(&mut self, occasion: Occasion<'_>) -> Result<()> {
         let repo = self.stored.repo;
+        if self.lock.is_some() {
+            self.mend_notes()?;
+            self.retry();
+        }
         let history = History::since(
             repo,
             self.ledger.bookmark(&repo.worktree_name()),
@@ -141,11 +148,20 @@ impl<'a> Recorder<'a> {
                 if self.load_settings().is_err() {
                     return Err(error);
                 }
+                if let Event::Made(new) = &step.event {
+                    self.ledger.fetch_all(self.stored.store)?;
+                    let kept = retry::keep(new, &self.ledger, &repo.worktree_name(), clock::now());
+                    self.ledger.unrecorded.push(kept);
+                }
                 self.failures.push(error);
             }
         }
         self.ledger.fold(self.stored, &mut queue, |_| false);
         self.ledger.move_to(&repo.worktree_name(), repo.head()?);
+        // Once a day, what is shelved is compared with the working files too.
+        if self.lock.is_some() && self.ledger.is_due_to_expire(clock::now()) {
+            self.ledger.fetch_all(self.stored.store)?;
+        }
         // During other operations git may hold the working files' changes aside.
         if !repo.is_rebasing() {
             self.settle_after(&last.event)?;
@@ -153,7 +169,69 @@ impl<'a> Recorder<'a> {
         if self.lock.is_none() {
             return Ok(());
         }
-        self.ledger.expire(self.stored, clock::now())
+        self.ledger.expire(self.stored, clock::now())?;
+        self.has_seen_commit = true;
+        Ok(())
+    }
+
+    /// Makes the next [`Recorder::catch_up`] check the notes anew, and try every failed commit
+    /// whether or not that is due.
+    pub fn ask_for_repairs(&mut self) {
+        self.ledger.whole_notes = None;
+        for kept in &mut self.ledger.unrecorded {
+            kept.retries = 0;
+        }
+    }
+
+    /// Tries again the commits whose recording has failed, as far as that is due.
+    fn retry(&mut self) {
+        for mut kept in std::mem::take(&mut self.ledger.unrecorded) {
+            if retry::is_due(&kept, clock::now()) {
+                let Err(error) = self.record_kept(&kept) else {
+                    continue;
+                };
+                kept.retries += 1;
+                let short = kept.commit.short();
+                self.failures
+                    .push(error.context(format!("cannot record {short}")));
+            }
+            self.ledger.unrecorded.push(kept);
+        }
+    }
+
+    fn record_kept(&mut self, kept: &Unrecorded) -> Result<()> {
+        let repo = self.stored.repo;
+        if !repo.has(kept.commit) || self.notes.has(kept.commit)? {
+            return Ok(());
+        }
+        // What waits in the ledger now is for later commits.
+        let commit = repo.commit(kept.commit)?;
+        let mut new = NewCommit::replacing(commit, Making::Elsewhere, kept.replaced.clone());
+        new.predecessors.others.clone_from(&kept.others);
+        let evidence = Inherited {
+            claims: kept.claims.clone(),
+            touches: kept.touches.clone(),
+        };
+        if let Some(note) = self.note_for(&new, &new.predecessors, evidence, None)? {
+            self.notes.draft(kept.commit, note);
+        }
+        Ok(())
+    }
+
+    /// If the latest write of notes has lost its objects, takes it back and starts the ledger anew,
+    /// so that the same commits are recorded again.
+    fn mend_notes(&mut self) -> Result<()> {
+        let repo = self.stored.repo;
+        let tip = repo.resolve(LOCAL_REF)?;
+        if tip == self.ledger.whole_notes {
+            return Ok(());
+        }
+        if note::mend(repo, LOCAL_REF)? {
+            self.ledger = Ledger::empty();
+        } else {
+            self.ledger.whole_notes = tip;
+        }
+        Ok(())
     }
 
     /// Records one commit, wherever it was made. With `force`, its note is worked out again and
@@ -196,6 +274,10 @@ impl<'a> Recorder<'a> {
         run: Option<&ShellRun>,
     ) -> Result<()> {
         self.fold_all()?;
+        if self.ledger.has_shelved() {
+            let staged = self.stored.repo.staged_changes()?;
+            lines::fetch_evidence(self.stored, &mut self.ledger, &staged)?;
+        }
         let mut sessions = trailer::staged_sessions(self.stored, &self.ledger)?;
         sessions.extend(run.map(|run| run.session.clone()));
         trailer::add(self.stored.repo, file, is_edited, &sessions)
@@ -215,7 +297,11 @@ impl<'a> Recorder<'a> {
             Making::Elsewhere,
             vec![commit],
         );
-        if let Some(note) = self.note_for(&new, &new.predecessors, Some(claim), None)? {
+        let correction = Inherited {
+            claims: vec![claim],
+            touches: Vec::new(),
+        };
+        if let Some(note) = self.note_for(&new, &new.predecessors, correction, None)? {
             self.notes.draft(commit, note);
         }
         Ok(())
@@ -300,6 +386,9 @@ impl<'a> Recorder<'a> {
             self.failures
                 .extend(note::write(self.stored.repo, &drafts, self.overwrite)?);
         }
+        if self.has_seen_commit {
+            self.ledger.shelve(self.stored.store)?;
+        }
         self.ledger.save(self.stored.store)?;
         Ok(Outcome {
             noted: drafts.into_iter().map(|(commit, _)| commit).collect(),
@@ -330,7 +419,10 @@ impl<'a> Recorder<'a> {
                 Making::Plain,
                 vec![commit],
             );
-            if let Some(note) = self.note_for(&new, &new.predecessors, None, Some(run))? {
+            self.fetch_evidence(&new)?;
+            if let Some(note) =
+                self.note_for(&new, &new.predecessors, Inherited::default(), Some(run))?
+            {
                 self.notes.draft(commit, note);
             }
         }
@@ -361,6 +453,7 @@ impl<'a> Recorder<'a> {
 
     /// The lines of commits that a reset dropped wait for a commit again.
     fn reclaim(&mut self, commits: &[Oid]) -> Result<()> {
+        self.ledger.fetch_all(self.stored.store)?;
         let inherited =
             self.inheritance
                 .of(self.stored.repo, &self.notes, commits, &mut self.failures)?;
@@ -428,7 +521,7 @@ impl<'a> Recorder<'a> {
             found,
             ..Predecessors::default()
         };
-        let note = self.note_for(&new, &predecessors, None, None)?;
+        let note = self.note_for(&new, &predecessors, Inherited::default(), None)?;
         // Every clone works out the same note, and one that a hook wrote for the commit is later,
         // and so wins a merge.
         Ok(note.map(|note| Note {
@@ -451,9 +544,19 @@ impl<'a> Recorder<'a> {
             .with_context(|| format!("cannot record {}", new.commit.id.short()))
     }
 
+    /// Brings to hand the shelved evidence that `new` may need.
+    fn fetch_evidence(&mut self, new: &NewCommit) -> Result<()> {
+        if !self.ledger.has_shelved() || new.making == Making::Elsewhere {
+            return Ok(());
+        }
+        let changes = self.stored.repo.commit_changes(&new.commit)?;
+        lines::fetch_evidence(self.stored, &mut self.ledger, &changes)
+    }
+
     fn draft(&mut self, new: &NewCommit, run: Option<&ShellRun>) -> Result<()> {
         let commit = new.commit.id;
         let repo = self.stored.repo;
+        self.fetch_evidence(new)?;
         let mut predecessors = predecessors::find(repo, &self.notes, &mut self.ledger, new, run)?;
         // A pick from far back, or from another clone, is beyond the commits that were searched.
         let is_unnamed = new.making == Making::Unhooked
@@ -477,7 +580,7 @@ impl<'a> Recorder<'a> {
         } else {
             None
         };
-        let note = self.note_for(new, &predecessors, None, committer)?;
+        let note = self.note_for(new, &predecessors, Inherited::default(), committer)?;
         if let Some(note) = note
             && known.is_none_or(|known| !known.has_line_evidence())
         {
@@ -486,13 +589,14 @@ impl<'a> Recorder<'a> {
         Ok(())
     }
 
-    /// Works out the note of `new`, and spends the evidence that it uses. A `correction` is newer
-    /// than all other evidence, and `committer` is the agent's command that made the commit.
+    /// Works out the note of `new`, and spends the evidence that it uses. `newest` is evidence that
+    /// goes over that of the notes, such as a correction, and `committer` is the agent's command
+    /// that made the commit.
     pub(super) fn note_for(
         &mut self,
         new: &NewCommit,
         predecessors: &Predecessors,
-        correction: Option<Claim>,
+        newest: Inherited,
         committer: Option<&ShellRun>,
     ) -> Result<Option<Note>> {
         let repo = self.stored.repo;
@@ -517,7 +621,8 @@ impl<'a> Recorder<'a> {
         for source in gone {
             inherited.add_found(repo, source);
         }
-        inherited.claims.extend(correction);
+        inherited.claims.extend(newest.claims);
+        inherited.touches.extend(newest.touches);
         let pending = match new.making {
             Making::Elsewhere => Evidence::default(),
             _ => Evidence {

@@ -62,6 +62,11 @@ impl Redactor {
         Ok(self)
     }
 
+    /// A text that differs for redactors of one release that may give different results.
+    pub fn rules(&self) -> String {
+        format!("{:?} {:?}", self.home, self.patterns)
+    }
+
     /// Returns `text` without its secrets. Redacting the result again changes nothing.
     pub fn redact(&self, text: &str) -> String {
         // A replacement changes what its neighbours are next to, and so can uncover a match. Text

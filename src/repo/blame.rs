@@ -110,6 +110,50 @@ impl<'a> Blamer<'a> {
         Ok(())
     }
 
+    /// Whether blame would pass all of `path` from `commit` to its ancestor `earlier` as it is. One
+    /// that is far back counts as none.
+    pub fn passes_unchanged(
+        &mut self,
+        mut commit: Oid,
+        earlier: Oid,
+        path: &RepoPath,
+    ) -> Result<bool> {
+        const FARTHEST: usize = 1_000;
+        let mut node = self.walker.node(commit)?;
+        let Some(mut known) = self.walker.descend(node.tree, path, &[])? else {
+            return Ok(false);
+        };
+        'walk: for _ in 0..FARTHEST {
+            if commit == earlier {
+                return Ok(true);
+            }
+            for parent in std::mem::take(&mut node.parents) {
+                node = self.walker.node(parent)?;
+                if let Some(descent) = self.walker.descend(node.tree, path, &known)?
+                    && descent.last() == known.last()
+                {
+                    commit = parent;
+                    known = descent;
+                    continue 'walk;
+                }
+            }
+            break;
+        }
+        Ok(false)
+    }
+
+    /// How many commits have been looked at so far.
+    pub fn examined(&self) -> usize {
+        self.examined
+    }
+
+    /// The revisions that are passed through, in order.
+    pub fn ignored(&self) -> Vec<Oid> {
+        let mut ignored = Vec::from_iter(self.ignored.iter().copied());
+        ignored.sort_unstable();
+        ignored
+    }
+
     /// The next commit that added some of the lines.
     pub fn next_commit(&mut self) -> Result<Option<Blamed>> {
         self.next_commit_by_notes(&mut |_, _, _| false)

@@ -7,9 +7,9 @@ use std::ffi::OsString;
 use std::io::Write;
 use std::ops::{ControlFlow, Range};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use bstr::ByteSlice;
-use tempfile::NamedTempFile;
+use tempfile::{NamedTempFile, TempDir};
 
 use super::patch::{FileDiff, PatchReader};
 use super::{Git, Oid, Repo, RepoPath, Revisions};
@@ -113,40 +113,56 @@ impl Repo {
         path: &RepoPath,
         text: &[u8],
     ) -> Result<Range<usize>> {
-        let folder = tempfile::tempdir().context("cannot make a temporary folder")?;
-        let contents = folder.path().join("contents");
-        std::fs::write(&contents, text).context("cannot write a temporary file")?;
-        // Git blames only a file that it knows, and a new one is in no index yet. So it gets an
-        // index of its own.
-        let index = folder.path().join("index");
-        let entry = format!("100644,{},{path}", self.blob_id(text)?);
-        let add = [
-            "update-index",
-            "--add",
-            "--info-only",
-            "--cacheinfo",
-            &entry,
-        ];
-        self.git(["-c", "core.splitIndex=false"].iter().chain(&add))
-            .env("GIT_INDEX_FILE", &index)
-            .output()?;
+        let file = Blameable::new(self, path, text)?;
+        self.knowing_functions(&file.arguments(range), |git| file.lines(git))
+    }
 
-        // With `HEAD` left out of the history, git does not go on to find the lines' commits.
-        let args: Vec<OsString> = vec![
-            "blame".into(),
-            "--incremental".into(),
-            format!("-L{range}").into(),
-            "--contents".into(),
-            contents.into(),
-            "^HEAD".into(),
-            "--".into(),
-            path.to_string().into(),
-        ];
-        let blamed =
-            self.knowing_functions(&args, |git| git.env("GIT_INDEX_FILE", &index).output())?;
-        let runs = blamed.lines().filter_map(blamed_run);
-        runs.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end))
-            .with_context(|| format!("`{range}` names no line of {path}"))
+    /// The lines of the function or class called `name` in `text`, which is a version of `path`.
+    /// `Type.name` is the first so called from that type on.
+    ///
+    /// Git's own `:name` takes the first line in the first column that has those letters anywhere,
+    /// which is often an import.
+    pub fn lines_of_function(
+        &self,
+        name: &str,
+        path: &RepoPath,
+        text: &[u8],
+    ) -> Result<Range<usize>> {
+        let mut text = text.to_vec();
+        let mut lines = 0..0;
+        for part in name.split(['.', ':']).filter(|part| !part.is_empty()) {
+            // Lines keep their numbers, and those above the last part can match no more.
+            let rest = text.lines_with_terminator().skip(lines.start).flatten();
+            text = std::iter::repeat_n(&b'\n', lines.start)
+                .chain(rest)
+                .copied()
+                .collect();
+            lines = self.definition(part, &Blameable::new(self, path, &text)?)?;
+        }
+        Ok(lines)
+    }
+
+    fn definition(&self, name: &str, file: &Blameable<'_>) -> Result<Range<usize>> {
+        let name = name.replace('$', "[$]");
+        let mut found = Err(anyhow!("no name is given"));
+        // A name with parameters, a name as a whole word, and one that starts a line.
+        for pattern in [
+            format!("[ \t*&]{name} *[(<]"),
+            format!("[ \t]{name}[^A-Za-z0-9_,]"),
+            format!("^{name}[^A-Za-z0-9_]"),
+        ] {
+            let args = file.arguments(&format!(":{pattern}"));
+            found = self.with_languages(&args, |git| file.lines(git));
+            if !found.as_ref().is_err_and(is_no_match) {
+                return found;
+            }
+        }
+        found.map_err(|_| {
+            no_such_function(anyhow!(
+                "nothing called `{name}` is defined in {}",
+                file.path
+            ))
+        })
     }
 
     /// Runs git with `args`. If it finds no function of the name in them, runs it again with
@@ -156,27 +172,97 @@ impl Repo {
         args: &[impl Into<OsString> + Clone],
         mut run: impl FnMut(Git) -> Result<T>,
     ) -> Result<T> {
-        let args = || args.iter().cloned().map(Into::<OsString>::into);
-        // Its message is the only sign of this failure, and must not be translated.
-        let in_english = |git: Git| git.env("LANGUAGE", "en");
-        match run(in_english(self.git(args()))) {
+        match run(in_english(
+            self.git(args.iter().cloned().map(Into::<OsString>::into)),
+        )) {
             Err(failure) if is_no_match(&failure) => {}
             outcome => return outcome,
         }
+        match self.with_languages(args, run) {
+            Err(failure) if is_no_match(&failure) => Err(no_such_function(
+                failure.context("there is no such function in the file"),
+            )),
+            outcome => outcome,
+        }
+    }
+
+    /// Runs git with `args`, and with its pattern for each language that the repository gives none.
+    fn with_languages<T>(
+        &self,
+        args: &[impl Into<OsString> + Clone],
+        run: impl FnOnce(Git) -> Result<T>,
+    ) -> Result<T> {
         let mut attributes = NamedTempFile::new().context("cannot make a temporary file")?;
         attributes.write_all(LANGUAGES.as_bytes())?;
         let mut setting = OsString::from("core.attributesFile=");
         setting.push(attributes.path());
         let settings = ["-c".into(), setting, "-c".into(), JAVASCRIPT.into()];
-        run(in_english(self.git(settings.into_iter().chain(args())))).map_err(|failure| {
-            if !is_no_match(&failure) {
-                return failure;
-            }
-            failure.context("there is no such function in the file").context(hint(
-                "a function is a line with that name where git sees one start; name lines by number instead",
-            ))
-        })
+        let args = args.iter().cloned().map(Into::into);
+        run(in_english(self.git(settings.into_iter().chain(args))))
     }
+}
+
+/// A text that git can blame as the file at `path`.
+struct Blameable<'a> {
+    path: &'a RepoPath,
+    /// It has the text, and an index that lists the path. Git blames only a file that it knows, and
+    /// a new one is in no index yet.
+    folder: TempDir,
+}
+
+impl<'a> Blameable<'a> {
+    fn new(repo: &Repo, path: &'a RepoPath, text: &[u8]) -> Result<Self> {
+        let folder = tempfile::tempdir().context("cannot make a temporary folder")?;
+        std::fs::write(folder.path().join("contents"), text)
+            .context("cannot write a temporary file")?;
+        let entry = format!("100644,{},{path}", repo.blob_id(text)?);
+        let add = [
+            "update-index",
+            "--add",
+            "--info-only",
+            "--cacheinfo",
+            &entry,
+        ];
+        repo.git(["-c", "core.splitIndex=false"].iter().chain(&add))
+            .env("GIT_INDEX_FILE", folder.path().join("index"))
+            .output()?;
+        Ok(Blameable { path, folder })
+    }
+
+    /// With `HEAD` left out of the history, git does not go on to find the lines' commits.
+    fn arguments(&self, range: &str) -> Vec<OsString> {
+        vec![
+            "blame".into(),
+            "--incremental".into(),
+            format!("-L{range}").into(),
+            "--contents".into(),
+            self.folder.path().join("contents").into(),
+            "^HEAD".into(),
+            "--".into(),
+            self.path.to_string().into(),
+        ]
+    }
+
+    /// Runs `git`, which has those arguments, and returns the lines that it blames.
+    fn lines(&self, git: Git) -> Result<Range<usize>> {
+        let blamed = git
+            .env("GIT_INDEX_FILE", self.folder.path().join("index"))
+            .output()?;
+        let runs = blamed.lines().filter_map(blamed_run);
+        runs.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end))
+            .with_context(|| format!("that names no line of {}", self.path))
+    }
+}
+
+/// Git's message is the only sign that a name was not found, and must not be translated.
+fn in_english(git: Git) -> Git {
+    git.env("LANGUAGE", "en")
+}
+
+fn no_such_function(error: anyhow::Error) -> anyhow::Error {
+    error.context(hint(
+        "a function is found by the line that starts it; `path:12-20` names any lines",
+    ))
 }
 
 fn is_no_match(failure: &anyhow::Error) -> bool {

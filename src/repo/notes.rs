@@ -8,8 +8,9 @@ use foldhash::HashMap;
 use gix::objs::{Kind, Write};
 use smallvec::SmallVec;
 
-use super::objects::despite_gc;
+use super::objects::{Missing, despite_gc};
 use super::{Entry, Oid, Repo};
+use crate::base::error;
 
 /// The names and entries of a tree, in order. A name as long as a SHA-1 needs no allocation.
 type Folder = Arc<Vec<(SmallVec<[u8; 64]>, Entry)>>;
@@ -85,6 +86,26 @@ impl NotesTree {
         Ok(entries.collect())
     }
 
+    /// Each commit and blob that can still be reached, where some folders or blobs are lost.
+    pub fn readable_entries(&self, repo: &Repo) -> Result<Vec<(Oid, Oid)>> {
+        let mut entries = Vec::new();
+        let mut folders = vec![(Vec::new(), self.tree)];
+        while let Some((prefix, id)) = folders.pop() {
+            if !repo.has(id) {
+                continue;
+            }
+            for (name, entry) in self.folder(repo, id)?.iter() {
+                let hex = [&prefix[..], &name[..]].concat();
+                if entry.mode.is_tree() {
+                    folders.push((hex, entry.id));
+                } else if let Some(commit) = Oid::parse(&hex).filter(|_| repo.has(entry.id)) {
+                    entries.push((commit, entry.id));
+                }
+            }
+        }
+        Ok(entries)
+    }
+
     /// Writes a commit whose tree is that of `base` with `notes`, commits and their blobs, put in,
     /// and returns it. No ref moves.
     pub fn write(
@@ -140,6 +161,35 @@ impl NotesTree {
         let folder = Folder::new(entries.collect::<Result<_, _>>()?);
         known().insert(id, Arc::clone(&folder));
         Ok(folder)
+    }
+}
+
+impl Repo {
+    /// The parent of the notes commit `id`, if it has one. Returns `None` if the commit, or a
+    /// folder or a note that it adds, is not in the repository.
+    pub fn parent_if_whole(&self, id: Oid) -> Option<Option<Oid>> {
+        let is_whole = || {
+            let commit = self.commit(id)?;
+            let parent = commit.parents.first().copied();
+            let changes = self.tree_changes(self.tree_of(parent)?, Some(commit.tree))?;
+            let mut added = changes.iter().filter_map(|change| change.new);
+            // A partial clone fetches a note when it is read.
+            let has_all = added.all(|entry| self.has(entry.id)) || self.is_partial();
+            anyhow::Ok(has_all.then_some(parent))
+        };
+        match is_whole() {
+            Ok(parent) => parent,
+            Err(error) if error.is::<Missing>() => None,
+            // What cannot be read just now is not lost, and must not be given up.
+            Err(error) => {
+                log::warn!(
+                    "{} is taken for whole: {}",
+                    id.short(),
+                    error::causes(&error)
+                );
+                Some(None)
+            }
+        }
     }
 }
 

@@ -1,19 +1,21 @@
 //! Reads commits and blobs.
 
+use std::cell::RefCell;
 use std::fs::File;
-use std::io::{self, BufReader, Read};
+use std::io::{self, Read};
 use std::path::PathBuf;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result};
 use bstr::{BString, ByteSlice};
-use flate2::bufread::ZlibDecoder;
+use flate2::{Decompress, FlushDecompress, Status};
 use gix::objs::{Find, Kind, Write};
 use jiff::tz::{Offset, TimeZone};
 use smallvec::SmallVec;
 
 use super::{Entry, Oid, Repo, RepoPath};
 use crate::attribution::Text;
+use crate::base::wait::Patience;
 
 /// A commit, decoded.
 #[derive(Clone, Debug)]
@@ -31,6 +33,18 @@ pub struct Commit {
     /// The whole message.
     pub message: BString,
 }
+
+/// The error for an object that the repository does not have.
+#[derive(Debug)]
+pub(super) struct Missing;
+
+impl std::fmt::Display for Missing {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str("it is not in this repository")
+    }
+}
+
+impl std::error::Error for Missing {}
 
 /// A person and a moment.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -249,7 +263,7 @@ impl Repo {
                     .output()
                     .with_context(failed)?;
             }
-            None => anyhow::bail!("{}: it is not in this repository", failed()),
+            None => return Err(Missing).with_context(failed),
         }
         Ok(())
     }
@@ -258,21 +272,15 @@ impl Repo {
     /// once for the text, and each mapping holds up the other threads. Whatever is unusual is left
     /// to gix.
     fn loose_blob(&self, id: Oid, limit: usize) -> Option<Vec<u8>> {
-        let file = BufReader::new(File::open(self.loose_path(id)).ok()?);
-        let mut stream = ZlibDecoder::new(file);
-        let mut start = [0; 32];
-        let read = stream.read(&mut start).ok()?;
-        let (kind, size, header) = gix::objs::decode::loose_header(&start[..read]).ok()?;
-        let size = usize::try_from(size)
-            .ok()
-            .filter(|&size| kind == Kind::Blob && size <= limit)?;
-        let mut bytes = Vec::with_capacity(size + 1);
-        (&start[header..read])
-            .chain(stream)
-            .take(size as u64 + 1)
-            .read_to_end(&mut bytes)
-            .ok()?;
-        (bytes.len() == size).then_some(bytes)
+        thread_local! {
+            /// Its window is an aligned buffer, and glibc seldom uses one of those twice. With one
+            /// for each blob, a commit of 15,000 small files took 700 MB.
+            static INFLATER: RefCell<Decompress> = RefCell::new(Decompress::new(true));
+        }
+        let mut packed = Vec::new();
+        let file = File::open(self.loose_path(id)).ok()?;
+        file.take(limit as u64).read_to_end(&mut packed).ok()?;
+        INFLATER.with_borrow_mut(|inflater| inflate_blob(inflater, &packed, limit))
     }
 
     fn loose_path(&self, id: Oid) -> PathBuf {
@@ -281,7 +289,7 @@ impl Repo {
             .join(format!("objects/{}/{}", &hex[..2], &hex[2..]))
     }
 
-    fn is_partial(&self) -> bool {
+    pub(super) fn is_partial(&self) -> bool {
         self.config("extensions.partialClone").is_some()
             || self
                 .remotes()
@@ -290,18 +298,41 @@ impl Repo {
     }
 }
 
+/// The contents of the loose object that is `packed`, if it is a whole blob of at most `limit`
+/// bytes.
+fn inflate_blob(inflater: &mut Decompress, packed: &[u8], limit: usize) -> Option<Vec<u8>> {
+    inflater.reset(true);
+    let mut start = [0; 32];
+    inflater
+        .decompress(packed, &mut start, FlushDecompress::None)
+        .ok()?;
+    let start = &start[..inflater.total_out() as usize];
+    let (kind, size, header) = gix::objs::decode::loose_header(start).ok()?;
+    if kind != Kind::Blob || size > limit as u64 {
+        return None;
+    }
+    let mut bytes = Vec::with_capacity(size as usize + 1);
+    bytes.extend_from_slice(&start[header..]);
+    let rest = &packed[inflater.total_in() as usize..];
+    let status = inflater
+        .decompress_vec(rest, &mut bytes, FlushDecompress::Finish)
+        .ok()?;
+    (status == Status::StreamEnd && bytes.len() as u64 == size).then_some(bytes)
+}
+
 /// Runs `write`, which stores objects, and again while it loses a race with `git gc`. That removes
 /// empty folders, also the one that was just made for an object.
 pub(super) fn despite_gc(write: impl Fn() -> gix::Result<gix::ObjectId>) -> gix::Result<Oid> {
-    const TRIES: usize = 64;
-    let lost = |error: &gix::Error| {
-        error
-            .classify()
-            .any(|cause| cause.io_kind() == Some(io::ErrorKind::NotFound))
-    };
-    (1..TRIES)
-        .map(|_| write())
-        .find(|written| !written.as_ref().is_err_and(lost))
-        .unwrap_or_else(&write)
-        .map(Oid)
+    let patience = Patience::new(Duration::from_millis(500));
+    loop {
+        match write() {
+            Err(error) if has_lost_its_folder(&error) && patience.pause() => {}
+            written => return written.map(Oid),
+        }
+    }
+}
+
+fn has_lost_its_folder(error: &gix::Error) -> bool {
+    let mut causes = error.classify();
+    causes.any(|cause| cause.io_kind() == Some(io::ErrorKind::NotFound))
 }

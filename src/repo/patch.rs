@@ -80,7 +80,7 @@ impl Repo {
 
 /// Reads one commit's patch, a line at a time. The names in it must start with `a/` and `b/`.
 #[derive(Default)]
-pub(super) struct PatchReader {
+pub struct PatchReader {
     files: Vec<FileDiff>,
     /// The name after `---`, until the one after `+++` shows whether the file is deleted.
     old_path: Option<String>,
@@ -93,7 +93,7 @@ pub(super) struct PatchReader {
 
 impl PatchReader {
     /// Takes the next `line`, without its ending.
-    pub(super) fn read(&mut self, line: &[u8]) {
+    pub fn read(&mut self, line: &[u8]) {
         // Inside a hunk, a removed `-- x` looks just like the header of a file.
         if !self.old.is_empty() || !self.new.is_empty() {
             self.read_in_hunk(line);
@@ -113,7 +113,7 @@ impl PatchReader {
     }
 
     /// Returns the files that have been read, and starts anew.
-    pub(super) fn take(&mut self) -> Vec<FileDiff> {
+    pub fn take(&mut self) -> Vec<FileDiff> {
         std::mem::take(self).files
     }
 

@@ -1,20 +1,15 @@
 //! Reads and moves refs, and reads git's state files.
 //!
 //! gix opens a repository that keeps its refs in a reftable, and then reads and writes files that
-//! git ignores. So every function here asks git in such a repository, and no other module touches
-//! refs.
-
-use std::time::Duration;
+//! git ignores. So every function here asks git in such a repository, as does
+//! [`swap`](super::swap), and no other module touches refs.
 
 use anyhow::{Context, Result};
 use bstr::ByteSlice;
-use gix::refs::transaction::{Change, LogChange, PreviousValue, RefEdit, RefLog};
+
 use gix::refs::{FullName, Target};
 
 use super::{Oid, Repo};
-
-/// Git holds a ref's lock for milliseconds. One this old was left by a process that was killed.
-const STALE_LOCK: Duration = Duration::from_secs(2);
 
 impl Repo {
     /// The commit that is checked out, unless the branch has none yet.
@@ -84,48 +79,6 @@ impl Repo {
         Ok(found
             .filter_map(|found| Some((found.name().to_string(), Oid(found.try_id()?.detach()))))
             .collect())
-    }
-
-    /// Moves one of our refs from `old` to `new`. Fails if it is not at `old`, or is locked.
-    pub fn swap_ref(&self, name: &str, old: Option<Oid>, new: Oid) -> Result<()> {
-        if self.has_reftable() {
-            let old = old.map(|id| id.to_string()).unwrap_or_default();
-            return self
-                .git(["update-ref", name, &new.to_string(), &old])
-                .output()
-                .map(drop);
-        }
-        let edit = RefEdit {
-            change: Change::Update {
-                log: LogChange {
-                    mode: RefLog::AndReference,
-                    force_create_reflog: false,
-                    message: "agentnote".into(),
-                },
-                expected: old.map_or(PreviousValue::MustNotExist, |old| {
-                    PreviousValue::MustExistAndMatch(old.0.into())
-                }),
-                new: new.0.into(),
-            },
-            name: name.try_into()?,
-            deref: false,
-        };
-        let result = self.inner.edit_references_as(
-            [edit],
-            Some(self.identity().to_ref(&mut Default::default())),
-        );
-        if result.is_err() {
-            let lock = self.common_dir.join(format!("{name}.lock"));
-            let age = std::fs::metadata(&lock)
-                .and_then(|meta| meta.modified())
-                .map(|time| time.elapsed());
-            if matches!(age, Ok(Ok(age)) if age > STALE_LOCK) {
-                crate::base::files::remove(&lock)?;
-            }
-        }
-        result
-            .map(drop)
-            .with_context(|| format!("cannot update {name}"))
     }
 
     /// The newest stash, or the one that a rebase or a merge made for itself.

@@ -11,8 +11,9 @@ use crate::agents::{self, Agent, Hooks};
 use crate::base::error::{self, Hint};
 use crate::base::{platform, process};
 use crate::capture::{Store, recent_errors};
+use crate::claims::Ledger;
 use crate::explain::{Filter, Reader};
-
+use crate::note;
 use crate::repo::Repo;
 use crate::sync::{Knowledge, Remote, Sharing, Trust};
 
@@ -104,6 +105,7 @@ pub fn doctor(repo: &Repo) -> Vec<Check> {
     checks.extend(agents(repo));
     checks.push(Check::of("sharing", sharing(repo)));
     checks.push(Check::of("notes", notes(repo)));
+    checks.extend(repo.stale_locks().iter().map(|lock| stale_lock(lock)));
     let errors = recent_errors(&Store::of(repo));
     checks.push(
         errors
@@ -408,7 +410,29 @@ fn sharing(repo: &Repo) -> Result<Check> {
     })
 }
 
+fn stale_lock(lock: &Path) -> Check {
+    let quoted = shell_words::quote(&lock.to_string_lossy()).into_owned();
+    Check::bad(
+        Level::Fail,
+        "locks",
+        format!("a process that was killed has left {}", lock.display()),
+        format!("if no git command is running, remove it: rm {quoted}"),
+    )
+}
+
 fn notes(repo: &Repo) -> Result<Check> {
+    const RECORD: &str = "run `git agentnote record`";
+    if let Some(name) = note::dangling_refs(repo)?.first() {
+        let message = format!("{name} has lost objects, so `git fetch` and `git gc` fail");
+        return Ok(Check::bad(Level::Fail, "notes", message, RECORD));
+    }
+    if let Some(kept) = Ledger::load(&Store::of(repo)).unrecorded.first() {
+        let message = format!(
+            "recording {} has failed, and is tried again",
+            kept.commit.short()
+        );
+        return Ok(Check::bad(Level::Warn, "notes", message, RECORD));
+    }
     let mut read = 0;
     let mut unread = Vec::new();
     let filter = Filter {

@@ -63,6 +63,11 @@ impl Marks {
         Ok(marks)
     }
 
+    /// A text that changes whenever a turn is marked.
+    pub(super) fn summary(&self) -> String {
+        serde_json::json!(self.turns).to_string()
+    }
+
     /// Takes from `note` what has been forgotten elsewhere.
     pub(super) fn apply(&self, note: &mut Note) {
         if self.turns.is_empty() {

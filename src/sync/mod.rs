@@ -12,6 +12,7 @@
 //! holds earlier forms of each note. A push builds one commit on the remote's own tip, with only
 //! what may leave.
 
+mod agreed;
 mod exchange;
 mod forgotten;
 mod knowledge;

@@ -1,16 +1,20 @@
 //! Decides which notes and team memories leave the machine.
 
-use std::collections::BTreeMap;
-
 use anyhow::Result;
 
+use super::agreed::{Agreed, Copies};
 use super::forgotten::Marks;
 use super::policy::Policy;
 use super::remote::{Remote, Trust};
 use crate::base::error;
+use crate::base::process::VERSION;
+use crate::capture::digest;
 use crate::config::Share;
-use crate::note::{LOCAL_REF, Note, TEAM_REF, TeamMemory, read_team, team_tracking_ref};
-use crate::repo::{NotesTree, Oid, Repo};
+use crate::note::{Note, TEAM_REF, TeamMemory, read_team, team_tracking_ref};
+use crate::repo::{Oid, Repo};
+
+/// With no more differing notes than this, the comparison is not remembered.
+const FEW_NOTES: usize = 16;
 
 /// A note that the remote lacks, or lacks part of.
 pub struct Outgoing {
@@ -40,13 +44,6 @@ impl Outgoing {
     }
 }
 
-/// The blobs that each side has for one commit. As a rule that is one, or none.
-#[derive(Default)]
-struct Copies {
-    ours: Vec<Oid>,
-    theirs: Vec<Oid>,
-}
-
 /// The notes that may go to `remote`, which has the history of `tips`, and that it lacked when its
 /// notes were last fetched.
 pub(super) fn notes(
@@ -55,7 +52,16 @@ pub(super) fn notes(
     policy: Policy<'_>,
     tips: &[Oid],
 ) -> Result<Vec<Outgoing>> {
-    let differing = differing_notes(repo, &remote.tracking)?;
+    let filter = Filter {
+        trust: remote.trust,
+        policy,
+        user: repo.user_email(),
+        marks: Marks::of(repo)?,
+    };
+    let Some((mut agreed, differing)) = Agreed::compare(repo, &remote.tracking, filter.rules())?
+    else {
+        return Ok(Vec::new());
+    };
     let mut commits = Vec::new();
     let mut unproven = Vec::new();
     for (&commit, copies) in &differing {
@@ -71,23 +77,15 @@ pub(super) fn notes(
         "{} notes stay: {remote} is not known to have their commits",
         differing.len() - commits.len()
     );
-    if commits.is_empty() {
-        return Ok(Vec::new());
-    }
 
-    let filter = Filter {
-        trust: remote.trust,
-        policy,
-        user: repo.user_email(),
-        marks: Marks::of(repo)?,
-    };
     let prepared = repo.map(&commits, |repo, commit| {
         filter.prepare(repo, *commit, &differing[commit])
     });
     let mut outgoing = Vec::new();
     for (commit, note) in commits.iter().zip(prepared) {
         match note {
-            Ok(note) => outgoing.extend(note),
+            Ok(Some(note)) => outgoing.push(note),
+            Ok(None) => agreed.settle(*commit),
             // What cannot be read cannot be filtered here, or merged there. `doctor` names it.
             Err(error) => log::warn!(
                 "the note of {} stays: {}",
@@ -96,27 +94,11 @@ pub(super) fn notes(
             ),
         }
     }
-    Ok(outgoing)
-}
-
-fn differing_notes(repo: &Repo, tracking: &str) -> Result<BTreeMap<Oid, Copies>> {
-    let mut differing: BTreeMap<Oid, Copies> = BTreeMap::new();
-    let Some(local) = NotesTree::open(repo, LOCAL_REF)? else {
-        return Ok(differing);
-    };
-    let base = NotesTree::open(repo, tracking)?;
-    for (commit, blob) in local.entries_not_in(repo, None)? {
-        let theirs = match &base {
-            Some(base) => base.get(repo, commit)?.to_vec(),
-            None => Vec::new(),
-        };
-        if !theirs.contains(&blob) {
-            let copies = differing.entry(commit).or_default();
-            copies.ours.push(blob);
-            copies.theirs = theirs;
-        }
+    // A few notes are compared sooner than a file is written.
+    if differing.len() > FEW_NOTES {
+        agreed.save(repo, &remote.tracking);
     }
-    Ok(differing)
+    Ok(outgoing)
 }
 
 /// All that decides how much of a note leaves.
@@ -129,6 +111,24 @@ struct Filter<'a> {
 }
 
 impl Filter<'_> {
+    /// A digest that changes whenever the same note could leave in another form.
+    fn rules(&self) -> String {
+        let Policy {
+            share,
+            talk,
+            redactor,
+            imported,
+            memories: _,
+        } = self.policy;
+        digest(&format!(
+            "{VERSION} {share:?} {talk:?} {imported} {:?} {} {} {}",
+            self.trust,
+            self.user,
+            redactor.rules(),
+            self.marks.summary()
+        ))
+    }
+
     fn prepare(&self, repo: &Repo, commit: Oid, copies: &Copies) -> Result<Option<Outgoing>> {
         let short = commit.short();
         if self.trust != Trust::Team

@@ -76,10 +76,14 @@ impl Topic {
     ///
     /// "ok do it" has no subject of its own, so it means what was just said. Both sides of that
     /// talk must still touch the commit: a person also says "go on" after a word about something
-    /// else.
+    /// else. Or the prompt must be about one of its names and little more.
     pub fn is_agreed_to(&self, prompt: &str, reply: &str, next: &str) -> bool {
         let reply = self.uses(without_closing_question(reply));
-        has_no_subject(next) && overlap::both_touch_heading(&self.uses(prompt), &reply)
+        let prompt = self.uses(prompt);
+        if is_assent(next) && overlap::is_all_about_a_name(&prompt) {
+            return true;
+        }
+        (has_no_subject(next) || is_assent(next)) && overlap::both_touch_heading(&prompt, &reply)
     }
 
     fn add(&mut self, text: &str, source: Source) {

@@ -59,6 +59,10 @@ impl Overlap {
         self.names + self.heading_words + self.turn_words + self.code_words
     }
 
+    fn is_all_about_a_name(&self) -> bool {
+        self.names > 0 && 4 * self.shared() >= 3 * self.total
+    }
+
     /// Returns the share of the text that is on the topic, from 0 to 100.
     ///
     /// A word that only the diff has counts half, as it is the likeliest to be there by chance.
@@ -94,6 +98,12 @@ pub fn both_touch_heading(prompt: &[Use], reply: &[Use]) -> bool {
         .all(|text| text.names + text.heading_words > 0 && text.percent() >= 15)
 }
 
+/// Returns whether the prompt has one of the commit's names, and next to nothing that the commit
+/// lacks, as in "Why is retry.py slow?"
+pub fn is_all_about_a_name(prompt: &[Use]) -> bool {
+    Overlap::of(prompt).is_all_about_a_name()
+}
+
 /// Returns the counts for the first half of a reply, which is the part that answers the prompt.
 ///
 /// An agent tends to close by steering back to the work, whatever it was asked: "Shall I go back
@@ -122,7 +132,7 @@ fn prompt_shares_name(prompt: &Overlap, reply: &[Use]) -> bool {
         return prompt.percent() >= 25;
     }
     // With no reply to show what the rest of the prompt is about, there must be little of it.
-    4 * prompt.shared() >= 3 * prompt.total
+    prompt.is_all_about_a_name()
 }
 
 fn prompt_shares_words(prompt: &Overlap, reply: &[Use]) -> bool {

@@ -1,7 +1,7 @@
 //! The files of a work tree that differ from `HEAD`, each with a snapshot.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use anyhow::Result;
@@ -17,7 +17,9 @@ use crate::repo::{Oid, Repo, RepoPath, Stat};
 /// are not known.
 const MAX_FILES: usize = 5_000;
 /// How many bytes it reads.
-const MAX_BYTES: u64 = 256 << 20;
+const MAX_BYTES: u64 = 64 << 20;
+/// A larger file that git does not track is a log, a dump or a download. Its lines are not known.
+const LARGEST_UNTRACKED: u64 = 1 << 20;
 
 /// The result of one scan.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -40,20 +42,22 @@ impl Dirty {
         let mut dirty = Dirty::default();
         let mut files_read = 0;
         let mut bytes_read = 0;
-        for path in repo.dirty_paths()? {
-            let Some(file) = repo.on_disk(&path) else {
-                continue;
-            };
-            let now = SystemTime::now();
-            let stat = match std::fs::symlink_metadata(&file) {
-                Ok(meta) if meta.is_dir() => continue,
-                Ok(meta) => Some(Stat::of(&meta)),
-                // It is deleted.
-                Err(_) => None,
-            };
+        // The smallest come first, so that logs cannot use up the limits before sources are read.
+        let mut found = dirty_files(repo)?;
+        found.sort_by_key(DirtyFile::size);
+        for found in found {
+            let is_bulk = found.size() > LARGEST_UNTRACKED && !is_tracked(repo, &found.path)?;
+            let DirtyFile {
+                path,
+                file,
+                stat,
+                seen_at: now,
+            } = found;
             let version = match last.0.get(&path) {
                 Some(seen) if seen.settled && seen.stat == stat => seen.version.clone(),
-                _ if files_read >= MAX_FILES || bytes_read > MAX_BYTES => Version::Unknown,
+                _ if is_bulk || files_read >= MAX_FILES || bytes_read > MAX_BYTES => {
+                    Version::Unknown
+                }
                 _ => {
                     files_read += 1;
                     bytes_read += stat.map_or(0, |stat| stat.size.min(Text::MAX_BYTES as u64));
@@ -133,6 +137,50 @@ impl Dirty {
             (None, Some(tree)) => repo.entry(tree, path).map(Version::of_entry),
             (None, None) => Ok(Version::Absent),
         }
+    }
+}
+
+/// A file that differs from `HEAD`, before it is read.
+struct DirtyFile {
+    path: RepoPath,
+    file: PathBuf,
+    /// One that is deleted has none.
+    stat: Option<Stat>,
+    seen_at: SystemTime,
+}
+
+impl DirtyFile {
+    fn size(&self) -> u64 {
+        self.stat.map_or(0, |stat| stat.size)
+    }
+}
+
+fn dirty_files(repo: &Repo) -> Result<Vec<DirtyFile>> {
+    let mut found = Vec::new();
+    for path in repo.dirty_paths()? {
+        let Some(file) = repo.on_disk(&path) else {
+            continue;
+        };
+        let seen_at = SystemTime::now();
+        let stat = match std::fs::symlink_metadata(&file) {
+            Ok(meta) if meta.is_dir() => continue,
+            Ok(meta) => Some(Stat::of(&meta)),
+            Err(_) => None,
+        };
+        found.push(DirtyFile {
+            path,
+            file,
+            stat,
+            seen_at,
+        });
+    }
+    Ok(found)
+}
+
+fn is_tracked(repo: &Repo, path: &RepoPath) -> Result<bool> {
+    match repo.tree_of(repo.head()?)? {
+        Some(tree) => Ok(repo.entry(tree, path)?.is_some()),
+        None => Ok(false),
     }
 }
 

@@ -1,11 +1,12 @@
 //! Some lines, each with its commit and its conversation.
 
 use anyhow::Result;
+use foldhash::HashSet;
 
 use crate::cli::render::{self, agent_of, count};
 use crate::cli::ui::{self, Ui};
 use crate::explain::{Answer, Evidence, Origin, Span};
-use crate::note::Interaction;
+use crate::note::{Interaction, InteractionId};
 use crate::repo::{Repo, RepoPath};
 use crate::talk::Concern;
 
@@ -64,11 +65,12 @@ impl Detail<'_> {
             told.sort_by_key(|spans| spans.first().map(|span| span.lines.start));
         }
         let mut has_cut = false;
+        let mut told_movers = HashSet::default();
         for (index, spans) in told.iter().enumerate() {
             if index > 0 {
                 say!(ui)?;
             }
-            has_cut |= self.print_origin(ui, spans)?;
+            has_cut |= self.print_origin(ui, spans, &mut told_movers)?;
         }
         if !bare.is_empty() {
             if !told.is_empty() {
@@ -95,8 +97,14 @@ impl Detail<'_> {
             && commit.is_some_and(|commit| !self.repo.is_shallow_edge(commit))
     }
 
-    /// Prints `spans`, which have one origin. Returns whether some text was left out.
-    fn print_origin(&self, ui: &mut Ui, spans: &[&Span]) -> Result<bool> {
+    /// Prints `spans`, which have one origin. The `told_movers` have been shown above. Returns
+    /// whether some text was left out.
+    fn print_origin(
+        &self,
+        ui: &mut Ui,
+        spans: &[&Span],
+        told_movers: &mut HashSet<InteractionId>,
+    ) -> Result<bool> {
         let Some(first) = spans.first() else {
             return Ok(false);
         };
@@ -126,7 +134,9 @@ impl Detail<'_> {
         }
         if let Some(mover) = &first.moved_by {
             say!(ui, Plain: "  Last formatted or moved by ", Agent: agent_of(mover), Dim: session_of(mover))?;
-            turns.print(ui, mover, FOR_TALK)?;
+            if told_movers.insert(mover.id.clone()) {
+                turns.print(ui, mover, FOR_TALK)?;
+            }
         }
         Ok(turns.has_cut)
     }

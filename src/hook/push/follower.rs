@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 
 use super::arguments;
+use crate::base::wait::{Busy, Patience};
 use crate::base::{clock, platform};
 use crate::capture::{ShellRun, Store};
 use crate::repo::Repo;
@@ -98,14 +99,17 @@ pub fn after_command(repo: &Repo, run: &ShellRun) -> Result<()> {
             .is_some_and(|failure| failure.still_forbids(clock::now()));
         if !is_refused && !exchange.parcel(&repo.branch_tips()?)?.is_empty() {
             let skipped_hook = !run.was_hooked || args.iter().any(|arg| arg == "--no-verify");
-            send(
-                &exchange,
-                if skipped_hook {
-                    Proof::Listing
-                } else {
-                    Proof::Offers
-                },
-            )?;
+            let proof = if skipped_hook {
+                Proof::Listing
+            } else {
+                Proof::Offers
+            };
+            match send(&exchange, proof) {
+                Err(error) if error.is::<Busy>() && !skipped_hook => {
+                    log::debug!("the notes are left to the follower, which is sending them");
+                }
+                sent => sent?,
+            }
         }
     }
     Ok(())
@@ -150,13 +154,9 @@ fn are_all_witnessed(exchange: &Exchange<'_>) -> Result<bool> {
     Ok(true)
 }
 
-/// Waits until `is_over` says so, or for `patience`. It looks less often the longer it has waited.
-fn wait(patience: Duration, is_over: impl Fn() -> Result<bool>) -> Result<()> {
-    let started = Instant::now();
-    while started.elapsed() < patience && !is_over()? {
-        std::thread::sleep(
-            (started.elapsed() / 16).clamp(Duration::from_millis(2), Duration::from_millis(500)),
-        );
-    }
+/// Waits until `is_over` says so, or for the `longest` time.
+fn wait(longest: Duration, is_over: impl Fn() -> Result<bool>) -> Result<()> {
+    let patience = Patience::new(longest);
+    while !is_over()? && patience.pause() {}
     Ok(())
 }

@@ -36,7 +36,10 @@ pub(super) fn history(repo: &Repo, args: Arguments) -> Result<String> {
             filter.paths.extend(path);
             Sought::Text(text)
         }
-        (None, Some(path)) => Sought::Lines(vec![line_range(repo, &path)?]),
+        (None, Some(path)) => {
+            let target = Target::parse(Path::new(&path), Path::exists)?;
+            Sought::Lines(vec![target.log_range(repo, repo.parse_commit("HEAD")?)?])
+        }
         (None, None) => bail!("give `text`, or a `path` with lines or a function"),
     };
     let mut chapters = Vec::new();
@@ -61,17 +64,6 @@ pub(super) fn history(repo: &Repo, args: Arguments) -> Result<String> {
         "{CAUTION}\nNewest first.\n\n{}",
         chapters.join("\n")
     ))
-}
-
-/// What `git log -L` takes for `path:12-20`, `path:function` or a whole file.
-fn line_range(repo: &Repo, typed: &str) -> Result<String> {
-    let target = Target::parse(Path::new(typed), Path::exists)?;
-    let path = repo.locate(&target.path)?;
-    Ok(match (target.lines, target.function) {
-        (Some(lines), _) => format!("{},{}:{path}", lines.start(), lines.end()),
-        (None, Some(name)) => format!(":{name}:{path}"),
-        (None, None) => format!("1,:{path}"),
-    })
 }
 
 /// The line that introduces `commit`.

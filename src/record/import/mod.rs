@@ -13,6 +13,7 @@ use jiff::Timestamp;
 
 use self::sessions::Found;
 use super::commit::{Making, NewCommit, Predecessors};
+use super::inherit::Inherited;
 use super::recorder::{Outcome, Recorder};
 use crate::capture::Store;
 use crate::claims::{Claim, Stored};
@@ -114,9 +115,9 @@ impl Importer<'_> {
         let paths: HashSet<&RepoPath> = changes.iter().map(|change| &change.path).collect();
         let claims = self.recorder.ledger.claims();
         let has_edited_file = claims.iter().any(|claim| paths.contains(&claim.path));
-        let note = self
-            .recorder
-            .note_for(new, &Predecessors::default(), None, None)?;
+        let note =
+            self.recorder
+                .note_for(new, &Predecessors::default(), Inherited::default(), None)?;
         let note = note.filter(|note| note.files.iter().any(|file| file.ai_added() > 0));
         self.discard_left_out(&new.commit, &paths, note.as_ref());
 

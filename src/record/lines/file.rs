@@ -6,7 +6,7 @@ use foldhash::HashSet;
 use super::evidence::{Listed, Origin};
 use super::removals::{MarkedRun, Removals};
 use super::subject::Subject;
-use crate::attribution::{Key, Outcome, Owners, Text};
+use crate::attribution::{Key, Outcome, Owners, Text, hunks};
 use crate::claims::{self, Author, Claim, Proof, Role, State, Stored, Touch};
 use crate::note::is_generated;
 use crate::repo::{Attributes, Change, Repo};
@@ -82,7 +82,8 @@ impl<'a> Job<'a> {
         let mut removed = HashSet::default();
         match &texts {
             Some((committed, parents)) => {
-                let claims: Vec<&Claim> = self.claims.iter().map(|claim| claim.item).collect();
+                let listed = self.claims_to_place(stored, committed, parents);
+                let claims: Vec<&Claim> = listed.iter().map(|claim| claim.item).collect();
                 let placement = claims::place(
                     &claims,
                     parents,
@@ -91,7 +92,7 @@ impl<'a> Job<'a> {
                     &stored,
                 );
                 removed.extend(&placement.outcome.gone_keys);
-                placed.claims = self.claims.iter().copied().zip(placement.left).collect();
+                placed.claims = listed.into_iter().zip(placement.left).collect();
                 let sample = crate::note::sample(
                     placement.outcome.written().map(|line| committed.line(line)),
                 );
@@ -124,6 +125,36 @@ impl<'a> Job<'a> {
             self.find_removals(&mut placed, parent, committed, stored);
         }
         Ok(placed)
+    }
+
+    /// The claims that are worth a diff each. Where work trees are made and removed all day,
+    /// hundreds may have left one on this file, and nearly all of those have no line that the
+    /// commit adds.
+    fn claims_to_place(
+        &self,
+        stored: Stored<'_>,
+        committed: &Text,
+        parents: &[Text],
+    ) -> Vec<Listed<'a, Claim>> {
+        const FEW: usize = 8;
+        let worktree = stored.repo.worktree_name();
+        let mut claims = self.claims.clone();
+        if claims
+            .iter()
+            .filter(|claim| claim.item.worktree != worktree)
+            .count()
+            <= FEW
+        {
+            return claims;
+        }
+        let mut added = HashSet::default();
+        for hunk in parents.iter().flat_map(|parent| hunks(parent, committed)) {
+            added.extend(committed.lines(hunk.new).map(Key::of));
+        }
+        claims.retain(|claim| {
+            claim.item.worktree == worktree || claim.item.has_any_of(&added, &stored)
+        });
+        claims
     }
 
     /// Says who removed the lines of `parent` that are gone, and whose lines a person replaced.

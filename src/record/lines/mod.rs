@@ -24,8 +24,9 @@ use self::evidence::Origin;
 use self::file::Placed;
 pub(super) use self::removals::MarkedRun;
 pub(super) use self::subject::Subject;
-use crate::attribution;
-use crate::claims::{Claim, Run, Stored};
+use crate::attribution::{self, SEVERAL, hunks};
+use crate::claims::{Claim, Ledger, Run, Stored};
+use crate::repo::Change;
 
 /// A commit of more files than this, none with a claim, is not searched for lines moved in from
 /// elsewhere.
@@ -41,6 +42,30 @@ pub(super) struct Found {
     pub used_touches: HashSet<usize>,
     /// What is left of the inherited claims.
     pub inherited_left: Vec<Claim>,
+}
+
+/// Brings to hand the evidence in `ledger` that can matter to a commit of these `changes`.
+///
+/// As a rule that is the evidence about the same files. But a new file may be any other, renamed,
+/// and several new lines may have come from anywhere.
+pub(super) fn fetch_evidence(
+    stored: Stored<'_>,
+    ledger: &mut Ledger,
+    changes: &[Change],
+) -> Result<()> {
+    let Stored { repo, store } = stored;
+    for change in changes {
+        ledger.fetch(store, &change.path)?;
+        ledger.fetch(store, change.old_path())?;
+        let mut added = 0;
+        if let (Some(old), Some(new)) = (repo.text(change.old)?, repo.text(change.new)?) {
+            added = hunks(&old, &new).iter().map(|hunk| hunk.new.len()).sum();
+        }
+        if change.old.is_none() || added >= SEVERAL {
+            return ledger.fetch_all(store);
+        }
+    }
+    Ok(())
 }
 
 /// Attributes `subject`, by what is `inherited` from notes and what is `pending` in the ledger.

@@ -59,7 +59,10 @@ impl<'a> Removals<'a, '_> {
             if let Origin::Pending(index) = touch.origin
                 && let Proof::Lines { stretches, .. } = &touch.item.proof
             {
-                let numbered = stretches.iter().zip(0..stretches.len());
+                let numbered = stretches
+                    .iter()
+                    .enumerate()
+                    .map(|(number, stretch)| (stretch, number));
                 let found = find_stretches(parent, &self.gone(), numbered);
                 let numbers: HashSet<usize> = found.runs().map(|(_, number)| number).collect();
                 if numbers.len() == stretches.len() {
