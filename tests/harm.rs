@@ -291,7 +291,7 @@ fn the_versions_of_a_large_file_share_their_space() {
 fn forget_reaches_a_text_in_a_large_snapshot() {
     let repo = Repo::new();
     let text = crate::support::lines("me", 12_000);
-    let turn = repo.session().prompt("one has the password swordfish99");
+    let turn = repo.session().prompt("one mentions swordfish99");
     turn.write("large.py", &format!("{text}swordfish99\n{text}"))
         .end();
     repo.sh("git agentnote forget --match swordfish99");

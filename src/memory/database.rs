@@ -1,11 +1,12 @@
 //! Opens SQLite files that many processes use at once.
 
 use std::path::Path;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use rusqlite::{Connection, ErrorCode, OptionalExtension, Transaction, TransactionBehavior};
 
+use crate::base::wait::Patience;
 use crate::base::{files, platform};
 
 const PATIENCE: Duration = Duration::from_secs(30);
@@ -24,7 +25,7 @@ pub(super) fn open(path: &Path) -> Result<Connection> {
             .open(path);
     }
     let connection = Connection::open(path)?;
-    let started = Instant::now();
+    let patience = Patience::new(PATIENCE);
     connection.busy_timeout(PATIENCE)?;
     // Changing the mode of a new file does not wait for others by itself.
     loop {
@@ -33,10 +34,7 @@ pub(super) fn open(path: &Path) -> Result<Connection> {
         ) {
             Err(error)
                 if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy)
-                    && started.elapsed() < PATIENCE =>
-            {
-                std::thread::sleep(Duration::from_millis(5));
-            }
+                    && patience.pause() => {}
             done => return Ok(done.map(|()| connection)?),
         }
     }

@@ -2,7 +2,7 @@
 
 use std::ops::{ControlFlow, Not};
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use bstr::ByteSlice;
@@ -14,6 +14,7 @@ use super::said::Said;
 use super::source::Transcripts;
 use crate::agents::{Agent, Record};
 use crate::base::files;
+use crate::base::wait::Patience;
 
 /// Where a turn starts in a transcript, or where the unread rest of it does.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -100,25 +101,23 @@ impl Place {
 
     /// Waits a moment, if need be, for the agent to finish writing a turn that has just ended.
     pub fn await_end(&self, agent: &dyn Agent) -> Result<()> {
-        const PATIENCE: Duration = Duration::from_millis(500);
         let Some(mark) = agent.transcripts().and_then(|source| source.end_mark) else {
             return Ok(());
         };
-        let started = Instant::now();
+        let patience = Patience::new(Duration::from_millis(500));
         let mut offset = self.offset;
         let mut is_found = false;
         // In a first turn the file may not be there yet, but its folder is.
-        while self.path.parent().is_some_and(Path::is_dir) && started.elapsed() < PATIENCE {
+        while self.path.parent().is_some_and(Path::is_dir) {
             if self.open(agent)?.is_some() {
                 offset = lines::each_line(&self.path, offset, |_, line| {
                     is_found |= line.contains_str(mark);
                     ControlFlow::Continue(())
                 })?;
             }
-            if is_found {
+            if is_found || !patience.pause() {
                 break;
             }
-            std::thread::sleep(Duration::from_millis(5));
         }
         Ok(())
     }
