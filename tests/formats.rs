@@ -180,3 +180,19 @@ fn a_note_with_removals_and_a_cost_opens_whole() {
     let stored: serde_json::Value = serde_json::from_str(&repo.read(".git/note")).unwrap();
     assert_eq!(repo.note("HEAD"), stored);
 }
+
+#[test]
+fn evidence_of_version_3_makes_a_note() {
+    let repo = Repo::new().at_time("2026-12-29T21:00:00Z");
+    repo.write("upload.py", "retries = 0\nlegacy = 1\n");
+    repo.commit("Files");
+    repo.sh(&format!(
+        "cp -R '{}/fixtures/evidence/v3/.' .git/agentnote",
+        env!("CARGO_MANIFEST_DIR")
+    ));
+    repo.write("upload.py", "retries = 0\nbackoff = 2\n");
+    repo.commit("Work");
+    assert_eq!(repo.authors("upload.py"), ["unnoted", "Retry"]);
+    assert_eq!(repo.note("HEAD")["files"][0]["removed"][0]["start"], 2);
+    assert_eq!(repo.errors(), [""; 0]);
+}
