@@ -32,7 +32,7 @@ fn a_hover_gives_the_prompt_the_reply_the_agent_the_person_and_the_commit() {
     let short = &commit[..8];
     assert_eq!(
         rest,
-        format!("> one thing to add\n\nIt is added.\n\n`{short}` Add a thing")
+        format!("> one thing to add\n\n**Reply:** It is added.\n\n`{short}` Add a thing")
     );
 }
 
@@ -328,7 +328,7 @@ fn the_gist_of_a_long_reply_is_the_part_about_the_line() {
     ));
     let hover = Editor::start(&repo).open("app.py").hover("app.py", 3);
     assert!(
-        hover.contains("\n… `max_retries` is low, to fail fast. …\n"),
+        hover.contains("** … `max_retries` is low, to fail fast. …\n"),
         "{hover}"
     );
 }

@@ -203,6 +203,7 @@ class VsCode:
 VS_CODE_SETTINGS: dict[str, object] = {
     "workbench.startupEditor": "none",
     "workbench.secondarySideBar.defaultVisibility": "hidden",
+    # Built-in extensions heed this, and not the option.
     "telemetry.telemetryLevel": "off",
     "chat.disableAIFeatures": True,
     "files.autoSave": "off",
@@ -222,6 +223,8 @@ def code_server(box: Sandbox, settings: dict[str, object]) -> Iterator[str]:
     # Its extensions start only under its own Node. It is given no gallery to ask.
     env = box.env | {"PATH": f"{PROGRAMS}{os.pathsep}{box.env['PATH']}", "EXTENSIONS_GALLERY": "{}"}
     env["TMPDIR"] = str(box.home)
+    # They get the PATH of a login shell.
+    (box.home / ".profile").write_text(f"export PATH={shlex.quote(env['PATH'])}\n")
     extension = PROJECT / "editors/vscode/git-agentnote.vsix"
     subprocess.run(["code-server", "--install-extension", extension], env=env, check=True, capture_output=True)
     options = "--auth none --bind-addr 127.0.0.1:0 --disable-telemetry --disable-update-check --disable-workspace-trust"

@@ -65,7 +65,7 @@ pub(super) fn hover(story: &Story, markup: Markup, zone: &TimeZone) -> String {
         paragraphs.push(format!("After this talk:\n{}", markup.quote(agreed_to)));
     }
     if let Some(gist) = &story.gist {
-        paragraphs.push(markup.text(gist));
+        paragraphs.push(format!("{} {}", markup.strong("Reply:"), markup.text(gist)));
     }
     paragraphs.push(match &story.commit {
         Some(commit) => markup.text(&format!("`{}` {}", commit.id.short(), commit.subject)),
@@ -119,7 +119,7 @@ mod tests {
         assert_eq!(
             hover(&story, Markup::Markdown, &TimeZone::UTC),
             "**Ada** asked **agent** · model-1 · 2026-03-01\n> Retry  \n> with a pause\n\n\
-             It retries \\*twice\\*.\n\n`abababab` Retry uploads"
+             **Reply:** It retries \\*twice\\*.\n\n`abababab` Retry uploads"
         );
     }
 

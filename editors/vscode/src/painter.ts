@@ -21,7 +21,13 @@ function gutterBar(stroke: string, dashes: string): vscode.TextEditorDecorationT
 /** Text after the end of a line. */
 function annotation(colour: string): vscode.TextEditorDecorationType {
   return vscode.window.createTextEditorDecorationType({
-    after: { color: new vscode.ThemeColor(colour), fontStyle: "italic", margin: "0 0 0 3ch" },
+    after: {
+      color: new vscode.ThemeColor(colour),
+      fontStyle: "italic",
+      margin: "0 0 0 3ch",
+      // There is no option for this. Text that took up room would make the editor scroll sideways.
+      textDecoration: "none; position: absolute; white-space: pre",
+    },
     // What is typed at the end of the line goes before it.
     rangeBehavior: vscode.DecorationRangeBehavior.ClosedOpen,
   });

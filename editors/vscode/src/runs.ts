@@ -18,7 +18,7 @@ export interface Run {
 }
 
 /** A label has so many characters of its prompt. */
-const LABEL_CHARACTERS = 40;
+const LABEL_CHARACTERS = 50;
 
 const SECONDS_IN: [Intl.RelativeTimeFormatUnit, number][] = [
   ["year", 31_536_000],
@@ -35,17 +35,17 @@ export function currentLineText(run: Run, now: number): string {
     return `Unsure: ${run.agent} may have written this`;
   }
   const when = run.time === null ? "" : `, ${age(Date.parse(run.time), now)}`;
-  return `${run.person ?? "You"} asked ${run.agent}${when} • ${run.summary}`;
+  return `${run.person ?? "You"} asked ${run.agent}${when} • ${labelText(run)}`;
 }
 
-/** The text for the first line of a run, cut at the end of a word where there is one. */
+/** The start of the run's summary, cut at the end of a word where there is one. */
 export function labelText(run: Run): string {
   const characters = [...run.summary];
   if (characters.length <= LABEL_CHARACTERS) {
     return run.summary;
   }
   const start = characters.slice(0, LABEL_CHARACTERS + 1).join("");
-  return `${start.replace(/[\s,.;:]+\S{0,15}$/u, "")}…`;
+  return `${start.replace(/[,.;:]?\s\S{0,15}$/u, "")}…`;
 }
 
 function age(time: number, now: number): string {

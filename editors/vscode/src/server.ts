@@ -10,6 +10,8 @@ import { type ClientCapabilities, LanguageClient, type Middleware } from "vscode
 export const CONVERSATION = "agentnote.conversation";
 export const EVOLUTION = "agentnote.evolution";
 
+const HIDE_HOVER = "editor.action.hideHover";
+
 /** Windows looks for a program in the current folder first, so that must be no repository. */
 const OPTIONS = { cwd: homedir() };
 
@@ -44,6 +46,10 @@ const middleware: Middleware = {
   window: {
     /** A page opens beside the code that it is about. */
     async showDocument({ uri, selection }) {
+      // The hover whose link was clicked would cover it. Older editors lack the command.
+      if ((await vscode.commands.getCommands()).includes(HIDE_HOVER)) {
+        await vscode.commands.executeCommand(HIDE_HOVER);
+      }
       const line = selection?.start.line ?? 0;
       const at = new vscode.Range(line, 0, line, 0);
       const options = { viewColumn: vscode.ViewColumn.Beside, preview: true, selection: at };
