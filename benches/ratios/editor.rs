@@ -175,19 +175,39 @@ fn generated() -> Repo {
     repo
 }
 
-/// Gives every other commit a note in which one turn wrote all that the commit adds.
-fn add_notes(repo: &Repo) {
+/// The entries of a note in which `turn` wrote all that a `diff` with no context adds.
+fn files_of(diff: &str, turn: &str) -> Vec<Value> {
+    let mut files = Vec::new();
+    for file in diff.split("\n+++ b/").skip(1) {
+        let mut ranges = Vec::new();
+        for header in file.lines().filter(|line| line.starts_with("@@ ")) {
+            let added = header.split(' ').nth(2).unwrap();
+            let (start, count) = added.split_once(',').unwrap_or((added, "1"));
+            let [start, count] = [start, count].map(|number| number.parse::<usize>().unwrap());
+            if count > 0 {
+                ranges.push(json!({"start": start, "end": start + count - 1, "interaction": turn}));
+            }
+        }
+        files.push(json!({"path": file.lines().next(), "by_ai": true, "ranges": ranges}));
+    }
+    files
+}
+
+/// Gives two in three of the commits that change `files` a note, in which one turn wrote all.
+fn add_notes(repo: &Repo, files: &[String]) {
     let mut stream =
         "commit refs/notes/agentnote\ncommitter Ada <ada@example.com> 1 +0000\ndata 0\n".to_owned();
-    let log = repo.sh("git log --no-renames --format=%x00%H --name-only");
-    for entry in log.split('\0').skip(1).step_by(2) {
-        let mut lines = entry.lines().filter(|line| !line.is_empty());
-        let commit = lines.next().unwrap();
+    let log = repo.sh(&format!(
+        "git log --format=%x00%H -p -U0 -- {}",
+        files.join(" ")
+    ));
+    for (index, entry) in log.split('\0').enumerate() {
+        if index % 3 == 0 {
+            continue;
+        }
+        let (commit, diff) = entry.split_once('\n').unwrap();
         let turn = &commit[..16];
-        let ranges = json!([{"start": 1, "end": 100_000, "interaction": turn}]);
-        let files: Vec<Value> = lines
-            .map(|path| json!({"path": path, "by_ai": true, "ranges": ranges}))
-            .collect();
+        let files = files_of(diff, turn);
         let note = json!({
             "v": 1, "agent": "claude", "session_id": turn, "model": "model", "files": files,
             "interactions": [{
@@ -241,8 +261,8 @@ fn compare(
 /// `AGENTNOTE_BENCH_REPO` may name a real repository to clone.
 pub fn editor() {
     let repo = Repo::real().unwrap_or_else(generated);
-    add_notes(&repo);
     let files = busiest_files(&repo);
+    add_notes(&repo, &files);
     // The first reader indexes the notes, once for the clone.
     repo.sh("git agentnote log 2");
     first_hovers(&repo, &files[0]);

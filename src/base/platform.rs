@@ -38,6 +38,20 @@ pub fn hand_over(command: &mut Command) -> io::Result<u8> {
     Ok(command.status()?.code().unwrap_or(1) as u8)
 }
 
+/// Starts this program again in the place of this process, if that lets its threads share a heap.
+///
+/// glibc gives each thread its own, and keeps what is freed there for that heap alone. A program
+/// that runs all day, with work on ever new threads, would hold twice the memory. Safe code can
+/// change that only through the environment.
+pub fn restart_with_one_heap() -> io::Result<()> {
+    const VARIABLE: &str = "MALLOC_ARENA_MAX";
+    if cfg!(all(target_os = "linux", target_env = "gnu")) && env::var_os(VARIABLE).is_none() {
+        let mut again = Command::new(env::current_exe()?);
+        hand_over(again.args(env::args_os().skip(1)).env(VARIABLE, "1"))?;
+    }
+    Ok(())
+}
+
 /// Where this program keeps state that belongs to no repository.
 pub fn state_folder() -> Option<PathBuf> {
     let base = env_path(if cfg!(windows) {

@@ -35,7 +35,8 @@ pub(super) struct Lookup {
 
 /// What a lookup has found.
 pub(super) struct Findings {
-    pub answers: Vec<(Range<usize>, Line)>,
+    /// Runs of lines, and the answer that they share.
+    pub answers: Vec<(Vec<Range<usize>>, Line)>,
     /// Why some notes could not be used.
     pub warnings: Vec<anyhow::Error>,
 }
@@ -43,7 +44,7 @@ pub(super) struct Findings {
 impl Lookup {
     /// Opens the repository for this lookup.
     pub(super) fn open(&self) -> Result<Repo> {
-        let repo = Repo::open(&self.place.root)?.with_cache().with_mailmap();
+        let repo = Repo::open_with_little_memory(&self.place.root)?.with_mailmap();
         Ok(repo.with_interrupt(self.interrupt.clone()))
     }
 
@@ -72,9 +73,7 @@ impl Lookup {
         let mut answers = Vec::new();
         for spans in answer.by_origin() {
             let line = self.line_for(&repo, &answer.text, &spans)?;
-            for span in spans {
-                answers.push((span.lines.clone(), line.clone()));
-            }
+            answers.push((spans.iter().map(|span| span.lines.clone()).collect(), line));
         }
         Ok(Findings {
             answers,
@@ -99,10 +98,7 @@ impl Lookup {
     /// Findings that tell nothing of the lines. They are asked about again when the repository
     /// changes, and not at every request.
     pub(super) fn silence(&self, warnings: Vec<anyhow::Error>) -> Findings {
-        let mut answers = Vec::new();
-        for lines in &self.lines {
-            answers.push((lines.clone(), Line::SilentUncommitted));
-        }
+        let answers = vec![(self.lines.clone(), Line::SilentUncommitted)];
         Findings { answers, warnings }
     }
 }

@@ -18,7 +18,7 @@ use super::tasks::{self, Lane};
 use super::transport::{self, Editor, Input};
 use super::workspace::Workspace;
 use super::worktrees::Worktrees;
-use crate::base::error;
+use crate::base::{error, platform};
 
 /// How long after a change to a repository it is looked at. A commit and its hooks write many
 /// files in that time, which then cost one look.
@@ -37,6 +37,8 @@ struct Waiting {
     id: RequestId,
     uri: String,
     query: Query,
+    /// Whether it has had to wait for a lookup.
+    has_waited: bool,
 }
 
 /// Why a request gets no result.
@@ -61,7 +63,8 @@ struct Server {
     events: Sender<Event>,
     /// Oldest first.
     waiting: Vec<Waiting>,
-    /// The buffer of the latest hover. All of it is looked up next, since more hovers will follow.
+    /// The buffer of the latest hover that had to wait. All of it is looked up next, since more
+    /// hovers will follow.
     hovered: Option<String>,
     /// When to look at the repositories, if one has changed.
     look_at: Option<Instant>,
@@ -73,6 +76,9 @@ struct Server {
 
 /// Serves an editor on standard input and output, until it says `exit` or goes.
 pub fn serve() -> Result<()> {
+    if let Err(error) = platform::restart_with_one_heap() {
+        log::warn!("the server may hold more memory than it needs: {error}");
+    }
     let (sender, events) = mpsc::channel();
     let for_input = sender.clone();
     tasks::spawn(move || read_input(&for_input))?;
@@ -208,7 +214,12 @@ impl Server {
                     return Ok(());
                 }
                 let uri = uri.to_owned();
-                self.waiting.push(Waiting { id, uri, query });
+                self.waiting.push(Waiting {
+                    id,
+                    uri,
+                    query,
+                    has_waited: false,
+                });
             }
         }
         Ok(())
@@ -266,18 +277,19 @@ impl Server {
     }
 
     fn answer_waiting(&mut self) {
-        for request in std::mem::take(&mut self.waiting) {
+        for mut request in std::mem::take(&mut self.waiting) {
             let Some(document) = self.workspace.document(&request.uri) else {
                 self.editor.respond(request.id, request.query.silence());
                 continue;
             };
             if !document.unasked(request.query.needs()).is_empty() {
+                request.has_waited = true;
                 self.waiting.push(request);
                 continue;
             }
             let result = request.query.result(&request.uri, document, self.client);
             self.editor.respond(request.id, result);
-            if matches!(request.query, Query::Hover { .. }) {
+            if request.has_waited && matches!(request.query, Query::Hover { .. }) {
                 self.hovered = Some(request.uri);
             }
         }

@@ -143,8 +143,10 @@ impl Workspace {
         let Some(open) = self.files.get_mut(&running.uri) else {
             return Vec::new();
         };
-        for (lines, answer) in findings.answers {
-            open.document.learn(lines, answer);
+        for (runs, answer) in findings.answers {
+            for lines in runs {
+                open.document.learn(lines, answer.clone());
+            }
         }
         if running.has_missed_evidence {
             open.document.forget_uncommitted();

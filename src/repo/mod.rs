@@ -95,7 +95,21 @@ impl Repo {
 
     /// Opens the repository whose work tree is at `root`.
     pub fn open(root: &Path) -> Result<Self> {
-        let options = with_gits_rules(Default::default()).open_path_as_is(true);
+        Self::open_with(root, Default::default())
+    }
+
+    /// The same, for a program that stays running. Each thread keeps only a few unpacked objects,
+    /// which costs a blame next to no time.
+    pub fn open_with_little_memory(root: &Path) -> Result<Self> {
+        let options = gix::open::Options::default();
+        Self::open_with(
+            root,
+            options.config_overrides(["core.deltaBaseCacheLimit=4m"]),
+        )
+    }
+
+    fn open_with(root: &Path, options: gix::open::Options) -> Result<Self> {
+        let options = with_gits_rules(options).open_path_as_is(true);
         let inner = gix::ThreadSafeRepository::open_opts(root.join(".git"), options);
         Self::new(
             inner.with_context(|| format!("cannot open the repository at {}", root.display()))?,

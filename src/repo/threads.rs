@@ -41,9 +41,14 @@ impl Repo {
         let (jobs, inbox) = mpsc::channel();
         let (outbox, results) = mpsc::channel();
         let copy = self.copier();
+        let has_cache = self.inner.objects.has_object_cache();
         let work = &work;
         let serve = move || {
-            let repo = copy().with_cache();
+            let repo = if has_cache {
+                copy().with_cache()
+            } else {
+                copy()
+            };
             _ = inbox
                 .into_iter()
                 .try_for_each(|job| outbox.send(work(&repo, job)));
