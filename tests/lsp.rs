@@ -176,6 +176,20 @@ fn a_buffer_with_windows_line_endings_has_its_prompts() {
 }
 
 #[test]
+fn a_byte_order_mark_that_the_editor_hides_costs_no_line_its_prompt() {
+    let repo = Repo::new();
+    let turn = repo.session().prompt("one");
+    let text = turn.lines(3);
+    turn.write("new.cs", &format!("\u{feff}{text}")).end();
+    repo.commit("Work");
+    let mut editor = Editor::start(&repo);
+    editor
+        .open("new.cs")
+        .splice("new.cs", 0, 3, &text)
+        .check("new.cs");
+}
+
+#[test]
 fn labels_can_be_turned_off_and_on() {
     let (repo, _) = opened();
     let mut editor = Editor::start_with(&repo, json!({"initializationOptions": {"labels": false}}));

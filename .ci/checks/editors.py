@@ -152,6 +152,7 @@ class VsCode:
     def open(self, path: str) -> None:
         self.page.get_by_role("treeitem", name=path).first.dblclick()
         expect(self.page.locator(".tab.active")).to_contain_text(path)
+        expect(self.page.locator(".statusbar")).to_contain_text("Ln ")
 
     def sees(self, text: str) -> None:
         expect(self.page.locator(".editor-group-container.active .view-lines")).to_contain_text(text)
@@ -206,6 +207,7 @@ VS_CODE_SETTINGS: dict[str, object] = {
     # Built-in extensions heed this, and not the option.
     "telemetry.telemetryLevel": "off",
     "chat.disableAIFeatures": True,
+    "remote.autoForwardPorts": False,
     "files.autoSave": "off",
     "editor.quickSuggestions": False,
     "editor.minimap.enabled": False,
@@ -217,9 +219,10 @@ VS_CODE_SETTINGS: dict[str, object] = {
 @contextmanager
 def code_server(box: Sandbox, settings: dict[str, object]) -> Iterator[str]:
     """Runs code-server with the packed extension, and gives its address."""
-    user = box.home / ".local/share/code-server/User"
-    user.mkdir(parents=True)
-    (user / "settings.json").write_text(json.dumps(VS_CODE_SETTINGS | settings))
+    for scope in ["User", "Machine"]:
+        folder = box.home / ".local/share/code-server" / scope
+        folder.mkdir(parents=True)
+        (folder / "settings.json").write_text(json.dumps(VS_CODE_SETTINGS | settings))
     # Its extensions start only under its own Node. It is given no gallery to ask.
     env = box.env | {"PATH": f"{PROGRAMS}{os.pathsep}{box.env['PATH']}", "EXTENSIONS_GALLERY": "{}"}
     env["TMPDIR"] = str(box.home)

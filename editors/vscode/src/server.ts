@@ -39,6 +39,9 @@ function links(document: vscode.TextDocument, line: number): vscode.MarkdownStri
 
 const middleware: Middleware = {
   async provideHover(document, position, token, next) {
+    if (!vscode.workspace.getConfiguration("agentnote").get("hover", true)) {
+      return undefined;
+    }
     const hover = await next(document, position, token);
     hover?.contents.push(links(document, position.line));
     return hover;
