@@ -107,6 +107,16 @@ fn a_journal_and_settings_of_version_1_make_a_note() {
 }
 
 #[test]
+fn a_journal_keeps_the_lines_that_were_edited_in_an_editor() {
+    let repo = Repo::new().at_time("2026-04-02T10:31:00Z");
+    repo.write("upload.py", "one\ntwo\n");
+    let journal = fixture("journals/v1-editor.jsonl");
+    repo.write(".git/agentnote/journals/sample.jsonl", &journal);
+    repo.commit("Work");
+    assert_eq!(repo.authors("upload.py"), ["unsure", "me"]);
+}
+
+#[test]
 fn a_note_with_all_four_answers_opens_whole() {
     let name = "notes/v1-answers.json";
     let repo = noted("agentnote", name);
