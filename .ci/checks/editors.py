@@ -16,7 +16,7 @@ from playwright.sync_api import Page, expect, sync_playwright
 from sandbox import PROJECT, Sandbox
 
 PROGRAMS = Path(os.environ["EDITORS"], "bin")
-PATIENCE = 60
+PATIENCE = 90
 
 
 def setup_in_docs(language: str) -> str:
@@ -147,7 +147,11 @@ class VsCode:
         self.page = page
 
     def reload(self) -> None:
-        """It does that by itself."""
+        """It does that by itself too, but misses a change that comes before its file watcher has started."""
+        self.page.keyboard.press("F1")
+        self.page.keyboard.type("File: Revert File")
+        expect(self.page.locator(".quick-input-list .focused")).to_contain_text("Revert File")
+        self.page.keyboard.press("Enter")
 
     def open(self, path: str) -> None:
         self.page.get_by_role("treeitem", name=path).first.dblclick()

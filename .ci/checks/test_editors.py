@@ -110,6 +110,7 @@ def test_vs_code_follows_an_agent_in_the_gutter_and_shows_its_prompt_as_text(rep
         editor.go_to(3)
         editor.sees_label("backoff = 2", "Ada asked generic, ")
         agent_appends(repo, HOSTILE, "hostile = 1\n", HOSTILE)
+        editor.reload()
         editor.sees_label("hostile = 1", "![image]")
         first, same, second, third = editor.gutter()
         assert first == same and len({first, second, third}) == 3
