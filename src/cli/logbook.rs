@@ -1,4 +1,8 @@
-//! `logbook`
+//! `logbook`: starts a logbook, adds to it, checks it and lists its entries.
+//!
+//! A logbook needs no repository, so each subcommand takes the repository as an option.
+
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use argh::{ArgsInfo, FromArgs};
@@ -10,9 +14,10 @@ use super::ui::{Label, Ui};
 use crate::base::words::count;
 use crate::base::{files, platform};
 use crate::explain::Reader;
-use crate::logbook::{self, Draft, Finding, Level, Listed, Outcome, RULES, Scope, Source};
+use crate::logbook::{self, Branch, Draft, Finding, Level, Listed, Outcome, Rule, Scope, Source};
 use crate::repo::Repo;
 use crate::setup::{self, ActionRef, Keeping};
+use crate::sync::Publisher;
 
 /// Keep a checked record of decisions, as Markdown in the repository.
 #[derive(FromArgs, ArgsInfo)]
@@ -92,226 +97,229 @@ struct List {
 }
 
 const NO_REPOSITORY: &str = "that option needs a git repository";
+/// How many characters of a prompt go into the material for an entry.
+const LONGEST_PROMPT: usize = 300;
 
 pub(super) fn run(args: Args) -> Result<()> {
-    let repo = Repo::from_environment().ok();
-    let (repo, mut ui) = (repo.as_ref(), Ui::new(repo.as_ref()));
+    let repo = Repo::from_environment()
+        .inspect_err(|error| log::debug!("going on without a repository: {error:#}"))
+        .ok();
+    let repo = repo.as_ref();
+    let mut ui = Ui::new(repo);
     match args.command {
-        Command::Init(Init {
-            hooks,
-            action,
-            action_ref,
-            skill,
-        }) => {
-            let here = files::resolve(&std::env::current_dir()?);
-            let known = Source::above(repo, &here)
-                .filter(|source| source.repo.is_some() || source.root == here);
-            let root = known.map_or_else(
-                || repo.and_then(Repo::root).unwrap_or(&here).to_owned(),
-                |source| source.root,
-            );
-            let workflow = (action || action_ref.is_some()).then_some(action_ref);
-            let mut plan = setup::init_logbook(
-                repo,
-                &root,
-                &Keeping {
-                    hooks,
-                    workflow,
-                    skill,
-                },
-            )?;
-            plan.apply()?;
-            let mut ui = Ui::new(repo);
-            super::init::print_changes(&mut ui, &plan, false)?;
-            super::init::print_what_is_left(&mut ui, &plan, false)?;
-            ui.finish()?;
-        }
-        Command::Add(Add { title, from }) => {
-            let material = from
-                .map(|range| material(repo.context(NO_REPOSITORY)?, &range))
-                .transpose()?
-                .unwrap_or_default();
-            let (file, line) = logbook::add(
-                &Source::here(repo)?,
-                &Draft {
-                    title: title.join(" "),
-                    material,
-                    ..Draft::default()
-                },
-            )?;
-            say!(ui, Strong: format!("{file}:{line}"), Plain: "  Fill it in, and run `git agentnote logbook check`.")?;
-        }
-        Command::Check(args) => {
-            let source = Source::here(repo)?;
-            let since = args
-                .require_entry_since
-                .map(|rev| source.repo.context(NO_REPOSITORY)?.parse_commit(&rev))
-                .transpose()?;
-            let head = source.repo.map(Repo::head).transpose()?.flatten();
-            let outcome = logbook::check(&source, head.as_slice(), since)?;
-            if args.json {
-                ui.json(&outcome)
-            } else {
-                print_outcome(&mut ui, &outcome)
-            }?;
-            for finding in outcome
-                .findings
-                .iter()
-                .filter(|_| !args.json && platform::variable("GITHUB_ACTIONS").is_some())
-            {
-                let level = match finding.level {
-                    Level::Error => "error",
-                    Level::Warning => "warning",
-                    Level::Skipped => continue,
-                };
-                let place = (&*source.in_repository(&finding.file), finding.line);
-                ui.annotation(
-                    level,
-                    Some(place),
-                    &format!("{} {}", finding.rule, finding.message),
-                )?;
-            }
-            ui.flush()?;
-            ensure!(outcome.ok, Reported(1));
-        }
+        Command::Init(args) => init(&mut ui, repo, args)?,
+        Command::Add(args) => add(&mut ui, repo, args)?,
+        Command::Check(args) => check(&mut ui, repo, args)?,
         Command::List(args) => list(&mut ui, repo, args)?,
     }
     ui.finish()
 }
 
-/// Each commit of `range`, and the prompts that wrote it, with no more of them than a push would
-/// share.
+fn init(ui: &mut Ui, repo: Option<&Repo>, args: Init) -> Result<()> {
+    // To name an Action is to ask for the workflow.
+    let workflow = if args.action || args.action_ref.is_some() {
+        Some(args.action_ref)
+    } else {
+        None
+    };
+    let keeping = Keeping {
+        hooks: args.hooks,
+        workflow,
+        skill: args.skill,
+    };
+    let mut plan = setup::init_logbook(repo, &root_for_init(repo)?, &keeping)?;
+    plan.apply()?;
+    super::init::print_changes(ui, &plan, false)?;
+    super::init::print_what_is_left(ui, &plan, false)
+}
+
+/// Returns the folder that `init` works in: the root of the logbook that is in use here, or else
+/// that of the work tree, or else the current folder.
+fn root_for_init(repo: Option<&Repo>) -> Result<PathBuf> {
+    let here = files::resolve(&std::env::current_dir()?);
+    // A logbook further up that is outside this repository is not this project's.
+    if let Some(source) = Source::above(repo, &here)
+        && (source.repo.is_some() || source.root == here)
+    {
+        return Ok(source.root);
+    }
+    match repo.and_then(Repo::root) {
+        Some(root) => Ok(root.to_owned()),
+        None => Ok(here),
+    }
+}
+
+fn add(ui: &mut Ui, repo: Option<&Repo>, args: Add) -> Result<()> {
+    let mut draft = Draft {
+        title: args.title.join(" "),
+        ..Draft::default()
+    };
+    if let Some(range) = &args.from {
+        draft.material = material(repo.context(NO_REPOSITORY)?, range)?;
+    }
+    let added = logbook::add(&Source::here(repo)?, &draft)?;
+    say!(
+        ui,
+        Strong: format!("{}:{}", added.file, added.line),
+        Plain: "  Fill it in, and run `git agentnote logbook check`."
+    )
+}
+
+/// Returns a line for each commit of `range`, and for each prompt that wrote it.
+///
+/// A journal is committed and pushed, so it gets no more of a prompt than a push would share.
 fn material(repo: &Repo, range: &str) -> Result<Vec<String>> {
-    let publisher = crate::sync::Publisher::preview(repo)?;
+    let publisher = Publisher::preview(repo)?;
+    let reader = Reader::open(repo)?;
+    let commits = repo.named(&repo.parse_revisions(&[range])?)?;
     let mut lines = Vec::new();
-    for noted in Reader::open(repo)?.read(&repo.named(&repo.parse_revisions(&[range])?)?)? {
-        lines.push(format!(
-            "{} {}",
-            noted.commit.id.short(),
-            noted.commit.subject()
-        ));
-        let shared = noted
-            .readable()
-            .map(|note| publisher.filter(repo, noted.commit.id, note.clone()))
-            .transpose()?;
-        let Some(note) = shared else {
+    for noted in reader.read(&commits)? {
+        let commit = &noted.commit;
+        lines.push(format!("{} {}", commit.id.short(), commit.subject()));
+        let Some(note) = noted.readable() else {
             continue;
         };
+        let note = publisher.filter(repo, commit.id, note.clone())?;
         for turn in &note.interactions {
             if turn.is_primary() && !turn.prompt.is_empty() {
-                lines.push(format!("    asked: {}", note.reason(turn).line(300)));
+                lines.push(format!(
+                    "    asked: {}",
+                    note.reason(turn).line(LONGEST_PROMPT)
+                ));
             }
         }
     }
     Ok(lines)
 }
 
-pub(super) fn print_outcome(ui: &mut Ui, outcome: &Outcome) -> Result<()> {
-    for Finding {
-        level,
-        rule,
-        file,
-        line,
-        message,
-        fix,
-    } in &outcome.findings
-    {
-        let (label, word) = match level {
-            Level::Error => (Label::Removed, *rule),
-            Level::Warning => (Label::Warning, "warning:"),
-            Level::Skipped => (Label::Dim, *rule),
-        };
-        ui.line(&[
-            (Label::Strong, &format!("{file}:{line}: ")),
-            (label, &word),
-            (Label::Plain, &format!(" {message}")),
-        ])?;
-        if let Some(fix) = fix {
-            say!(ui, Dim: format!("    {fix}"))?;
+fn check(ui: &mut Ui, repo: Option<&Repo>, args: Check) -> Result<()> {
+    let source = Source::here(repo)?;
+    let since = match &args.require_entry_since {
+        Some(revision) => Some(source.repo.context(NO_REPOSITORY)?.parse_commit(revision)?),
+        None => None,
+    };
+    let head = match source.repo {
+        Some(repo) => repo.head()?,
+        None => None,
+    };
+    let outcome = logbook::check(&source, head.as_slice(), since)?;
+    if args.json {
+        ui.json(&outcome)?;
+    } else {
+        print_outcome(ui, &outcome)?;
+        if platform::variable("GITHUB_ACTIONS").is_some() {
+            print_annotations(ui, &source, &outcome)?;
         }
     }
-    let errors = |rule| {
-        outcome
-            .findings
-            .iter()
-            .filter(|finding| finding.level == Level::Error && finding.rule == rule)
-            .count()
+    ui.flush()?;
+    ensure!(outcome.ok, Reported(1));
+    Ok(())
+}
+
+/// Prints the findings once more, in the form that GitHub shows beside a file's lines.
+fn print_annotations(ui: &mut Ui, source: &Source<'_>, outcome: &Outcome) -> Result<()> {
+    for finding in &outcome.findings {
+        let level = match finding.level {
+            Level::Error => "error",
+            Level::Warning => "warning",
+            Level::Skipped => continue,
+        };
+        let file = source.in_repository(&finding.file);
+        let message = format!("{} {}", finding.rule, finding.message);
+        ui.annotation(level, Some((&file, finding.line)), &message)?;
+    }
+    Ok(())
+}
+
+/// Prints each finding, and then a line that counts the errors by rule.
+pub(super) fn print_outcome(ui: &mut Ui, outcome: &Outcome) -> Result<()> {
+    for finding in &outcome.findings {
+        print_finding(ui, finding)?;
+    }
+    let mut rules = Rule::NUMBERED.to_vec();
+    // Most checks demand no new entry, so that rule is named only when it is broken.
+    if outcome.errors().any(|error| error.rule == Rule::NewEntry) {
+        rules.push(Rule::NewEntry);
+    }
+    let mut by_rule = Vec::new();
+    for rule in rules {
+        let errors = outcome.errors().filter(|error| error.rule == rule).count();
+        by_rule.push(format!("{rule} {errors}"));
+    }
+    let entries = match outcome.entries {
+        1 => "1 entry".to_owned(),
+        many => format!("{many} entries"),
     };
-    let rules = RULES
-        .into_iter()
-        .chain((errors("entry") > 0).then_some("entry"));
-    let counts: Vec<String> = rules
-        .map(|rule| format!("{rule} {}", errors(rule)))
-        .collect();
-    let entries = format!(
-        "{} {}",
-        outcome.entries,
-        if outcome.entries == 1 {
-            "entry"
-        } else {
-            "entries"
-        }
-    );
-    let problems = count(
-        outcome
-            .findings
-            .iter()
-            .filter(|finding| finding.level == Level::Error)
-            .count(),
-        "problem",
-    );
-    say!(ui, Strong: format!("{entries}, {problems}"), Plain: format!(" ({})", counts.join(", ")))
+    let problems = count(outcome.errors().count(), "problem");
+    say!(ui, Strong: format!("{entries}, {problems}"), Plain: format!(" ({})", by_rule.join(", ")))
+}
+
+fn print_finding(ui: &mut Ui, finding: &Finding) -> Result<()> {
+    let (label, tag) = match finding.level {
+        Level::Error => (Label::Removed, finding.rule.to_string()),
+        Level::Warning => (Label::Warning, "warning:".to_owned()),
+        Level::Skipped => (Label::Dim, finding.rule.to_string()),
+    };
+    ui.line(&[
+        (
+            Label::Strong,
+            &format!("{}:{}: ", finding.file, finding.line),
+        ),
+        (label, &tag),
+        (Label::Plain, &format!(" {}", finding.message)),
+    ])?;
+    if let Some(fix) = &finding.fix {
+        say!(ui, Dim: format!("    {fix}"))?;
+    }
+    Ok(())
 }
 
 fn list(ui: &mut Ui, repo: Option<&Repo>, args: List) -> Result<()> {
     let mut scope = Scope::default();
-    if let Some(branch) = &args.branch {
-        let repo = repo.context(NO_REPOSITORY)?;
-        let trunk = ["main", "master"].contains(&branch.trim_start_matches("origin/"));
-        scope.branch = Some((
-            repo.parse_commit(branch)?,
-            repo.default_branch(None).filter(|_| !trunk),
-        ));
+    if let Some(name) = &args.branch {
+        scope.branch = Some(find_branch(repo.context(NO_REPOSITORY)?, name)?);
     }
-    scope.path = args
-        .path
-        .map(|path| repo.context(NO_REPOSITORY)?.locate_part(&path.0))
-        .transpose()?
-        .flatten();
+    if let Some(path) = &args.path {
+        scope.path = repo.context(NO_REPOSITORY)?.locate_part(&path.0)?;
+    }
     let mut entries = logbook::list(&Source::here(repo)?, &scope)?;
     if args.open {
-        entries = entries
-            .into_iter()
-            .rfind(|entry| !entry.corrected && !entry.next.is_empty())
-            .into_iter()
-            .collect();
+        let latest = entries.into_iter().rfind(Listed::is_open);
+        entries = Vec::from_iter(latest);
     }
     if args.json {
         return ui.json(&json!({"entries": entries}));
     }
+    if entries.is_empty() {
+        return say!(ui, Plain: "No entry matches.");
+    }
     for entry in &entries {
-        say!(
-            ui,
-            Commit: entry.commit.map_or(" ".repeat(8), |commit| commit.short()),
-            Plain: format!(" {}", entry.heading),
-            Dim: place(entry)
-        )?;
-        for item in entry.next.iter().filter(|_| args.open) {
-            ui.block((Label::Plain, "         - "), Label::Plain, item)?;
+        let commit = match entry.commit {
+            Some(commit) => commit.short(),
+            None => " ".repeat(8),
+        };
+        say!(ui, Commit: commit, Plain: format!(" {}", entry.heading), Dim: place(entry))?;
+        if args.open {
+            for item in &entry.next {
+                ui.block((Label::Plain, "         - "), Label::Plain, item)?;
+            }
         }
     }
-    if entries.is_empty() {
-        say!(ui, Plain: "No entry matches.")
-    } else {
-        Ok(())
-    }
+    Ok(())
 }
 
+fn find_branch(repo: &Repo, name: &str) -> Result<Branch> {
+    let tip = repo.parse_commit(name)?;
+    // The trunk goes into no other branch, so all its entries are its own.
+    let trunk = match name.trim_start_matches("origin/") {
+        "main" | "master" => None,
+        _ => repo.default_branch(None),
+    };
+    Ok(Branch { tip, trunk })
+}
+
+/// Returns what follows an entry's heading in a list: whether it is corrected, and where it is.
 pub(super) fn place(entry: &Listed) -> String {
-    format!(
-        "{}  {}:{}",
-        if entry.corrected { "  (corrected)" } else { "" },
-        entry.file,
-        entry.line
-    )
+    let remark = if entry.corrected { "  (corrected)" } else { "" };
+    format!("{remark}  {}:{}", entry.file, entry.line)
 }

@@ -1,96 +1,49 @@
 //! The logbook: what was decided, as Markdown in the repository, in the format of agent-logbook.
+//!
+//! A logbook's *root* is the folder that holds its *summary*, [`SUMMARY`]. A *journal* is one
+//! Markdown file in the [`JOURNAL`] folder, and holds *entries*. An entry is a dated heading
+//! with fields below it. Its *baseline* is the commit that its conclusions hold for. Journals only
+//! grow, so a wrong entry is not edited: a later one *corrects* it.
+//!
+//! A [`Source`] reads one version of these files: on disk, staged, or in a commit. [`markdown`],
+//! [`links`] and [`entry`] parse their text, and are pure. On top of those, [`check()`] applies the
+//! rules and returns an [`Outcome`], [`history`] ties entries to commits, and [`add`] appends one.
 
 mod check;
+mod entry;
 mod history;
-mod parse;
+mod links;
+mod markdown;
+mod outcome;
 mod source;
 mod write;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
-pub use self::check::{Finding, Level, Outcome, RULES, check};
-pub use self::history::{Listed, Scope, about, list, open_items};
-pub use self::parse::{Entry, Field, examine};
-pub use self::source::Source;
-pub use self::write::{Draft, SKILL, SUMMARY_TEXT, add};
-use crate::base::error::hint;
+pub use self::check::check;
+use self::entry::Field;
+pub use self::history::{Branch, Listed, Scope, about, list, open_items};
+pub use self::outcome::{Finding, Level, Outcome, Rule};
+pub use self::source::{Source, corrected};
+pub use self::write::{Added, Draft, SKILL, SUMMARY_TEXT, add};
+use crate::config::LOGBOOK_KEY;
+use crate::repo::Repo;
 
-/// The file that marks the root.
+/// The name of the file that sums the logbook up, and marks its root.
 pub const SUMMARY: &str = "LOGBOOK.md";
-/// The folder of the entries.
+/// The name of the folder that holds the journals.
 pub const JOURNAL: &str = "journal";
 
-/// One file of the journal.
-pub struct Journal {
-    /// Its path from the logbook's root.
-    pub path: String,
-    /// Its text, with plain line ends.
-    pub text: String,
-    /// Its entries.
-    pub entries: Vec<Entry>,
-}
+/// Returns `path:line` for each line in the logbook of `repo` that `is_quote` accepts.
+pub fn places_quoting(repo: &Repo, is_quote: impl Fn(&str) -> bool) -> Result<Vec<String>> {
+    let Some(source) = find_in(repo)? else {
+        return Ok(Vec::new());
+    };
+    let mut paths = source.journal_paths();
+    paths.push(SUMMARY.to_owned());
 
-impl<'a> Source<'a> {
-    /// The working files of the logbook at or above the current folder.
-    pub fn here(repo: Option<&'a crate::repo::Repo>) -> Result<Self> {
-        Source::above(repo, &std::env::current_dir()?)
-            .with_context(|| format!("there is no {SUMMARY} here or in a folder above"))
-            .context(hint("`git agentnote logbook init` starts a logbook"))
-    }
-
-    /// Reads the journal, oldest first.
-    pub fn journals(&self) -> Result<Vec<Journal>> {
-        let read = |path: String| {
-            let text = self.text(&path)?.unwrap_or_default();
-            Ok(Journal {
-                entries: parse::entries(&text),
-                path,
-                text,
-            })
-        };
-        self.journal_paths().into_iter().map(read).collect()
-    }
-
-    /// The files of the journal.
-    pub fn journal_paths(&self) -> Vec<String> {
-        self.files(JOURNAL)
-            .into_iter()
-            .filter(|path| path.ends_with(".md") && path.matches('/').count() == 1)
-            .collect()
-    }
-}
-
-/// The entries that a later one corrects, by their keys.
-pub fn corrected(journals: &[Journal]) -> foldhash::HashSet<String> {
-    let targets = journals
-        .iter()
-        .flat_map(|journal| &journal.entries)
-        .flat_map(|entry| entry.items(Field::Corrects));
-    targets.filter_map(|item| item.target()).collect()
-}
-
-/// The lines of the logbook of `repo` that are quotes by `is_quote`, each as `path:line`.
-pub fn places_quoting(
-    repo: &crate::repo::Repo,
-    is_quote: impl Fn(&str) -> bool,
-) -> Result<Vec<String>> {
     let mut places = Vec::new();
-    let Some(root) = repo.root() else {
-        return Ok(places);
-    };
-    let folder = repo
-        .config(crate::config::LOGBOOK_KEY)
-        .map_or(root.to_owned(), |folder| root.join(folder));
-    let here = std::env::current_dir()?;
-    let source = Source::above(Some(repo), &folder).or_else(|| Source::above(Some(repo), &here));
-    let Some(source) = source.filter(|source| source.repo.is_some()) else {
-        return Ok(places);
-    };
-    for path in source
-        .journal_paths()
-        .into_iter()
-        .chain([SUMMARY.to_owned()])
-    {
+    for path in paths {
         let Some(text) = source.text(&path)? else {
             continue;
         };
@@ -101,4 +54,34 @@ pub fn places_quoting(
         }
     }
     Ok(places)
+}
+
+/// Finds the logbook of `repo`: the configured one, or else the one above the current folder.
+fn find_in(repo: &Repo) -> Result<Option<Source<'_>>> {
+    let Some(root) = repo.root() else {
+        return Ok(None);
+    };
+    let configured = match repo.config(LOGBOOK_KEY) {
+        Some(folder) => root.join(folder),
+        None => root.to_owned(),
+    };
+    let here = std::env::current_dir()?;
+    let found = Source::above(Some(repo), &configured).or_else(|| Source::above(Some(repo), &here));
+    // The search goes on above the work tree, and a logbook there is not this repository's.
+    Ok(found.filter(|source| source.repo.is_some()))
+}
+
+/// Runs every parser on `text`, and keeps nothing. For fuzzing.
+pub fn examine(text: &str) {
+    for entry in entry::entries(text) {
+        assert!(entry.heading_line <= entry.last_line);
+        for item in entry.items(Field::Corrects) {
+            item.corrected_key();
+        }
+        entry.is_filled_in();
+        entry.citations();
+    }
+    entry::stray_headings(text);
+    links::links(text);
+    links::document_index(text);
 }

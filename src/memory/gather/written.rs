@@ -93,11 +93,11 @@ fn entries(logbook: &logbook::Source<'_>) -> Result<Vec<Piece>> {
             let lines: Vec<&str> = journal
                 .text
                 .lines()
-                .take(entry.lines.end)
-                .skip(entry.lines.start.saturating_sub(1))
+                .take(entry.last_line)
+                .skip(entry.heading_line.saturating_sub(1))
                 .filter(|line| !line.is_empty())
                 .collect();
-            let place = format!("{file}:{}", entry.lines.start);
+            let place = format!("{file}:{}", entry.heading_line);
             pieces.push(Piece {
                 text: shortened(lines.join("\n").trim_start_matches('#'), LONGEST_TEXT),
                 source: Source::Logbook,
@@ -105,7 +105,8 @@ fn entries(logbook: &logbook::Source<'_>) -> Result<Vec<Piece>> {
                 id: place,
                 paths: entry
                     .citations()
-                    .map(|(_, cited, _)| logbook.in_repository(cited))
+                    .iter()
+                    .map(|citation| logbook.in_repository(citation.file))
                     .collect(),
                 remark: corrected
                     .contains(&entry.key)

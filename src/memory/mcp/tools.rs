@@ -110,7 +110,8 @@ pub(super) fn call(tool: &str, input: Value) -> Result<String> {
                     one_line(fact, 60)
                 );
             }
-            let (file, line) = logbook::add(&logbook::Source::here(repo)?, &draft)?;
+            let logbook::Added { file, line } =
+                logbook::add(&logbook::Source::here(repo)?, &draft)?;
             Ok(format!(
                 "Added the entry at {file}:{line}. Commit it with the change."
             ))
