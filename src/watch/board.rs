@@ -1,20 +1,22 @@
 //! All sessions that are under way: finds their transcripts, and says what has changed.
 
+use std::cmp::Reverse;
+use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, Receiver, Sender};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::Result;
 use jiff::Timestamp;
-use notify::{EventKind, RecursiveMode, Watcher};
 
-use super::meter::{Meter, Sum};
+use super::activity::{Activity, Status, Thresholds};
+use super::lookout::{Look, Lookout};
 use super::otlp::{self, Report};
-use super::session::{Activity, State, Thresholds, View};
+use super::session::Session;
 use super::tail::{Growth, Tail};
-use crate::agents::{self, Agent, Files, Record, Transcripts};
-use crate::base::clock;
-use crate::base::{files, platform};
+use super::view::{Change, State, View};
+use crate::agents::{self, Agent, Transcripts};
+use crate::base::{clock, platform};
 use crate::capture::Hooked;
 use crate::explain::Prices;
 use crate::redact::Redactor;
@@ -22,13 +24,10 @@ use crate::repo::{Repo, Settings};
 
 /// How soon a state that depends only on the time is noticed.
 const TICK: Duration = Duration::from_millis(100);
-/// Notifications can be lost, and some file systems send none. So known files, and then folders,
-/// are looked at too.
-const POLL_FILES: Duration = Duration::from_secs(1);
-const POLL_FOLDERS: [Duration; 2] = [Duration::from_secs(2), Duration::from_secs(15)];
+/// How many tokens a request may have, where neither the agent nor a setting says.
 const DEFAULT_WINDOW: u64 = 200_000;
 
-/// What ends a wait.
+/// What ends [`Board::wait`] early.
 pub enum Wake {
     /// The system says that these files have changed.
     Files(Vec<PathBuf>),
@@ -38,100 +37,53 @@ pub enum Wake {
     Caller,
 }
 
-/// A session's new view.
-pub struct Change {
-    /// The view.
-    pub view: View,
-    /// The state that it had, if it was known.
-    pub before: Option<State>,
-}
-
-impl Change {
-    /// Whether its person should be told: it has just begun to wait, or finished.
-    pub fn is_news(&self) -> bool {
-        matches!(self.view.state, State::Waiting | State::Done)
-            && self.before.is_some_and(|state| state != self.view.state)
-    }
-}
-
-struct Session {
+/// An agent that writes transcripts, and where it keeps them.
+struct Writer {
     agent: &'static dyn Agent,
-    id: Option<String>,
-    cwd: Option<PathBuf>,
-    /// Its own transcript, and then its subagents'.
-    tails: Vec<Tail>,
-    /// What its logs and its metrics have counted.
-    telemetry: Option<[Meter; 2]>,
-    activity: Activity,
-    hooked: Hooked,
-    shown: Option<View>,
-    /// Whether telemetry has come since that view.
-    has_news: bool,
-}
-
-impl Session {
-    fn new(
-        agent: &'static dyn Agent,
-        id: Option<String>,
-        cwd: Option<PathBuf>,
-        tails: Vec<Tail>,
-    ) -> Self {
-        Session {
-            agent,
-            id,
-            cwd,
-            tails,
-            telemetry: None,
-            activity: Activity::default(),
-            hooked: Hooked::default(),
-            shown: None,
-            has_news: false,
-        }
-    }
-
-    fn is_from(&self, path: &Path) -> bool {
-        self.tails.first().is_some_and(|own| own.path == path)
-    }
+    transcripts: Transcripts,
 }
 
 /// The sessions of one repository, or of the whole machine.
 pub struct Board {
     sessions: Vec<Session>,
-    sources: Vec<(&'static dyn Agent, Transcripts)>,
+    writers: Vec<Writer>,
+    /// The work trees whose sessions are shown. With none, all sessions are.
     roots: Option<Vec<PathBuf>>,
     settings: Settings,
     prices: Prices,
-    after: Thresholds,
+    thresholds: Thresholds,
     redactor: Redactor,
-    channel: (Sender<Wake>, Receiver<Wake>),
-    watcher: Option<notify::RecommendedWatcher>,
-    /// The folders that do not exist yet, or that the system will not watch.
-    unwatched: Vec<PathBuf>,
-    polled: [Instant; 2],
+    lookout: Lookout,
+    waker: Sender<Wake>,
+    wakes: Receiver<Wake>,
+    /// What the next [`Board::wait`] returns.
     changes: Vec<Change>,
-    /// Whether what is read now has only just happened.
+    /// Whether the first read is over, so that what is read now may have only just happened.
     is_live: bool,
 }
 
 impl Board {
     /// Reads the sessions in the work trees of `repo` or, with `all` or no repository, anywhere.
     pub fn new(repo: Option<&Repo>, all: bool) -> Result<Self> {
+        let mut writers = Vec::new();
+        for &agent in agents::ALL {
+            if let Some(transcripts) = agent.transcripts() {
+                writers.push(Writer { agent, transcripts });
+            }
+        }
         let settings = Settings::of(repo);
+        let (waker, wakes) = mpsc::channel();
         let mut board = Board {
             sessions: Vec::new(),
-            sources: agents::ALL
-                .iter()
-                .filter_map(|&agent| Some((agent, agent.transcripts()?)))
-                .collect(),
-            roots: repo.filter(|_| !all).map(Repo::worktrees),
-            after: Thresholds::of(&settings)?,
+            writers,
+            roots: if all { None } else { repo.map(Repo::worktrees) },
+            thresholds: Thresholds::of(&settings)?,
             prices: Prices::of(repo),
             settings,
             redactor: Redactor::new(platform::home().as_deref()),
-            channel: mpsc::channel(),
-            watcher: None,
-            unwatched: Vec::new(),
-            polled: [Instant::now(); 2],
+            lookout: Lookout::new(),
+            waker,
+            wakes,
             changes: Vec::new(),
             is_live: false,
         };
@@ -140,38 +92,33 @@ impl Board {
         Ok(board)
     }
 
-    /// Asks the system to say when transcripts change.
+    /// Asks the system to say when transcripts, or the marks that hooks leave, change.
     pub fn subscribe(&mut self) {
-        let sender = self.waker();
-        let deliver = move |event: notify::Result<notify::Event>| {
-            let changed = event
-                .ok()
-                .filter(|event| !matches!(event.kind, EventKind::Access(_)));
-            changed.map(|event| sender.send(Wake::Files(event.paths)));
-        };
-        self.watcher = notify::recommended_watcher(deliver).ok();
-        self.unwatched = self
-            .sources
-            .iter()
-            .flat_map(|(_, transcripts)| transcripts.growing())
-            .chain(Hooked::folder())
-            .collect();
+        let mut folders = Vec::new();
+        for writer in &self.writers {
+            folders.extend(writer.transcripts.growing());
+        }
+        if let Some(marks) = Hooked::folder() {
+            folders.push(marks);
+        }
+        let waker = self.waker();
+        self.lookout
+            .subscribe(folders, move |paths| wake(&waker, Wake::Files(paths)));
     }
 
-    /// Takes telemetry on `port` too, and returns the address.
-    pub fn receive_telemetry(&self, port: u16) -> Result<std::net::SocketAddr> {
-        let sender = self.waker();
-        otlp::listen(port, move |reports| {
-            _ = sender.send(Wake::Telemetry(reports));
-        })
+    /// Takes telemetry on `port` of loopback too, and returns the address.
+    pub fn receive_telemetry(&self, port: u16) -> Result<SocketAddr> {
+        let waker = self.waker();
+        otlp::listen(port, move |reports| wake(&waker, Wake::Telemetry(reports)))
     }
 
-    /// For another thread to end [`Board::wait`] with.
+    /// Returns a sender with which another thread can end [`Board::wait`].
     pub fn waker(&self) -> Sender<Wake> {
-        self.channel.0.clone()
+        self.waker.clone()
     }
 
-    /// The sessions now, those that most need their person first.
+    /// Returns a view of each session: those that wait, then those at work, then the rest. Within
+    /// each group the newest is first.
     pub fn views(&self) -> Vec<&View> {
         let mut views: Vec<&View> = self
             .sessions
@@ -179,379 +126,311 @@ impl Board {
             .filter_map(|session| session.shown.as_ref())
             .collect();
         views.sort_by_key(|view| {
-            (
-                view.state != State::Waiting,
-                view.state > State::Thinking,
-                std::cmp::Reverse(view.started),
-            )
+            Reverse((
+                view.state == State::Waiting,
+                view.state.is_active(),
+                view.started,
+            ))
         });
         views
     }
 
     /// Looks at everything once, without waiting.
     pub fn refresh(&mut self) -> Result<()> {
-        self.discover();
         self.changes.clear();
-        self.update(|_| true)
+        self.discover();
+        self.update(Look::Folders, &[])
     }
 
     /// Waits a moment at most, and returns what has changed since the last call, in order.
     pub fn wait(&mut self) -> Result<Vec<Change>> {
-        let timeout = if self.changes.is_empty() {
-            TICK
-        } else {
-            Duration::ZERO
-        };
-        let first = self.channel.1.recv_timeout(timeout).ok();
-        let mut paths = Vec::new();
+        let mut wakes = Vec::new();
+        if self.changes.is_empty()
+            && let Ok(first) = self.wakes.recv_timeout(TICK)
+        {
+            wakes.push(first);
+        }
+        wakes.extend(self.wakes.try_iter());
+
+        let mut changed_paths = Vec::new();
         let mut reports = Vec::new();
-        for wake in first.into_iter().chain(self.channel.1.try_iter()) {
+        for wake in wakes {
             match wake {
-                Wake::Files(more) => paths.extend(more),
+                Wake::Files(paths) => changed_paths.extend(paths),
                 Wake::Telemetry(more) => reports.extend(more),
                 Wake::Caller => {}
             }
         }
-        let waiting = self.unwatched.len();
-        if let Some(watcher) = &mut self.watcher {
-            self.unwatched.retain(|folder| {
-                !folder.is_dir() || watcher.watch(folder, RecursiveMode::Recursive).is_err()
-            });
-        }
-        let is_hooks = |path: &PathBuf| path.parent() == Hooked::folder().as_deref();
-        let is_followed = |path: &PathBuf| {
-            self.sessions
-                .iter()
-                .flat_map(|one| &one.tails)
-                .any(|tail| tail.path == *path)
+        let needed = if changed_paths
+            .iter()
+            .any(|path| self.may_be_new_transcript(path))
+        {
+            Look::Folders
+        } else if !reports.is_empty() || changed_paths.iter().any(|path| is_hook_mark(path)) {
+            Look::AllFiles
+        } else {
+            Look::ChangedFiles
         };
-        let is_new = |path: &PathBuf| {
-            !is_followed(path)
-                && (path.extension().is_some_and(|ending| ending == "jsonl") || path.is_dir())
-        };
-        let is_notified =
-            self.watcher.is_some() && !self.unwatched.iter().any(|folder| folder.is_dir());
-        let must_list = self.unwatched.len() < waiting
-            || paths.iter().any(is_new)
-            || self.polled[1].elapsed() > POLL_FOLDERS[usize::from(is_notified)];
-        let must_poll = must_list
-            || !reports.is_empty()
-            || paths.iter().any(is_hooks)
-            || self.polled[0].elapsed() > POLL_FILES;
-        if must_list {
+        let look = self.lookout.next_look(needed);
+        if look == Look::Folders {
             self.discover();
-        }
-        if must_poll {
-            self.polled[0] = Instant::now();
         }
         for report in reports {
             self.add_report(report);
         }
-        self.update(|session| {
-            must_poll || session.tails.iter().any(|tail| paths.contains(&tail.path))
-        })?;
+        self.update(look, &changed_paths)?;
         Ok(std::mem::take(&mut self.changes))
     }
 
-    /// Finds the transcripts that have been written to lately.
+    /// Whether `path` may be, or hold, a transcript that no session follows yet.
+    fn may_be_new_transcript(&self, path: &Path) -> bool {
+        if self.sessions.iter().any(|session| session.follows(path)) {
+            return false;
+        }
+        path.extension().is_some_and(|ending| ending == "jsonl") || path.is_dir()
+    }
+
+    /// Finds the transcripts that have been written to lately, and drops the other sessions.
     fn discover(&mut self) {
-        let is_recent = |path: &PathBuf| {
-            let age = std::fs::metadata(path)
-                .and_then(|meta| meta.modified())
-                .map(|time| time.elapsed().unwrap_or_default());
-            age.is_ok_and(|age| age < self.after.gone.unsigned_abs())
-        };
+        let gone = self.thresholds.gone;
         let mut found = Vec::new();
-        for (agent, transcripts) in &self.sources {
-            for Files { paths, cwd } in transcripts
-                .sessions()
-                .into_iter()
-                .filter(|files| !files.is_archived() && files.paths.iter().any(is_recent))
-            {
+        for Writer { agent, transcripts } in &self.writers {
+            for files in transcripts.sessions() {
+                let is_recent = !files.is_archived()
+                    && files
+                        .paths
+                        .iter()
+                        .any(|path| is_younger(path, gone.unsigned_abs()));
+                if !is_recent {
+                    continue;
+                }
                 let known = self
                     .sessions
                     .iter()
-                    .position(|session| session.is_from(&paths[0]));
-                let mut session = known.map_or_else(
-                    || Session::new(*agent, None, cwd, Vec::new()),
-                    |at| self.sessions.swap_remove(at),
-                );
-                let new: Vec<_> = paths
-                    .into_iter()
-                    .filter(|path| session.tails.iter().all(|tail| tail.path != *path))
-                    .collect();
-                session
-                    .tails
-                    .extend(new.into_iter().map(|path| Tail::new(path, transcripts)));
+                    .position(|session| session.own_transcript() == files.paths.first());
+                let mut session = match known {
+                    Some(index) => self.sessions.swap_remove(index),
+                    None => Session {
+                        cwd: files.cwd,
+                        ..Session::new(*agent)
+                    },
+                };
+                for path in files.paths {
+                    if !session.follows(&path) {
+                        session.tails.push(Tail::new(path, transcripts));
+                    }
+                }
                 found.push(session);
             }
         }
+        // Of those that were not found again, the ones that only telemetry tells of may go on.
+        let now = clock::now();
         self.sessions.retain(|session| {
-            session.tails.is_empty()
-                && clock::now().duration_since(session.activity.last) < self.after.gone
+            !session.has_transcript() && now.duration_since(session.activity.last_active) < gone
         });
         self.sessions.append(&mut found);
-        self.polled[1] = Instant::now();
+        self.lookout.mark_listed();
     }
 
-    fn add_report(
-        &mut self,
-        Report {
-            agent,
-            session: id,
-            is_metric,
-            time,
-            records,
-        }: Report,
-    ) {
-        let at = self
-            .sessions
-            .iter()
-            .position(|session| session.id.as_ref() == Some(&id))
-            .unwrap_or_else(|| {
-                self.sessions
-                    .push(Session::new(agent, Some(id), None, Vec::new()));
-                self.sessions.len() - 1
-            });
-        let session = &mut self.sessions[at];
-        let meters = session
-            .telemetry
-            .get_or_insert_with(|| [Meter::new(false), Meter::new(false)]);
-        for record in &records {
-            meters[usize::from(is_metric)].add(time, record);
+    fn add_report(&mut self, report: Report) {
+        let id = Some(report.session.clone());
+        if let Some(session) = self.sessions.iter_mut().find(|session| session.id == id) {
+            session.add_report(report, &self.redactor);
+            return;
         }
-        if session.tails.is_empty() {
-            let records = records
-                .into_iter()
-                .filter(|record| !is_metric || !matches!(record, Record::Usage(_)));
-            session.activity.add(
-                time,
-                records.chain([Record::Thinking]).collect(),
-                &self.redactor,
-            );
-        }
-        session.has_news = true;
+        let mut session = Session {
+            id,
+            ..Session::new(report.agent)
+        };
+        session.add_report(report, &self.redactor);
+        self.sessions.push(session);
     }
 
-    /// Reads on in the sessions that `may_have_changed`, and brings every state up to date.
-    fn update(&mut self, may_have_changed: impl Fn(&Session) -> bool) -> Result<()> {
-        for at in 0..self.sessions.len() {
-            let has_grown = may_have_changed(&self.sessions[at]) && self.read(at)?;
-            let session = &mut self.sessions[at];
+    /// Reads on in as many sessions as `look` asks for, and brings every view up to date.
+    fn update(&mut self, look: Look, changed_paths: &[PathBuf]) -> Result<()> {
+        for index in 0..self.sessions.len() {
+            let must_read = look >= Look::AllFiles
+                || changed_paths
+                    .iter()
+                    .any(|path| self.sessions[index].follows(path));
+            let has_read_news = must_read && self.read(index)?;
+            let has_new_telemetry = std::mem::take(&mut self.sessions[index].has_new_telemetry);
+
+            // Silence alone changes a state.
             let now = clock::now();
-            let state = session.activity.state(now, session.hooked, self.after);
+            let session = &self.sessions[index];
+            let status = self.status(session, now);
             let is_outdated = session
                 .shown
                 .as_ref()
-                .is_some_and(|view| (view.state, view.guessed) != state);
-            if std::mem::take(&mut session.has_news) || has_grown || is_outdated {
-                self.publish(at, now)?;
+                .is_some_and(|view| view.state != status.state || view.guessed != status.is_guess);
+            if has_read_news || has_new_telemetry || is_outdated {
+                self.publish(index, now)?;
             }
         }
         Ok(())
     }
 
-    /// Returns whether there was anything new.
-    fn read(&mut self, at: usize) -> Result<bool> {
-        let session = &mut self.sessions[at];
-        let Some((_, transcripts)) = self
-            .sources
+    /// Reads a session's transcripts and its hooks' marks. Returns whether anything was new.
+    fn read(&mut self, index: usize) -> Result<bool> {
+        let session = &mut self.sessions[index];
+        let agent = session.agent.name();
+        let Some(writer) = self
+            .writers
             .iter()
-            .find(|(agent, _)| agent.name() == session.agent.name())
+            .find(|writer| writer.agent.name() == agent)
         else {
             return Ok(false);
         };
-        let growth = session
-            .tails
-            .iter()
-            .map(Tail::growth)
-            .max()
-            .unwrap_or(Growth::None);
+        let growth = session.growth();
+        if growth == Growth::None {
+            return Ok(session.read_hooks());
+        }
         if growth == Growth::Replaced {
-            for tail in &mut session.tails {
-                *tail = Tail::new(tail.path.clone(), transcripts);
-            }
-            session.activity = Activity::default();
+            session.rewind(&writer.transcripts);
         }
-        // A state may last less than the time between two reads. Those of the last moments are told
-        // all the same.
-        let recently = clock::now() - Duration::from_secs(5);
-        let mut fresh = Vec::new();
-        for (index, tail) in session
-            .tails
-            .iter_mut()
-            .enumerate()
-            .filter(|_| growth != Growth::None)
-        {
-            tail.read(transcripts, |time, records| match index {
-                0 if self.is_live && (time > recently || !fresh.is_empty()) => {
-                    fresh.push((time, records));
-                }
-                0 => session.activity.add(time, records, &self.redactor),
-                _ => session.activity.stir(time),
-            });
-        }
-        if let Some(own) = session.tails.first() {
-            session.id.clone_from(&own.meter.session);
-            session.cwd = session
-                .cwd
-                .take()
-                .or_else(|| Some(files::resolve(own.meter.cwd.as_ref()?.as_ref())));
-        }
-        let hooked = session
-            .id
-            .as_deref()
-            .filter(|_| session.agent.habits().reports_waiting)
-            .map(Hooked::of)
-            .unwrap_or_default();
-        let has_changed =
-            std::mem::replace(&mut session.hooked, hooked) != hooked || growth != Growth::None;
-        if growth != Growth::None {
-            self.adopt_telemetry(at);
-        }
-        for (time, records) in fresh {
-            self.publish_state(at, time)?;
-            self.sessions[at]
+        let fresh = session.read(&writer.transcripts, &self.redactor, self.is_live);
+        session.identify();
+        session.read_hooks();
+        self.adopt_telemetry(index);
+        // A state may last less than the time between two reads, and is told all the same. Both the
+        // silence before a line and the line itself can bring one.
+        for line in fresh {
+            self.publish_if_state_changed(index, line.time)?;
+            self.sessions[index]
                 .activity
-                .add(time, records, &self.redactor);
-            self.publish_state(at, time)?;
+                .add(line.time, line.records, &self.redactor);
+            self.publish_if_state_changed(index, line.time)?;
         }
-        Ok(has_changed)
+        Ok(true)
     }
 
-    /// Telemetry can come before its session's transcript exists.
-    fn adopt_telemetry(&mut self, at: usize) {
-        let id = self.sessions[at].id.clone();
-        if let Some(early) = self
-            .sessions
-            .iter_mut()
-            .find(|other| other.tails.is_empty() && other.id == id)
-        {
-            let early = std::mem::replace(early, Session::new(early.agent, None, None, Vec::new()));
-            self.sessions[at].telemetry = early.telemetry;
-        }
+    /// Gives a session the telemetry that came before its transcript existed.
+    fn adopt_telemetry(&mut self, index: usize) {
+        let id = self.sessions[index].id.clone();
+        let mut sessions = self.sessions.iter_mut();
+        let Some(early) = sessions.find(|other| !other.has_transcript() && other.id == id) else {
+            return;
+        };
+        let telemetry = early.telemetry.take();
+        // To remove it would shift the indices that `update` goes by. Emptied, it is not shown, and
+        // `discover` drops it.
+        *early = Session::new(early.agent);
+        self.sessions[index].telemetry = telemetry;
     }
 
-    fn publish_state(&mut self, at: usize, time: Timestamp) -> Result<()> {
-        let session = &self.sessions[at];
-        let (state, _) = session.activity.state(time, session.hooked, self.after);
+    fn status(&self, session: &Session, time: Timestamp) -> Status {
+        session
+            .activity
+            .status(time, session.hooked, self.thresholds)
+    }
+
+    fn publish_if_state_changed(&mut self, index: usize, time: Timestamp) -> Result<()> {
+        let session = &self.sessions[index];
+        let state = self.status(session, time).state;
         if session
             .shown
             .as_ref()
-            .is_none_or(|view| view.state != state)
+            .is_some_and(|view| view.state == state)
         {
-            self.publish(at, time)
-        } else {
-            Ok(())
+            return Ok(());
         }
+        self.publish(index, time)
     }
 
-    fn publish(&mut self, at: usize, now: Timestamp) -> Result<()> {
-        let view = self.view(&self.sessions[at], now)?;
-        let before = std::mem::replace(&mut self.sessions[at].shown, view.clone());
-        let view = view.filter(|view| before.as_ref() != Some(view));
-        self.changes.extend(view.map(|view| Change {
-            view,
-            before: before.map(|view| view.state),
-        }));
+    /// Makes a new view of a session, and a [`Change`] if that differs from the last.
+    fn publish(&mut self, index: usize, time: Timestamp) -> Result<()> {
+        let view = self.view(&self.sessions[index], time)?;
+        let before = std::mem::replace(&mut self.sessions[index].shown, view.clone());
+        if let Some(view) = view
+            && before.as_ref() != Some(&view)
+        {
+            let before = before.map(|view| view.state);
+            self.changes.push(Change { view, before });
+        }
         Ok(())
     }
 
-    /// None for a session that is not to be shown.
-    fn view(&self, session: &Session, now: Timestamp) -> Result<Option<View>> {
-        let Session { activity, cwd, .. } = session;
-        let parent = |session: &Session| session.tails.first()?.meter.parent.clone();
-        let has_parent = parent(session).is_some_and(|parent| {
-            self.sessions
-                .iter()
-                .any(|one| one.id.as_ref() == Some(&parent))
-        });
-        let is_elsewhere = self
-            .roots
-            .as_ref()
-            .zip(cwd.as_ref())
-            .is_some_and(|(roots, cwd)| !roots.iter().any(|root| cwd.starts_with(root)));
-        let is_over = !activity.has_begun() || now.duration_since(activity.last) > self.after.gone;
-        let Some(id) = session.id.clone().filter(|_| !is_elsewhere && !is_over) else {
+    /// Returns the view of `session` at `time`, unless the session is not to be shown.
+    fn view(&self, session: &Session, time: Timestamp) -> Result<Option<View>> {
+        let Some(id) = &session.id else {
             return Ok(None);
         };
-
-        let sum = |meters: &mut dyn Iterator<Item = &Meter>| {
-            let mut usage = Sum::default();
-            let mut reasoning = 0;
-            let is_known = |key| {
-                has_parent
-                    && self
-                        .sessions
-                        .iter()
-                        .flat_map(|one| &one.tails)
-                        .any(|tail| tail.meter.responses.contains_key(&key))
-            };
-            for meter in meters {
-                let prices = meter.prices(&self.prices)?;
-                for response in meter
-                    .responses
-                    .values()
-                    .filter(|response| !response.is_copy(is_known))
-                {
-                    reasoning += usage.add_response(response, &prices);
-                }
-            }
-            anyhow::Ok((usage, reasoning))
-        };
-        let (mut usage, mut reasoning) = sum(&mut session.tails.iter().map(|tail| &tail.meter))?;
-        if let Some(meter) = session
-            .telemetry
-            .iter()
-            .flatten()
-            .find(|meter| !meter.responses.is_empty())
-        {
-            let told = sum(&mut [meter].into_iter())?;
-            if session.tails.is_empty() {
-                (usage, reasoning) = told;
-            }
-            // The agent's own figure is the better, unless telemetry began in the middle of the
-            // session.
-            let is_told = meter.responses.values().all(|one| one.is_cost_told);
-            if is_told && told.0.tokens.total() >= usage.tokens.total() {
-                usage.set_cost(told.0.cost());
-            }
+        let activity = &session.activity;
+        let is_gone = time.duration_since(activity.last_active) > self.thresholds.gone;
+        if !activity.has_begun() || is_gone || self.is_elsewhere(session) {
+            return Ok(None);
         }
-        let of_model = self.settings.get(&format!(
-            "{}.contextWindow",
-            activity.model.as_deref().unwrap_or_default()
-        ))?;
-        let branch = || Repo::open(Repo::root_above(cwd.as_ref()?)?).ok()?.branch();
-        let sources = [
-            ("transcript", !session.tails.is_empty()),
-            ("hooks", session.hooked.is_hooked),
-            ("otlp", session.telemetry.is_some()),
-        ];
-        let (state, guessed) = activity.state(now, session.hooked, self.after);
+        // A fork begins with copies of its parent's responses. They count for the parent, if that
+        // is on the board.
+        let has_parent = session.parent().is_some_and(|parent| {
+            self.sessions
+                .iter()
+                .any(|other| other.id.as_ref() == Some(parent))
+        });
+        let spent = session.spent(&self.prices, |key| {
+            has_parent && self.sessions.iter().any(|other| other.has_response(key))
+        })?;
+        let status = self.status(session, time);
         Ok(Some(View {
-            session_id: id,
+            session_id: id.clone(),
             agent: session.agent.name(),
-            state,
-            guessed,
-            project: cwd.as_ref().map(|cwd| cwd.display().to_string()),
-            branch: activity.branch.clone().or_else(branch),
+            state: status.state,
+            guessed: status.is_guess,
+            project: session.cwd.as_ref().map(|cwd| cwd.display().to_string()),
+            branch: session.branch(),
             model: activity.model.clone(),
-            started: activity.started.unwrap_or(activity.last),
-            last_active: activity.last,
+            started: activity.started.unwrap_or(activity.last_active),
+            last_active: activity.last_active,
             prompt: activity.prompt.clone(),
             tools: activity.tools.clone(),
             todos: activity.todos.clone(),
-            usage,
-            reasoning,
+            usage: spent.sum,
+            reasoning: spent.reasoning,
             context: activity.context,
-            context_window: of_model
-                .or(activity.window)
-                .or(self.settings.get("contextWindow")?)
-                .unwrap_or(DEFAULT_WINDOW),
-            sources: sources
-                .into_iter()
-                .filter_map(|(name, is_one)| is_one.then_some(name))
-                .collect(),
+            context_window: self.context_window(activity)?,
+            sources: session.sources(),
         }))
+    }
+
+    /// Whether `session` is known to be outside the work trees that are shown.
+    fn is_elsewhere(&self, session: &Session) -> bool {
+        match (&self.roots, &session.cwd) {
+            (Some(roots), Some(cwd)) => !roots.iter().any(|root| cwd.starts_with(root)),
+            _ => false,
+        }
+    }
+
+    /// Returns how many tokens a request may have. The most specific source counts: the setting for
+    /// the model, then the agent's word, then the setting for all models.
+    fn context_window(&self, activity: &Activity) -> Result<u64> {
+        let model = activity.model.as_deref().unwrap_or("");
+        let for_model = self.settings.get(&format!("{model}.contextWindow"))?;
+        let for_all = self.settings.get("contextWindow")?;
+        Ok(for_model
+            .or(activity.context_window)
+            .or(for_all)
+            .unwrap_or(DEFAULT_WINDOW))
+    }
+}
+
+fn wake(waker: &Sender<Wake>, wake: Wake) {
+    // This fails only once the board is gone, and then nobody waits.
+    _ = waker.send(wake);
+}
+
+fn is_hook_mark(path: &Path) -> bool {
+    path.parent() == Hooked::folder().as_deref()
+}
+
+/// Whether the file at `path` was written less than `limit` ago.
+fn is_younger(path: &Path, limit: Duration) -> bool {
+    match std::fs::metadata(path).and_then(|meta| meta.modified()) {
+        // A time in the future counts as now.
+        Ok(modified) => modified.elapsed().unwrap_or(Duration::ZERO) < limit,
+        Err(error) => {
+            log::debug!("cannot tell the age of {}: {error}", path.display());
+            false
+        }
     }
 }

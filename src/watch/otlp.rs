@@ -1,10 +1,14 @@
 //! Takes OpenTelemetry logs and metrics over HTTP, as JSON or protobuf.
+//!
+//! Each log record, and each point of a metric, is flattened to an *event*: a JSON object of its
+//! attributes. The agent that knows the event turns it into records, and those are a [`Report`].
 
 use std::collections::BTreeMap;
 use std::io::Read;
 use std::net::SocketAddr;
 
 use anyhow::{Context, Result, bail};
+use flate2::read::GzDecoder;
 use jiff::Timestamp;
 use opentelemetry_proto::tonic::collector::logs::v1::ExportLogsServiceRequest;
 use opentelemetry_proto::tonic::collector::metrics::v1::ExportMetricsServiceRequest;
@@ -14,24 +18,62 @@ use opentelemetry_proto::tonic::resource::v1::Resource;
 use serde::de::DeserializeOwned;
 
 use crate::agents::{self, Agent, Record};
-use crate::base::clock;
-use crate::base::error;
 use crate::base::json::Value;
 use crate::base::loopback::{self, Request};
+use crate::base::{clock, error};
 
-const JSON: &str = "application/json";
-const PROTOBUF: &str = "application/x-protobuf";
+/// How many bytes a compressed request may unpack to.
 const MAX_UNPACKED: u64 = 64 << 20;
+
+/// The kinds of telemetry that are read.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Signal {
+    Log,
+    Metric,
+}
 
 /// What one log record, or one point of a metric, says about a session.
 pub struct Report {
     pub(super) agent: &'static dyn Agent,
+    /// The id of the session.
     pub(super) session: String,
-    pub(super) is_metric: bool,
+    pub(super) signal: Signal,
     pub(super) time: Timestamp,
     pub(super) records: Vec<Record>,
 }
 
+/// How a request's body is written.
+#[derive(Clone, Copy)]
+enum Format {
+    Json,
+    Protobuf,
+}
+
+impl Format {
+    fn of(request: &Request) -> Option<Self> {
+        let content_type = request.header("content-type");
+        [Format::Json, Format::Protobuf]
+            .into_iter()
+            .find(|format| content_type.starts_with(format.content_type()))
+    }
+
+    fn content_type(self) -> &'static str {
+        match self {
+            Format::Json => "application/json",
+            Format::Protobuf => "application/x-protobuf",
+        }
+    }
+
+    /// Returns a message with no fields, which tells an exporter that all was taken.
+    fn empty_message(self) -> &'static str {
+        match self {
+            Format::Json => "{}",
+            Format::Protobuf => "",
+        }
+    }
+}
+
+/// Listens on `port` of loopback, and calls `deliver` with the reports in each request.
 pub(super) fn listen(
     port: u16,
     deliver: impl Fn(Vec<Report>) + Send + Sync + 'static,
@@ -39,20 +81,20 @@ pub(super) fn listen(
     loopback::listen(port, move |request| {
         // A page in a browser cannot send either type without asking first, and its asking is
         // refused.
-        let Some(kind) = [JSON, PROTOBUF]
-            .into_iter()
-            .find(|kind| request.header("content-type").starts_with(kind))
-        else {
+        let Some(format) = Format::of(&request) else {
             return request.refuse(415, "Send JSON or protobuf.");
         };
         let reports = match (request.method(), request.path()) {
-            ("POST", "/v1/logs") => decode(&request, kind).map(logs),
-            ("POST", "/v1/metrics") => decode(&request, kind).map(metrics),
+            ("POST", "/v1/logs") => decode(&request, format).map(log_reports),
+            ("POST", "/v1/metrics") => decode(&request, format).map(metric_reports),
             ("POST", "/v1/traces") => Ok(Vec::new()),
             _ => return request.refuse(404, "POST to /v1/logs or /v1/metrics."),
         };
-        match reports.map(&deliver) {
-            Ok(()) => request.respond(200, kind, if kind == JSON { "{}" } else { "" }),
+        match reports {
+            Ok(reports) => {
+                deliver(reports);
+                request.respond(200, format.content_type(), format.empty_message());
+            }
             Err(error) => request.refuse(400, &error::causes(&error)),
         }
     })
@@ -60,42 +102,43 @@ pub(super) fn listen(
 
 fn decode<T: prost::Message + Default + DeserializeOwned>(
     request: &Request,
-    kind: &str,
+    format: Format,
 ) -> Result<T> {
     let mut bytes = Vec::new();
     match request.header("content-encoding") {
         "" | "identity" => bytes.extend_from_slice(&request.body),
         "gzip" => {
-            _ = flate2::read::GzDecoder::new(&request.body[..])
+            GzDecoder::new(&request.body[..])
                 .take(MAX_UNPACKED)
                 .read_to_end(&mut bytes)?;
         }
         other => bail!("the encoding `{other}` is not known"),
     }
-    let decoded = if kind == JSON {
-        from_json(&bytes)
-    } else {
-        Ok(T::decode(&bytes[..])?)
+    let decoded = match format {
+        Format::Json => from_json(&bytes),
+        Format::Protobuf => T::decode(&bytes[..]).map_err(Into::into),
     };
     decoded.context("this is no OTLP request")
 }
 
+/// Parses a request in JSON.
+///
 /// Exporters leave out the `values` of an empty list, as the protocol allows and the parser does
 /// not.
 fn from_json<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
     let mut request: Value = serde_json::from_slice(bytes)?;
-    let mut left = vec![&mut request];
-    while let Some(value) = left.pop() {
+    let mut unvisited = vec![&mut request];
+    while let Some(value) = unvisited.pop() {
         match value {
-            Value::Array(items) => left.extend(items),
+            Value::Array(items) => unvisited.extend(items),
             Value::Object(members) => {
                 for (name, member) in members {
-                    if let ("arrayValue" | "kvlistValue", Some(list)) =
-                        (name.as_str(), member.as_object_mut())
+                    if (name == "arrayValue" || name == "kvlistValue")
+                        && let Some(list) = member.as_object_mut()
                     {
                         list.entry("values").or_insert(Value::Array(Vec::new()));
                     }
-                    left.push(member);
+                    unvisited.push(member);
                 }
             }
             _ => {}
@@ -104,55 +147,68 @@ fn from_json<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
     Ok(serde_json::from_value(request)?)
 }
 
-fn logs(request: ExportLogsServiceRequest) -> Vec<Report> {
+fn log_reports(request: ExportLogsServiceRequest) -> Vec<Report> {
     let mut reports = Vec::new();
     for group in &request.resource_logs {
         for log in group.scope_logs.iter().flat_map(|scope| &scope.log_records) {
             let mut event = flatten(group.resource.as_ref(), &log.attributes);
-            event["name"] = plain(log.body.as_ref());
-            // An export that is sent again has the same times.
-            let time = [log.time_unix_nano, log.observed_time_unix_nano]
-                .into_iter()
-                .find(|time| *time > 0)
-                .unwrap_or(0);
-            reports.extend(report(&event, time, format!("{time} {event}"), false));
-        }
-    }
-    reports
-}
-
-fn metrics(request: ExportMetricsServiceRequest) -> Vec<Report> {
-    let mut reports = Vec::new();
-    for group in &request.resource_metrics {
-        for metric in group.scope_metrics.iter().flat_map(|scope| &scope.metrics) {
-            let Some(metric::Data::Sum(sum)) = &metric.data else {
-                continue;
+            event["name"] = to_json(log.body.as_ref());
+            let time = match log.time_unix_nano {
+                0 => log.observed_time_unix_nano,
+                time => time,
             };
-            for (series, (start, time, mut event)) in
-                joined(group.resource.as_ref(), &sum.data_points)
-            {
-                event["name"] = metric.name.as_str().into();
-                // A running total keeps its start and replaces the one before. A difference starts
-                // anew, and adds to it.
-                reports.extend(report(
-                    &event,
-                    time,
-                    format!("{start} {} {series}", metric.name),
-                    true,
-                ));
+            // An export that is sent again has the same times, and so is counted once.
+            let response_id = format!("{time} {event}");
+            if let Some(report) = report(&event, Signal::Log, time, &response_id) {
+                reports.push(report);
             }
         }
     }
     reports
 }
 
-/// Makes one event, with its start and its time, of the points that differ only in their `type`.
-/// One such count can be part of another, as the cached tokens are of the input.
-fn joined(
+fn metric_reports(request: ExportMetricsServiceRequest) -> Vec<Report> {
+    let mut reports = Vec::new();
+    for group in &request.resource_metrics {
+        for metric in group.scope_metrics.iter().flat_map(|scope| &scope.metrics) {
+            let Some(metric::Data::Sum(sum)) = &metric.data else {
+                continue;
+            };
+            for (series, mut reading) in join_points(group.resource.as_ref(), &sum.data_points) {
+                reading.event["name"] = metric.name.as_str().into();
+                // A running total keeps its start and replaces the one before. A difference starts
+                // anew, and adds to it.
+                let response_id = format!("{} {} {series}", reading.start, metric.name);
+                if let Some(report) =
+                    report(&reading.event, Signal::Metric, reading.end, &response_id)
+                {
+                    reports.push(report);
+                }
+            }
+        }
+    }
+    reports
+}
+
+/// The points of a metric that differ only in their `type`, as one event.
+struct Reading {
+    /// When the counting began, in nanoseconds since 1970.
+    start: u64,
+    /// When it ended.
+    end: u64,
+    /// The points' attributes. Its `type` is an object with the count of each type.
+    event: Value,
+}
+
+/// Joins `points` into readings, by the text of the attributes that they share.
+///
+/// One count can be part of another, as the cached tokens are of the input. So an agent must see
+/// them together.
+fn join_points(
     resource: Option<&Resource>,
     points: &[NumberDataPoint],
-) -> BTreeMap<String, (u64, u64, Value)> {
-    let mut events = BTreeMap::new();
+) -> BTreeMap<String, Reading> {
+    let mut readings = BTreeMap::new();
     for point in points {
         let count = match point.value {
             Some(number_data_point::Value::AsInt(count)) => count.max(0) as u64,
@@ -161,19 +217,22 @@ fn joined(
         };
         let mut event = flatten(resource, &point.attributes);
         let kind = event["type"].take();
-        let (start, time, event) = events
-            .entry(event.to_string())
-            .or_insert((u64::MAX, 0, event));
-        (*start, *time) = (
-            point.start_time_unix_nano.min(*start),
-            point.time_unix_nano.max(*time),
-        );
-        event["type"][kind.as_str().unwrap_or_default()] = count.into();
+        let reading = readings.entry(event.to_string()).or_insert(Reading {
+            start: u64::MAX,
+            end: 0,
+            event,
+        });
+        reading.start = reading.start.min(point.start_time_unix_nano);
+        reading.end = reading.end.max(point.time_unix_nano);
+        reading.event["type"][kind.as_str().unwrap_or("")] = count.into();
     }
-    events
+    readings
 }
 
-fn report(event: &Value, nanoseconds: u64, id: String, is_metric: bool) -> Option<Report> {
+/// Returns what the first agent that knows `event` makes of it, if that names a session.
+///
+/// Its tokens get `response_id`, so that a later event with the same id replaces them.
+fn report(event: &Value, signal: Signal, nanoseconds: u64, response_id: &str) -> Option<Report> {
     let (agent, mut records) = agents::ALL
         .iter()
         .map(|&agent| (agent, agent.telemetry(event)))
@@ -182,38 +241,46 @@ fn report(event: &Value, nanoseconds: u64, id: String, is_metric: bool) -> Optio
     for record in &mut records {
         match record {
             Record::Session { id, .. } => session.clone_from(id),
-            Record::Usage(used) => used.id = Some(id.clone()),
+            Record::Usage(used) => used.id = Some(response_id.to_owned()),
             _ => {}
         }
     }
-    let time = Timestamp::from_nanosecond(nanoseconds.into())
-        .ok()
-        .filter(|time| nanoseconds > 0 && *time < clock::now());
     Some(Report {
         agent,
         session: session?,
-        is_metric,
-        time: time.unwrap_or_else(clock::now),
+        signal,
+        time: time_of(nanoseconds),
         records,
     })
 }
 
-fn flatten(resource: Option<&Resource>, attributes: &[KeyValue]) -> Value {
-    let all = resource
-        .into_iter()
-        .flat_map(|resource| &resource.attributes)
-        .chain(attributes);
-    all.map(|pair| (pair.key.clone(), plain(pair.value.as_ref())))
-        .collect::<serde_json::Map<_, _>>()
-        .into()
+/// Reads the time of an event. One that is missing, or in the future, is taken to be now.
+fn time_of(nanoseconds: u64) -> Timestamp {
+    let now = clock::now();
+    match Timestamp::from_nanosecond(nanoseconds.into()) {
+        Ok(time) if nanoseconds > 0 => time.min(now),
+        _ => now,
+    }
 }
 
-/// Agents send some numbers as strings.
-fn plain(value: Option<&AnyValue>) -> Value {
+/// Makes one object of the attributes of `resource` and of `attributes`, which go before those.
+fn flatten(resource: Option<&Resource>, attributes: &[KeyValue]) -> Value {
+    let of_resource = resource.map_or(&[][..], |resource| &resource.attributes);
+    let mut event = serde_json::Map::new();
+    for pair in of_resource.iter().chain(attributes) {
+        event.insert(pair.key.clone(), to_json(pair.value.as_ref()));
+    }
+    Value::Object(event)
+}
+
+/// Converts a string or a number. Any other value becomes null.
+fn to_json(value: Option<&AnyValue>) -> Value {
     match value.and_then(|value| value.value.as_ref()) {
-        Some(any_value::Value::StringValue(text)) => text
-            .parse()
-            .map_or_else(|_| text.as_str().into(), Value::Number),
+        // Agents send some numbers as strings.
+        Some(any_value::Value::StringValue(text)) => match text.parse() {
+            Ok(number) => Value::Number(number),
+            Err(_) => text.as_str().into(),
+        },
         Some(any_value::Value::IntValue(number)) => (*number).into(),
         Some(any_value::Value::DoubleValue(number)) => (*number).into(),
         _ => Value::Null,

@@ -1,429 +1,286 @@
-//! The state of one session. It is a pure function of the session's records and the time.
+//! One session on the board: its transcripts, its telemetry, and what they have said.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::Result;
-use jiff::{SignedDuration, Timestamp};
-use serde::Serialize;
+use jiff::Timestamp;
 
-use super::meter::Sum;
-use crate::agents::{Record, Todo};
-use crate::base::words::one_line;
+use super::activity::Activity;
+use super::meter::{Meter, ResponseKey, Sum};
+use super::otlp::{Report, Signal};
+use super::tail::{Growth, Tail};
+use super::view::{Source, View};
+use crate::agents::{Agent, Record, Transcripts};
+use crate::base::{clock, files};
 use crate::capture::Hooked;
+use crate::explain::Prices;
 use crate::redact::Redactor;
-use crate::repo::Settings;
+use crate::repo::Repo;
 
-const RECENT_TOOLS: usize = 8;
-/// How long after a message its tool calls may still be added.
-const PAUSE: SignedDuration = SignedDuration::from_millis(400);
-/// How long after a session's end its transcript may still get the end of its turn.
-const FLUSH: SignedDuration = SignedDuration::from_secs(1);
+/// A line that is no older than this when it is read has only just happened.
+const FRESH: Duration = Duration::from_secs(5);
 
-/// What a session is doing. Those that most need their person come first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum State {
-    /// It asks for permission, or seems to.
-    Waiting,
-    /// A tool is at work.
-    Running,
-    /// The model is.
-    Thinking,
-    /// The turn has ended.
-    Done,
-    /// Its person has stopped it.
-    Interrupted,
-    /// It has fallen silent within a turn.
-    Idle,
+/// A session that is under way.
+pub(super) struct Session {
+    pub agent: &'static dyn Agent,
+    /// The agent's id for the session, once a record has given it.
+    pub id: Option<String>,
+    /// The folder that the session started in.
+    pub cwd: Option<PathBuf>,
+    /// The session's own transcript, and then its subagents'. There is none if only telemetry tells
+    /// of it.
+    pub tails: Vec<Tail>,
+    pub telemetry: Option<Telemetry>,
+    pub activity: Activity,
+    /// What our hooks have seen of the session.
+    pub hooked: Hooked,
+    /// The latest view, unless the session is not to be shown.
+    pub shown: Option<View>,
+    /// Whether telemetry has come since that view.
+    pub has_new_telemetry: bool,
 }
 
-impl State {
-    /// Its name.
-    pub fn name(self) -> &'static str {
-        [
-            "waiting",
-            "running",
-            "thinking",
-            "done",
-            "interrupted",
-            "idle",
-        ][self as usize]
-    }
-}
-
-/// How long a session must be silent to be taken for something.
-#[derive(Clone, Copy)]
-pub(super) struct Thresholds {
-    waiting: SignedDuration,
-    idle: SignedDuration,
-    /// For killed, whatever it was doing.
-    stale: SignedDuration,
-    /// For no longer worth showing.
-    pub gone: SignedDuration,
-}
-
-impl Thresholds {
-    pub(super) fn of(settings: &Settings) -> Result<Self> {
-        let seconds = |name, default: f64| {
-            anyhow::Ok(SignedDuration::from_millis(
-                (settings.get(name)?.unwrap_or(default).clamp(0.0, 1e9) * 1e3) as i64,
-            ))
-        };
-        Ok(Thresholds {
-            waiting: seconds("waitingAfter", 2.5)?,
-            idle: seconds("idleAfter", 10.0)?,
-            stale: seconds("staleAfter", 1_800.0)?,
-            gone: seconds("goneAfter", 3_600.0)?,
-        })
-    }
-}
-
-/// A call of a tool.
-#[derive(Clone, PartialEq, Serialize)]
-pub struct Tool {
-    #[serde(skip)]
-    id: String,
-    /// The tool.
-    pub name: String,
-    /// The file, command or the like that it works on.
-    pub target: String,
-    /// When it was called.
-    pub started: Timestamp,
-    /// When it had its result.
-    pub ended: Option<Timestamp>,
-}
-
-#[derive(Clone, Copy, Default, PartialEq)]
-enum Phase {
-    #[default]
-    Unprompted,
-    Working,
-    Asking,
-    Paused,
-    Done,
-    Interrupted,
-}
-
-/// What a session's own transcript has said so far.
+/// The tokens that telemetry has told of. An agent may send the same ones as logs and as metrics,
+/// so the two are counted apart, and only one is used.
 #[derive(Default)]
-pub(super) struct Activity {
-    phase: Phase,
-    pub started: Option<Timestamp>,
-    /// The latest sign of life, a subagent's included.
-    pub last: Timestamp,
-    /// The latest sign that no permission is being waited for.
-    moved: Timestamp,
-    pub prompt: Option<String>,
-    pub branch: Option<String>,
-    pub model: Option<String>,
-    pub window: Option<u64>,
-    /// The size of the latest request.
-    pub context: u64,
-    pub tools: Vec<Tool>,
-    pub todos: Vec<Todo>,
+pub(super) struct Telemetry {
+    logs: Meter,
+    metrics: Meter,
 }
 
-impl Activity {
-    /// Takes the records of one line.
-    pub(super) fn add(&mut self, time: Timestamp, records: Vec<Record>, redactor: &Redactor) {
-        self.last = self.last.max(time);
-        for record in records {
-            match record {
-                Record::Clock(time) => self.last = self.last.max(time),
-                Record::Branch(branch) => self.branch = Some(branch),
-                Record::Model(model) => self.model = Some(model),
-                Record::Window(window) => self.window = Some(window),
-                // Another model's response, such as an advisor's, has a context of its own.
-                Record::Usage(used) if used.model.is_none() || used.model == self.model => {
-                    self.context = used.tokens.sent();
-                }
-                Record::Message { prompt, .. } => {
-                    if let Some(prompt) = prompt {
-                        self.prompt = Some(one_line(&redactor.redact(&prompt), 500));
-                        self.enter(Phase::Working);
-                    }
-                }
-                Record::Thinking
-                | Record::Reply { .. }
-                | Record::Aside(_)
-                | Record::Decision(_) => {
-                    self.enter(Phase::Working);
-                }
-                Record::ToolStart(call, target) => {
-                    self.phase = Phase::Working;
-                    match self.tools.iter_mut().find(|tool| tool.id == call.id) {
-                        Some(repeated) => repeated.ended = None,
-                        None => {
-                            let target = redactor.redact(&target);
-                            self.tools.push(Tool {
-                                id: call.id,
-                                name: call.tool,
-                                target,
-                                started: self.last,
-                                ended: None,
-                            });
-                        }
-                    }
-                    let ended = self.tools.iter().position(|tool| tool.ended.is_some());
-                    ended
-                        .filter(|_| self.tools.len() > RECENT_TOOLS)
-                        .map(|oldest| self.tools.remove(oldest));
-                }
-                Record::ToolEnd(id) => {
-                    self.moved = self.last;
-                    for tool in self.tools.iter_mut().filter(|tool| tool.id == id) {
-                        tool.ended = Some(self.last);
-                    }
-                }
-                Record::Asked => self.phase = Phase::Asking,
-                Record::Todos(todos) => self.todos = todos,
-                Record::Todo(todo) => self.change_todo(todo),
-                Record::Ended | Record::Failed if self.phase != Phase::Interrupted => {
-                    self.enter(Phase::Done);
-                }
-                Record::Paused => self.enter(Phase::Paused),
-                Record::Interrupted => self.enter(Phase::Interrupted),
-                Record::Ended
-                | Record::Session { .. }
-                | Record::Usage(_)
-                | Record::Failed
-                | Record::ForkOf(_)
-                | Record::SubagentOf(_)
-                | Record::StartsWork(_)
-                | Record::Resumes { .. }
-                | Record::CommandEnd(..)
-                | Record::UnknownEdit(_)
-                | Record::Action { .. } => {}
-            }
-        }
-    }
-
-    /// The model speaks only once its tools have answered, so a result that was too long to read is
-    /// not missed.
-    fn enter(&mut self, phase: Phase) {
-        (self.phase, self.moved) = (phase, self.last);
-        self.started.get_or_insert(self.last);
-        for tool in &mut self.tools {
-            _ = tool.ended.get_or_insert(self.last);
-        }
-    }
-
-    fn change_todo(&mut self, Todo { id, text, status }: Todo) {
-        let at = self
-            .todos
-            .iter()
-            .position(|todo| todo.id == id)
-            .unwrap_or_else(|| {
-                self.todos.push(Todo {
-                    id,
-                    text: String::new(),
-                    status: "pending".to_owned(),
-                });
-                self.todos.len() - 1
-            });
-        let todo = &mut self.todos[at];
-        for (field, value) in [(&mut todo.text, text), (&mut todo.status, status)] {
-            if !value.is_empty() {
-                *field = value;
-            }
-        }
-        self.todos.retain(|todo| todo.status != "deleted");
-    }
-
-    /// A subagent, or telemetry, shows that the session is at work.
-    pub(super) fn stir(&mut self, time: Timestamp) {
-        (self.last, self.moved) = (self.last.max(time), self.moved.max(time));
-    }
-
-    /// The state at `now`, and whether it is only a guess.
-    pub(super) fn state(&self, now: Timestamp, hooked: Hooked, after: Thresholds) -> (State, bool) {
-        let silent = now.duration_since(self.last);
-        let has_tool = self.tools.iter().any(|tool| tool.ended.is_none());
-        let is_last_word = |ended| ended >= self.moved && now.duration_since(ended) >= FLUSH;
-        let state = match self.phase {
-            Phase::Interrupted => State::Interrupted,
-            Phase::Done => State::Done,
-            Phase::Paused if silent >= PAUSE => State::Done,
-            _ if hooked.ended.is_some_and(is_last_word) => State::Interrupted,
-            _ if silent >= after.stale => State::Idle,
-            Phase::Asking => State::Waiting,
-            _ if hooked
-                .asked
-                .is_some_and(|asked| asked > self.moved && asked <= now) =>
-            {
-                State::Waiting
-            }
-            _ if has_tool && !hooked.is_hooked && silent >= after.waiting => {
-                return (State::Waiting, true);
-            }
-            _ if has_tool => State::Running,
-            _ if silent >= after.idle => State::Idle,
-            _ => State::Thinking,
-        };
-        (state, false)
-    }
-
-    pub(super) fn has_begun(&self) -> bool {
-        self.phase != Phase::Unprompted
+impl Telemetry {
+    fn meter(&self) -> Option<&Meter> {
+        [&self.logs, &self.metrics]
+            .into_iter()
+            .find(|meter| !meter.responses.is_empty())
     }
 }
 
-/// A session at one moment.
-#[derive(Clone, PartialEq, Serialize)]
-pub struct View {
-    /// Its id.
-    pub session_id: String,
-    /// Its agent.
-    pub agent: &'static str,
-    /// What it is doing.
-    pub state: State,
-    /// Whether `waiting` is only a guess, from a tool's silence.
-    pub guessed: bool,
-    /// The folder that it started in.
-    pub project: Option<String>,
-    /// The branch there.
-    pub branch: Option<String>,
-    /// Its model.
-    pub model: Option<String>,
-    /// When it was first prompted.
-    pub started: Timestamp,
-    /// When it last did something.
-    pub last_active: Timestamp,
-    /// Its latest prompt, on one line and without secrets.
-    pub prompt: Option<String>,
-    /// Its latest calls of tools, oldest first.
-    pub tools: Vec<Tool>,
-    /// Its to-do list.
-    pub todos: Vec<Todo>,
-    /// Its tokens, its subagents' included.
-    pub usage: Sum,
-    /// The part of the output that was reasoning.
+/// A line of a transcript.
+pub(super) struct Line {
+    pub time: Timestamp,
+    pub records: Vec<Record>,
+}
+
+/// The tokens of a session.
+#[derive(Default)]
+pub(super) struct Spent {
+    pub sum: Sum,
+    /// How many of the output tokens were reasoning.
     pub reasoning: u64,
-    /// The size of its latest request.
-    pub context: u64,
-    /// The size that the model takes.
-    pub context_window: u64,
-    /// What tells of it: `transcript`, `hooks` and `otlp`.
-    pub sources: Vec<&'static str>,
 }
 
-impl View {
-    /// The last name of its folder.
-    pub fn project_name(&self) -> &str {
-        self.project
-            .as_deref()
-            .and_then(|folder| folder.rsplit(['/', '\\']).find(|name| !name.is_empty()))
-            .unwrap_or("?")
+impl Spent {
+    /// Adds the responses in `meter`, but for copies of those that `is_counted` elsewhere.
+    fn add(
+        &mut self,
+        meter: &Meter,
+        prices: &Prices,
+        is_counted: &impl Fn(ResponseKey) -> bool,
+    ) -> Result<()> {
+        let prices = meter.prices(prices)?;
+        for response in meter.responses.values() {
+            if !response.is_copy(is_counted) {
+                self.sum.add_response(response, &prices);
+                self.reasoning += u64::from(response.reasoning);
+            }
+        }
+        Ok(())
     }
+}
 
-    /// Its state, for people.
-    pub fn state_name(&self) -> &'static str {
-        if self.guessed {
-            "may be waiting"
-        } else {
-            self.state.name()
+impl Session {
+    /// Makes a session of which nothing has been read.
+    pub(super) fn new(agent: &'static dyn Agent) -> Self {
+        Session {
+            agent,
+            id: None,
+            cwd: None,
+            tails: Vec::new(),
+            telemetry: None,
+            activity: Activity::default(),
+            hooked: Hooked::default(),
+            shown: None,
+            has_new_telemetry: false,
         }
     }
 
-    /// The tool that is at work.
-    pub fn open_tool(&self) -> Option<&Tool> {
-        self.tools
+    pub(super) fn has_transcript(&self) -> bool {
+        !self.tails.is_empty()
+    }
+
+    /// Returns the path of the session's own transcript.
+    pub(super) fn own_transcript(&self) -> Option<&PathBuf> {
+        Some(&self.tails.first()?.path)
+    }
+
+    /// Whether `path` is the transcript of the session, or of one of its subagents.
+    pub(super) fn follows(&self, path: &Path) -> bool {
+        self.tails.iter().any(|tail| tail.path == path)
+    }
+
+    /// Returns the id of the session that this one was forked from, or is a subagent of.
+    pub(super) fn parent(&self) -> Option<&String> {
+        self.tails.first()?.meter.parent.as_ref()
+    }
+
+    /// Whether one of the session's transcripts has the response with `key`.
+    pub(super) fn has_response(&self, key: ResponseKey) -> bool {
+        self.tails
             .iter()
-            .rfind(|tool| tool.ended.is_none() && self.state <= State::Running)
+            .any(|tail| tail.meter.responses.contains_key(&key))
     }
 
-    /// How full its context is, in percent.
-    pub fn context_percent(&self) -> u32 {
-        crate::note::Attribution::percent(self.context, self.context_window).unwrap_or(0)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::agents::Call;
-
-    fn states(records: Vec<Record>, hooked: Hooked) -> [(State, bool); 4] {
-        let mut activity = Activity::default();
-        let start = Timestamp::UNIX_EPOCH;
-        let prompt = Record::Message {
-            turn: None,
-            prompt: Some("Go".to_owned()),
-        };
-        activity.add(
-            start,
-            [prompt].into_iter().chain(records).collect(),
-            &Redactor::default(),
-        );
-        let after = Thresholds::of(&Settings::default()).unwrap();
-        [0, 3, 11, 1_801]
-            .map(|second| activity.state(start + SignedDuration::from_secs(second), hooked, after))
+    /// Returns the most that has happened to any of the transcripts since they were read.
+    pub(super) fn growth(&self) -> Growth {
+        self.tails
+            .iter()
+            .map(Tail::growth)
+            .max()
+            .unwrap_or(Growth::None)
     }
 
-    fn tool() -> Record {
-        Record::ToolStart(
-            Call {
-                id: "1".to_owned(),
-                tool: "Bash".to_owned(),
-            },
-            "make".to_owned(),
-        )
+    /// Forgets what the transcripts have said, so that they are read from their starts.
+    pub(super) fn rewind(&mut self, transcripts: &Transcripts) {
+        for tail in &mut self.tails {
+            *tail = Tail::new(tail.path.clone(), transcripts);
+        }
+        self.activity = Activity::default();
     }
 
-    #[test]
-    fn the_state_follows_from_the_records_and_the_time() {
-        use State::*;
-        let none = Hooked::default();
-        let hooks = Hooked {
-            is_hooked: true,
-            ..Hooked::default()
+    /// Reads the new lines of all transcripts.
+    ///
+    /// If `is_live`, the session's own lines of the last moments are returned, and not added to its
+    /// activity. The caller adds them one at a time, to see each state that they pass through.
+    pub(super) fn read(
+        &mut self,
+        transcripts: &Transcripts,
+        redactor: &Redactor,
+        is_live: bool,
+    ) -> Vec<Line> {
+        let mut fresh = Vec::new();
+        let Some((own, subagents)) = self.tails.split_first_mut() else {
+            return fresh;
         };
-        let asked = Hooked {
-            asked: Timestamp::from_second(1).ok(),
-            ..hooks
+        let fresh_since = clock::now() - FRESH;
+        own.read(transcripts, |time, records| {
+            // Once a line is held back, so are all after it, to keep them in order.
+            if is_live && (time > fresh_since || !fresh.is_empty()) {
+                fresh.push(Line { time, records });
+            } else {
+                self.activity.add(time, records, redactor);
+            }
+        });
+        for tail in subagents {
+            tail.read(transcripts, |time, _| self.activity.add_subagent_line(time));
+        }
+        fresh
+    }
+
+    /// Takes the id and the folder from what has been read of the session's own transcript.
+    pub(super) fn identify(&mut self) {
+        let Some(own) = self.tails.first() else {
+            return;
         };
-        let sure = |states: [State; 4]| states.map(|state| (state, false));
-        assert_eq!(states(vec![], none), sure([Thinking, Thinking, Idle, Idle]));
-        assert_eq!(
-            states(vec![tool()], none),
-            [
-                (Running, false),
-                (Waiting, true),
-                (Waiting, true),
-                (Idle, false)
-            ]
-        );
-        assert_eq!(
-            states(vec![tool()], hooks),
-            sure([Running, Running, Running, Idle])
-        );
-        assert_eq!(
-            states(vec![tool()], asked),
-            sure([Running, Waiting, Waiting, Idle])
-        );
-        assert_eq!(
-            states(vec![tool(), Record::ToolEnd("1".to_owned())], none),
-            sure([Thinking, Thinking, Idle, Idle])
-        );
-        assert_eq!(states(vec![tool(), Record::Ended], asked), sure([Done; 4]));
-        let ended = |second| Hooked {
-            ended: Timestamp::from_second(second).ok(),
-            ..hooks
+        self.id.clone_from(&own.meter.session);
+        if self.cwd.is_none()
+            && let Some(cwd) = &own.meter.cwd
+        {
+            self.cwd = Some(files::resolve(Path::new(cwd)));
+        }
+    }
+
+    /// Reads what the hooks have seen, and returns whether that has changed.
+    pub(super) fn read_hooks(&mut self) -> bool {
+        let before = self.hooked;
+        self.hooked = match &self.id {
+            Some(id) if self.agent.habits().reports_waiting => Hooked::of(id),
+            _ => Hooked::default(),
         };
-        assert_eq!(
-            states(vec![tool()], ended(1)),
-            sure([Running, Interrupted, Interrupted, Interrupted])
-        );
-        assert_eq!(
-            states(vec![tool()], ended(-1)),
-            sure([Running, Running, Running, Idle])
-        );
-        assert_eq!(states(vec![Record::Ended], ended(1)), sure([Done; 4]));
-        assert_eq!(
-            states(vec![Record::Paused], none),
-            sure([Thinking, Done, Done, Done])
-        );
-        assert_eq!(
-            states(vec![tool(), Record::Interrupted, Record::Ended], none),
-            sure([Interrupted; 4])
-        );
+        self.hooked != before
+    }
+
+    pub(super) fn add_report(&mut self, report: Report, redactor: &Redactor) {
+        self.has_new_telemetry = true;
+        let telemetry = self.telemetry.get_or_insert_default();
+        let meter = match report.signal {
+            Signal::Log => &mut telemetry.logs,
+            Signal::Metric => &mut telemetry.metrics,
+        };
+        for record in &report.records {
+            meter.add(report.time, record);
+        }
+        // A transcript says more about the state than telemetry does.
+        if self.has_transcript() {
+            return;
+        }
+        let mut records = report.records;
+        if report.signal == Signal::Metric {
+            // A metric sums many requests, so it does not give the size of the context.
+            records.retain(|record| !matches!(record, Record::Usage(_)));
+        }
+        // That a report came shows that the session is at work.
+        records.push(Record::Thinking);
+        self.activity.add(report.time, records, redactor);
+    }
+
+    /// Adds up the session's tokens, but for copies of responses that `is_counted` elsewhere.
+    pub(super) fn spent(
+        &self,
+        prices: &Prices,
+        is_counted: impl Fn(ResponseKey) -> bool,
+    ) -> Result<Spent> {
+        let mut spent = Spent::default();
+        for tail in &self.tails {
+            spent.add(&tail.meter, prices, &is_counted)?;
+        }
+        let Some(meter) = self.telemetry.as_ref().and_then(Telemetry::meter) else {
+            return Ok(spent);
+        };
+        let mut reported = Spent::default();
+        reported.add(meter, prices, &is_counted)?;
+        if !self.has_transcript() {
+            return Ok(reported);
+        }
+        // The agent's own figure for the cost is the better, unless telemetry began in the middle
+        // of the session.
+        let has_every_cost = meter
+            .responses
+            .values()
+            .all(|response| response.is_cost_told);
+        if has_every_cost && reported.sum.tokens.total() >= spent.sum.tokens.total() {
+            spent.sum.set_cost(reported.sum.cost());
+        }
+        Ok(spent)
+    }
+
+    /// Returns the branch that the transcript names, or else the one in the session's folder.
+    pub(super) fn branch(&self) -> Option<String> {
+        if let Some(branch) = &self.activity.branch {
+            return Some(branch.clone());
+        }
+        let root = Repo::root_above(self.cwd.as_ref()?)?;
+        match Repo::open(root) {
+            Ok(repo) => repo.branch(),
+            Err(error) => {
+                log::debug!("the branch in {} is not known: {error:#}", root.display());
+                None
+            }
+        }
+    }
+
+    pub(super) fn sources(&self) -> Vec<Source> {
+        let mut sources = Vec::new();
+        if self.has_transcript() {
+            sources.push(Source::Transcript);
+        }
+        if self.hooked.is_hooked {
+            sources.push(Source::Hooks);
+        }
+        if self.telemetry.is_some() {
+            sources.push(Source::Otlp);
+        }
+        sources
     }
 }

@@ -1,7 +1,8 @@
 //! Follows one transcript as it grows.
 
-use std::io::{Read, Seek, SeekFrom};
-use std::path::PathBuf;
+use std::fs::{self, File};
+use std::io::{self, Read, Seek, SeekFrom};
+use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use jiff::Timestamp;
@@ -10,21 +11,37 @@ use super::meter::Meter;
 use crate::agents::{Record, Transcripts};
 use crate::base::clock;
 
+/// How many of the last bytes that were read are kept, to know the file again by.
+const MARK_LENGTH: u64 = 512;
+
+/// One transcript, and how far it has been read.
 pub(super) struct Tail {
     pub path: PathBuf,
+    /// The responses in what has been read.
     pub meter: Meter,
+    /// The first byte that has not been read.
     offset: u64,
-    /// The bytes before `offset`. If they change, the file has been cut or replaced. None if that
-    /// happened in a read.
+    /// The bytes before `offset`. If they change, the file has been cut or replaced. There are none
+    /// if that happened during a read.
     mark: Option<Vec<u8>>,
-    stat: Option<(u64, SystemTime)>,
+    /// What the file was like at the last read, if it was there.
+    stat: Option<Stat>,
 }
 
-/// What has happened to a file.
+/// What shows that a file has changed, without a read.
+#[derive(Clone, Copy, PartialEq)]
+struct Stat {
+    size: u64,
+    modified: SystemTime,
+}
+
+/// What has happened to a file since it was read, from the least to the most.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Growth {
     None,
+    /// What was read is still there, and more may follow it.
     Grown,
+    /// What was read is gone, so the file must be read from its start.
     Replaced,
 }
 
@@ -40,25 +57,30 @@ impl Tail {
     }
 
     pub(super) fn growth(&self) -> Growth {
-        match self.mark {
-            Some(_) if self.stat() == self.stat => Growth::None,
-            Some(_) if self.bytes_before(self.offset) == self.mark => Growth::Grown,
-            _ => Growth::Replaced,
+        if self.mark.is_none() {
+            Growth::Replaced
+        } else if self.current_stat() == self.stat {
+            Growth::None
+        } else if self.mark_at(self.offset) == self.mark {
+            Growth::Grown
+        } else {
+            Growth::Replaced
         }
     }
 
-    /// Counts the new lines, and visits each with its time.
+    /// Meters the new lines, and calls `visit` with the time and the records of each.
     pub(super) fn read(
         &mut self,
         transcripts: &Transcripts,
         mut visit: impl FnMut(Timestamp, Vec<Record>),
     ) {
-        self.stat = self.stat();
+        self.stat = self.current_stat();
         let modified = self
             .stat
-            .and_then(|(_, time)| Timestamp::try_from(time).ok())
-            .unwrap_or_default();
-        let read = transcripts.follow(&self.path, self.offset, |time, records| {
+            .and_then(|stat| Timestamp::try_from(stat.modified).ok())
+            .unwrap_or(Timestamp::UNIX_EPOCH);
+        let followed = transcripts.follow(&self.path, self.offset, |time, records| {
+            // A line with no time gets the file's. One from the future would never fall silent.
             let time = if time == Timestamp::UNIX_EPOCH {
                 modified
             } else {
@@ -69,31 +91,54 @@ impl Tail {
             }
             visit(time, records);
         });
-        let end = read.unwrap_or(self.offset);
-        self.mark = self
-            .bytes_before(end)
-            .filter(|_| self.bytes_before(self.offset) == self.mark);
+        let end = match followed {
+            Ok(end) => end,
+            Err(error) => {
+                log::warn!("cannot follow {}: {error:#}", self.path.display());
+                self.offset
+            }
+        };
+        // The old mark is checked last, so that a replacement at any point of this read shows.
+        let new_mark = self.mark_at(end);
+        let is_same_file = self.mark_at(self.offset) == self.mark;
+        self.mark = if is_same_file { new_mark } else { None };
         self.offset = end;
     }
 
-    fn stat(&self) -> Option<(u64, SystemTime)> {
-        let meta = std::fs::metadata(&self.path)
-            .ok()
-            .filter(std::fs::Metadata::is_file)?;
-        Some((meta.len(), meta.modified().ok()?))
+    /// Returns nothing if the path is no file now. Agents delete transcripts, so that is no
+    /// failure.
+    fn current_stat(&self) -> Option<Stat> {
+        let meta = fs::metadata(&self.path).ok()?;
+        if !meta.is_file() {
+            return None;
+        }
+        Some(Stat {
+            size: meta.len(),
+            modified: meta.modified().ok()?,
+        })
     }
 
-    /// None if the file does not reach so far.
-    fn bytes_before(&self, offset: u64) -> Option<Vec<u8>> {
-        let mut bytes = vec![0; offset.min(512) as usize];
-        if !bytes.is_empty() {
-            let mut file = std::fs::File::open(&self.path).ok()?;
-            file.seek(SeekFrom::Start(offset - bytes.len() as u64))
-                .ok()?;
-            file.read_exact(&mut bytes).ok()?;
+    /// Returns the bytes before `offset`, unless the file does not reach so far.
+    fn mark_at(&self, offset: u64) -> Option<Vec<u8>> {
+        match read_before(&self.path, offset) {
+            Ok(bytes) => Some(bytes),
+            Err(error) => {
+                log::debug!("{} is cut or gone: {error}", self.path.display());
+                None
+            }
         }
-        Some(bytes)
     }
+}
+
+fn read_before(path: &Path, offset: u64) -> io::Result<Vec<u8>> {
+    let length = offset.min(MARK_LENGTH);
+    let mut bytes = vec![0; length as usize];
+    if length > 0 {
+        let mut file = File::open(path)?;
+        file.seek(SeekFrom::Start(offset - length))?;
+        file.read_exact(&mut bytes)?;
+    }
+    Ok(bytes)
 }
 
 #[cfg(test)]
@@ -122,7 +167,9 @@ mod tests {
                 tail.read(&transcripts, |_, _| {});
                 write(&(line("The first") + &line("The second")));
                 assert_eq!(tail.growth(), Growth::Grown);
-                is_before.then(|| write(&new));
+                if is_before {
+                    write(&new);
+                }
                 tail.read(&transcripts, |_, _| write(&new));
                 assert_eq!(tail.growth(), Growth::Replaced, "{new}");
             }

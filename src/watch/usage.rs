@@ -12,7 +12,7 @@ use jiff::tz::TimeZone;
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::meter::{Meter, Response, Sum};
+use super::meter::{Meter, Response, ResponseKey, Sum};
 use crate::agents::{self, Files, Transcripts};
 use crate::base::platform;
 use crate::base::words::one_line;
@@ -26,7 +26,7 @@ use crate::repo::{Commit, Repo, Revisions};
 /// How many characters of a prompt are a session's title.
 const TITLE_LENGTH: usize = 120;
 
-/// What the rows are.
+/// What each row of [`Totals`] stands for.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum By {
     /// Days, in the user's zone.
@@ -56,14 +56,14 @@ impl FromStr for By {
     }
 }
 
-/// The tokens of one key.
+/// The tokens of one day, session, model, project or commit.
 #[derive(Default, Serialize)]
 pub struct Row {
-    /// The key.
+    /// The date, id, name or path that the row stands for.
     pub key: String,
     /// What a key that is an id stands for: a commit's subject, or a session's first prompt.
     pub title: Option<String>,
-    /// Its tokens.
+    /// The row's tokens, and their cost.
     #[serde(flatten)]
     pub sum: Sum,
 }
@@ -73,21 +73,24 @@ pub struct Row {
 pub struct Totals {
     /// The parts: days and commits oldest first, and others by size.
     pub rows: Vec<Row>,
-    /// All of it.
+    /// The sum of all rows.
     pub total: Sum,
     /// Why some transcripts or notes could not be read.
     #[serde(skip)]
     pub warnings: Vec<anyhow::Error>,
     /// The index of each key's row.
     #[serde(skip)]
-    places: HashMap<String, usize>,
+    row_by_key: HashMap<String, usize>,
 }
 
 impl Totals {
     /// The row of `key`, which is made if there is none.
     fn row(&mut self, key: Option<String>) -> &mut Row {
         let key = key.unwrap_or_else(|| "unknown".to_owned());
-        let index = *self.places.entry(key.clone()).or_insert(self.rows.len());
+        let index = *self
+            .row_by_key
+            .entry(key.clone())
+            .or_insert(self.rows.len());
         if index == self.rows.len() {
             self.rows.push(Row {
                 key,
@@ -113,7 +116,7 @@ impl Totals {
 struct Measured<'a> {
     session: &'a Files,
     meter: Meter,
-    responses: Vec<(u64, Response)>,
+    responses: Vec<(ResponseKey, Response)>,
 }
 
 /// Adds up the responses in all transcripts, from the second `since` on.
@@ -185,40 +188,55 @@ fn add_responses(
     by: By,
     since: Option<i64>,
 ) -> Result<()> {
-    // A resumed session repeats its past, and a copy may be of a response that had not ended. So
-    // for each response, this has the transcript in which it is longest, and that length.
-    let mut fullest: HashMap<u64, (usize, u64)> = HashMap::default();
-    for (index, one) in measured.iter().enumerate() {
-        for (key, response) in &one.responses {
-            let output = response.tokens().output;
-            let known = fullest.entry(*key).or_insert((index, output));
-            if output > known.1 {
-                *known = (index, output);
-            }
-        }
-    }
+    let fullest = fullest_copies(measured);
     let zone = TimeZone::system();
     for (index, one) in measured.iter().enumerate() {
         let meter = &one.meter;
         let set_prices = meter.prices(prices)?;
         for (key, response) in &one.responses {
-            if fullest[key].0 != index
+            if fullest[key].transcript != index
                 || response.is_copy(|key| fullest.contains_key(&key))
                 || since.is_some_and(|since| response.second < since)
             {
                 continue;
             }
-            let key = match by {
+            let row = match by {
                 By::Day => Some(day_of(response.second, &zone)),
                 By::Model => meter.models.get(usize::from(response.model)).cloned(),
                 By::Project => meter.cwd.clone(),
                 By::Session | By::Commit => meter.parent.clone().or(meter.session.clone()),
             };
-            totals.row(key).sum.add_response(response, &set_prices);
+            totals.row(row).sum.add_response(response, &set_prices);
             totals.total.add_response(response, &set_prices);
         }
     }
     Ok(())
+}
+
+/// Where a response has the most output.
+struct Fullest {
+    /// The index of that transcript among those that were measured.
+    transcript: usize,
+    output: u64,
+}
+
+/// Picks the copy of each response that counts.
+///
+/// A resumed session repeats its past, and a copy may be of a response that had not ended.
+fn fullest_copies(measured: &[Measured<'_>]) -> HashMap<ResponseKey, Fullest> {
+    let mut fullest: HashMap<ResponseKey, Fullest> = HashMap::default();
+    for (transcript, one) in measured.iter().enumerate() {
+        for (key, response) in &one.responses {
+            let output = response.tokens().output;
+            let known = fullest
+                .entry(*key)
+                .or_insert(Fullest { transcript, output });
+            if output > known.output {
+                *known = Fullest { transcript, output };
+            }
+        }
+    }
+    fullest
 }
 
 /// Gives the row of each session its first prompt.
@@ -227,7 +245,7 @@ fn add_titles(totals: &mut Totals, transcripts: &Transcripts, measured: &[Measur
     let mut sessions = BTreeMap::new();
     for one in measured.iter().filter(|one| one.meter.parent.is_none()) {
         if let Some(id) = &one.meter.session
-            && let Some(&index) = totals.places.get(id)
+            && let Some(&index) = totals.row_by_key.get(id)
         {
             sessions.insert(index, one.session);
         }
@@ -243,8 +261,9 @@ fn add_titles(totals: &mut Totals, transcripts: &Transcripts, measured: &[Measur
     }
 }
 
+/// Returns the date of `second` in `zone`. A time that no calendar has goes to the start of 1970.
 fn day_of(second: i64, zone: &TimeZone) -> String {
-    let time = Timestamp::from_second(second).unwrap_or_default();
+    let time = Timestamp::from_second(second).unwrap_or(Timestamp::UNIX_EPOCH);
     zone.to_datetime(time).date().to_string()
 }
 
@@ -270,7 +289,7 @@ pub fn usage_in_notes(
                 for turn in note.whole_interactions().into_iter().rev() {
                     if let Some(tokens) = turn.usage {
                         let cost = prices.of_turn(&turn)?;
-                        let spent = Spent::new(&commit, &turn, by, &zone, tokens, cost);
+                        let spent = TurnUsage::new(&commit, &turn, by, &zone, tokens, cost);
                         newest_first.push((turn.id, spent));
                     }
                 }
@@ -295,14 +314,14 @@ pub fn usage_in_notes(
 }
 
 /// What one turn of a note adds, and to which row.
-struct Spent {
+struct TurnUsage {
     key: Option<String>,
     title: Option<String>,
     tokens: Usage,
     cost: Cost,
 }
 
-impl Spent {
+impl TurnUsage {
     fn new(
         commit: &Commit,
         turn: &Interaction,
@@ -326,7 +345,7 @@ impl Spent {
             By::Model => (turn.model.clone(), None),
             By::Project => (None, None),
         };
-        Spent {
+        TurnUsage {
             key,
             title,
             tokens,

@@ -1,18 +1,23 @@
-//! `watch`
+//! `watch`: shows the board of live sessions.
+//!
+//! On a terminal it is a [`screen`], with a [`table`] of the sessions and [`panels`] for the one
+//! that is selected. Anywhere else it is a line for each change. [`words`] has what both say.
 
+mod panels;
 mod screen;
+mod table;
+mod words;
 
 use std::io::IsTerminal;
+use std::net::SocketAddr;
 
 use anyhow::Result;
 use argh::{ArgsInfo, FromArgs};
 
 use super::ui::{self, Ui};
-use crate::base::clock;
-use crate::base::platform;
-use crate::base::words::{harmless, one_line, rounded, span};
+use crate::base::words::rounded;
 use crate::repo::{Repo, Settings};
-use crate::watch::{Board, Change, State, View};
+use crate::watch::{Board, View};
 
 /// Show what each running agent is doing, and which one waits for you.
 #[derive(FromArgs, ArgsInfo)]
@@ -36,91 +41,96 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: Args) -> Result<()> {
-    let repo = Repo::from_environment().ok();
-    let mut board = Board::new(repo.as_ref(), args.all)?;
-    let mut ui = Ui::new(repo.as_ref());
-    let print = |ui: &mut Ui, view: &View| {
-        if args.json {
-            ui.json_text(&serde_json::to_string(view)?)
-        } else {
-            line(ui, view)
-        }
-    };
+    let repo = repo_if_any();
+    let repo = repo.as_ref();
+    let mut board = Board::new(repo, args.all)?;
     if args.once {
-        for view in board.views() {
-            print(&mut ui, view)?;
-        }
-        if board.views().is_empty() && !args.json {
-            say!(ui, Plain: "No agent has been at work lately.")?;
-        }
-        return ui.finish();
+        return print_once(Ui::new(repo), &board, &args);
     }
     board.subscribe();
-    let telemetry = args
-        .otlp
-        .map(|port| board.receive_telemetry(port))
-        .transpose()?;
+    let telemetry = match args.otlp {
+        Some(port) => Some(board.receive_telemetry(port)?),
+        None => None,
+    };
     if !args.json && std::io::stdout().is_terminal() {
-        let scope = repo
-            .as_ref()
-            .and_then(Repo::root)
-            .and_then(|root| root.file_name())
-            .filter(|_| !args.all);
-        let mut title = scope.map_or("all repositories".into(), |name| {
-            name.to_string_lossy().into_owned()
-        });
-        title.extend(telemetry.map(|address| format!(" · OTLP on {address}")));
-        return screen::run(board, &title, &Settings::of(repo.as_ref()), !args.no_notify);
+        let title = title(repo, &args, telemetry);
+        return screen::run(board, &title, &Settings::of(repo), !args.no_notify);
     }
-    telemetry.inspect(|address| ui::complain("listening", &format!("http://{address}")));
+    if let Some(address) = telemetry {
+        ui::complain("listening", &format!("http://{address}"));
+    }
+    print_changes(Ui::new(repo), board, &args)
+}
+
+/// Opens the repository here, for a command that works without one too.
+pub(super) fn repo_if_any() -> Option<Repo> {
+    Repo::from_environment()
+        .inspect_err(|error| log::debug!("going on without a repository: {error:#}"))
+        .ok()
+}
+
+/// Returns what the screen's heading says about where the sessions come from.
+fn title(repo: Option<&Repo>, args: &Args, telemetry: Option<SocketAddr>) -> String {
+    let folder = repo.and_then(Repo::root).and_then(|root| root.file_name());
+    let mut title = match folder {
+        Some(name) if !args.all => name.to_string_lossy().into_owned(),
+        _ => "all repositories".to_owned(),
+    };
+    if let Some(address) = telemetry {
+        title += &format!(" · OTLP on {address}");
+    }
+    title
+}
+
+fn print_once(mut ui: Ui, board: &Board, args: &Args) -> Result<()> {
+    let views = board.views();
+    if views.is_empty() && !args.json {
+        say!(ui, Plain: "No agent has been at work lately.")?;
+    }
+    for view in views {
+        print_view(&mut ui, view, args)?;
+    }
+    ui.finish()
+}
+
+/// Prints changes until the process is ended.
+fn print_changes(mut ui: Ui, mut board: Board, args: &Args) -> Result<()> {
     loop {
-        for change in board
-            .wait()?
-            .iter()
-            .filter(|change| args.json || change.before != Some(change.view.state))
-        {
-            print(&mut ui, &change.view)?;
-            (!args.no_notify && change.is_news()).then(|| notify(change));
+        for change in board.wait()? {
+            // A program gets every change, and a person only those of the state.
+            if !args.json && change.before == Some(change.view.state) {
+                continue;
+            }
+            print_view(&mut ui, &change.view, args)?;
+            if !args.no_notify && change.is_news() {
+                words::notify(&change.view);
+            }
         }
         ui.flush()?;
     }
 }
 
-fn notify(Change { view, .. }: &Change) {
-    let what = match view.state {
-        State::Done => "has finished",
-        _ if view.guessed => "may be waiting",
-        _ => "is waiting",
-    };
-    let title = format!("{} {what} in {}", view.agent, view.project_name());
-    platform::notify(&harmless(&title), &harmless(&one_line(&doing(view), 120)));
-}
+fn print_view(ui: &mut Ui, view: &View, args: &Args) -> Result<()> {
+    /// The width of the columns before the last.
+    const FIXED_WIDTH: usize = 56;
 
-/// The tool at work, or else the prompt.
-fn doing(view: &View) -> String {
-    let since =
-        |tool: &crate::watch::Tool| span(clock::now().duration_since(tool.started).as_secs());
-    let tool = view
-        .open_tool()
-        .map(|tool| format!("{} {} {}", since(tool), tool.name, tool.target));
-    tool.or(view.prompt.clone()).unwrap_or_default()
-}
-
-fn line(ui: &mut Ui, view: &View) -> Result<()> {
-    let place = ui::fit(
-        &format!(
-            "{} {}",
-            view.project_name(),
-            view.branch.as_deref().unwrap_or_default()
-        ),
-        24,
+    if args.json {
+        return ui.json_text(&serde_json::to_string(view)?);
+    }
+    let place = format!(
+        "{} {}",
+        view.project_name(),
+        view.branch.as_deref().unwrap_or("")
     );
+    let room = ui
+        .width
+        .map_or(80, |width| width.saturating_sub(FIXED_WIDTH));
     say!(
         ui,
         Strong: ui::fit(view.state_name(), 15),
         Agent: ui::fit(view.agent, 8),
-        Plain: place,
+        Plain: ui::fit(&place, 24),
         Dim: format!("{:>7}  ", rounded(view.usage.tokens.total())),
-        Plain: ui::cut(&doing(view), ui.width.map_or(80, |width| width.saturating_sub(56))),
+        Plain: ui::cut(&words::doing(view), room),
     )
 }
