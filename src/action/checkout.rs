@@ -3,55 +3,25 @@
 
 use anyhow::{Context, Result, bail};
 
-use super::Job;
+use super::job::Job;
+use super::pull::Pull;
 use crate::base::error::{self, hint};
-use crate::base::json::{self, Value};
 use crate::note::{self, LOCAL_REF, Note, Notes, Overwrite};
-use crate::repo::{NotesTree, Oid, Repo};
+use crate::repo::{NotesTree, Repo};
 use crate::report::Span;
 use crate::sync::{Exchange, Policy, Remote, Sharing};
 
-/// The depths to try. The last is git's number for all of history.
-const DEPTHS: [u32; 3] = [100, 2_000, i32::MAX as u32];
-/// Not a tracking ref: a fork may have notes on any commit, and none of those is to be believed.
+/// Git's number for the depth of all history.
+pub(super) const ALL_HISTORY: u32 = i32::MAX as u32;
+/// The depths to try, until a pull request meets its base.
+const DEPTHS: [u32; 3] = [100, 2_000, ALL_HISTORY];
+/// Where the base of a pull request is fetched to.
+const BASE_REF: &str = "refs/agentnote/base";
+/// Where a fork's notes are fetched to. It is no tracking ref: a fork may have notes on any commit,
+/// and only those on the pull request's own are to be believed.
 const FORK_NOTES: &str = "refs/notes/agentnote-fork";
 
-/// A pull request, as an event describes it.
-pub(super) struct Pull {
-    pub number: u64,
-    pub title: Option<String>,
-    pub head: Oid,
-    pub base_branch: String,
-    pub is_merged: bool,
-    /// The squash, the last rebased commit or the merge. Newer versions of the API do not say.
-    pub landed: Option<Oid>,
-    pub has_report: bool,
-    /// The URL of the repository that it comes from, if that is another.
-    fork: Option<String>,
-}
-
-impl Pull {
-    pub(super) fn of(pull: &Value) -> Option<Self> {
-        let url = |side: &str| json::text(&pull[side]["repo"]["clone_url"]);
-        Some(Pull {
-            number: pull["number"].as_u64()?,
-            title: json::text(&pull["title"]),
-            head: Oid::parse(pull["head"]["sha"].as_str()?)?,
-            base_branch: json::text(&pull["base"]["ref"])?,
-            is_merged: pull["merged"] == true,
-            landed: pull["merge_commit_sha"].as_str().and_then(Oid::parse),
-            has_report: pull["body"]
-                .as_str()
-                .is_some_and(|body| body.contains("agentnote-begin")),
-            fork: url("head").filter(|head| Some(head) != url("base").as_ref()),
-        })
-    }
-
-    pub(super) fn refspec(&self) -> String {
-        format!("+refs/pull/{0}/head:refs/pull/{0}/head", self.number)
-    }
-}
-
+/// The repository that `actions/checkout` has made.
 pub(super) struct Checkout {
     pub repo: Repo,
 }
@@ -65,73 +35,76 @@ impl Checkout {
         })
     }
 
-    /// Fetches from `origin`. A shallow clone gets `depth` commits of each ref, or all.
-    pub(super) fn fetch(&mut self, refspecs: &[String], depth: Option<u32>) -> Result<()> {
-        let depth = self
-            .repo
-            .is_shallow()
-            .then(|| format!("--depth={}", depth.unwrap_or(i32::MAX as u32)));
-        self.fetch_from("origin", depth.as_deref(), refspecs)?;
+    /// Fetches from `origin`. A shallow clone gets `depth` commits of each ref, and any other all.
+    pub(super) fn fetch(&mut self, refspecs: &[String], depth: u32) -> Result<()> {
+        let depth = if self.repo.is_shallow() {
+            Some(depth)
+        } else {
+            None
+        };
+        self.fetch_from("origin", depth, refspecs)?;
         // An open repository remembers where history was cut off.
         *self = Self::open()?;
         Ok(())
     }
 
-    fn fetch_from(&self, remote: &str, option: Option<&str>, refspecs: &[String]) -> Result<()> {
-        let args = ["fetch", "--quiet", "--no-tags", "--no-recurse-submodules"]
-            .into_iter()
-            .chain(option);
-        self.repo
-            .git(
-                args.chain(["--", remote])
-                    .chain(refspecs.iter().map(String::as_str)),
-            )
-            .output()
-            .map(drop)
+    fn fetch_from(&self, remote: &str, depth: Option<u32>, refspecs: &[String]) -> Result<()> {
+        let depth = depth.map(|depth| format!("--depth={depth}"));
+        let mut args = vec!["fetch", "--quiet", "--no-tags", "--no-recurse-submodules"];
+        if let Some(depth) = &depth {
+            args.push(depth);
+        }
+        args.extend(["--", remote]);
+        args.extend(refspecs.iter().map(String::as_str));
+        self.repo.git(args).output()?;
+        Ok(())
     }
 
-    /// Fetches the pull request and its base, or the branch or commit `named` in its place, down to
-    /// where they meet.
-    pub(super) fn fetch_pull(&mut self, pull: &Pull, named: Option<&str>) -> Result<Span> {
-        let base = named
+    /// Fetches the pull request and its base, down to where they meet. `other_base` is a branch or
+    /// a commit to take in the place of the base.
+    pub(super) fn fetch_pull(&mut self, pull: &Pull, other_base: Option<&str>) -> Result<Span> {
+        let base = other_base
             .unwrap_or(&pull.base_branch)
             .trim_start_matches("origin/");
-        let refspecs = [pull.refspec(), format!("+{base}:refs/agentnote/base")];
+        let refspecs = [pull.refspec(), format!("+{base}:{BASE_REF}")];
         for depth in DEPTHS {
-            self.fetch(&refspecs, Some(depth))
+            self.fetch(&refspecs, depth)
                 .context("cannot fetch the pull request and its base")?;
             // The branch may have been pushed over since the event.
-            let newest = || {
-                self.repo
-                    .parse_commit(&format!("refs/pull/{}/head", pull.number))
-            };
             let head = if self.repo.has(pull.head) {
                 pull.head
             } else {
-                newest()?
+                self.repo.parse_commit(&pull.head_ref())?
             };
             let span = Span {
-                base: self.repo.parse_commit("refs/agentnote/base")?,
+                base: self.repo.parse_commit(BASE_REF)?,
                 head,
             };
             // Once a true merge has put the head in the base, the two no longer show how deep the
             // branch goes.
-            let is_hidden = self.repo.is_shallow() && self.repo.is_ancestor(head, span.base);
-            if span.is_whole(&self.repo)? && !is_hidden {
+            let is_depth_hidden = self.repo.is_shallow() && self.repo.is_ancestor(head, span.base);
+            if span.is_whole(&self.repo)? && !is_depth_hidden {
                 return Ok(span);
             }
         }
         bail!("the remote does not have the whole history of the pull request")
     }
 
-    /// Fetches the team's notes and, for the commits of `pull` that have none, those of its fork.
-    pub(super) fn fetch_notes(&self, job: &mut Job, pull: Option<(&Pull, Span)>) -> Result<()> {
+    /// Fetches the team's notes.
+    pub(super) fn fetch_notes(&self) -> Result<()> {
         self.exchange(|exchange| exchange.fetch())?;
-        let Some((url, span)) = pull.and_then(|(pull, span)| Some((pull.fork.as_ref()?, span)))
-        else {
+        Ok(())
+    }
+
+    /// If `pull` comes from a fork, takes that fork's notes for the commits of `span` that have
+    /// none.
+    pub(super) fn adopt_fork_notes(&self, job: &mut Job, pull: &Pull, span: Span) -> Result<()> {
+        let Some(url) = &pull.fork else {
             return Ok(());
         };
-        if let Err(error) = self.fetch_from(url, None, &[format!("+{LOCAL_REF}*:{FORK_NOTES}*")]) {
+        // With the stars, a fork that has no notes is no error.
+        let refspec = format!("+{LOCAL_REF}*:{FORK_NOTES}*");
+        if let Err(error) = self.fetch_from(url, None, &[refspec]) {
             job.warn(format!(
                 "cannot fetch the fork's notes: {}",
                 error::causes(&error)
@@ -145,22 +118,23 @@ impl Checkout {
         let mut adopted = Vec::new();
         for commit in repo.list(&span.revisions(), usize::MAX)? {
             match Note::load(repo, commit, &theirs.get(repo, commit)?) {
-                Ok(Some(note)) if !ours.has(commit)? => adopted.push((
-                    commit,
-                    Note {
-                        imported: false,
-                        ..note
-                    },
-                )),
+                Ok(Some(mut note)) if !ours.has(commit)? => {
+                    // An imported note is held back as a rule, but the fork has shared this one.
+                    note.imported = false;
+                    adopted.push((commit, note));
+                }
                 Ok(_) => {}
                 Err(error) => job.warn(error::causes(&error)),
             }
         }
-        note::write(repo, &adopted, Overwrite::Never).map(drop)
+        note::write(repo, &adopted, Overwrite::Never)?;
+        Ok(())
     }
 
+    /// Runs `work` with the means to exchange notes with `origin`.
     pub(super) fn exchange<T>(&self, work: impl FnOnce(&Exchange<'_>) -> Result<T>) -> Result<T> {
-        let (repo, sharing) = (&self.repo, Sharing::of(&self.repo)?);
+        let repo = &self.repo;
+        let sharing = Sharing::of(repo)?;
         // A note that came from the remote has been shared already, imported or not.
         let policy = Policy {
             imported: true,

@@ -1,127 +1,128 @@
 //! GitHub and GitLab: which one keeps the repository, the addresses of its pages, and its tokens.
+//!
+//! A [`Forge`] is found from a job's variables or from a remote's URL, with no request. Its
+//! [`Client`] knows what to ask the API for, and [`connection`] sends the requests.
 
 mod client;
+mod connection;
 
+use std::ops::RangeInclusive;
 use std::process::{Command, Stdio};
-use std::str::FromStr;
 
 use anyhow::{Context, Result};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
-pub(super) use self::client::{Client, Refused};
+pub(super) use self::client::Client;
+use self::connection::Connection;
+pub(super) use self::connection::Refused;
 use crate::base::error::hint;
 use crate::base::platform::variable;
 use crate::capture;
 use crate::repo::{Oid, Repo};
 use crate::sync::Remote;
 
-/// Where in a pull request a report goes.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Output {
-    /// Below the author's text.
-    Description,
-    /// In a comment of its own.
-    Comment,
-}
+/// How many characters a description or a comment may have on GitHub.
+const GITHUB_LIMIT: usize = 65_536;
+/// How many it may have on GitLab.
+const GITLAB_LIMIT: usize = 1_000_000;
 
-impl FromStr for Output {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        match text {
-            "description" => Ok(Output::Description),
-            "comment" => Ok(Output::Comment),
-            _ => Err("it must be description or comment"),
-        }
-    }
-}
-
+/// The software that a forge runs.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Kind {
     GitHub,
     GitLab,
 }
 
+impl Kind {
+    /// Tells the kind from the name of a host, or from the value of `agentnote.forge`.
+    fn named(name: &str) -> Option<Self> {
+        let name = name.to_lowercase();
+        if name.contains("github") || name.ends_with(".ghe.com") {
+            Some(Kind::GitHub)
+        } else if name.contains("gitlab") {
+            Some(Kind::GitLab)
+        } else {
+            None
+        }
+    }
+}
+
 /// A repository on a forge.
 pub struct Forge {
     kind: Kind,
-    /// Its page.
+    /// The URL of the repository's page.
     web: String,
-    /// The root of the API.
+    /// The URL of the API's root, with no slash at its end.
     api: String,
-    /// Its path below that.
+    /// The repository's path below that root, such as `repos/OWNER/NAME`.
     project: String,
     /// Whether a token that names no host is meant for this one. A host's name alone does not say
-    /// so.
+    /// so: anyone can have `github` in theirs.
     is_trusted: bool,
 }
 
 impl Forge {
-    /// The forge that runs this job, or else that of the team's remote.
+    /// Finds the forge that runs this job, or else that of the team's remote.
     pub fn of(repo: &Repo) -> Result<Self> {
-        Self::of_job()
+        Self::of_github_job()
+            .or_else(Self::of_gitlab_job)
             .or_else(|| Self::of_remote(repo))
             .context("cannot tell which forge keeps this repository")
             .context(hint("run `git config agentnote.forge github`, or `gitlab`"))
     }
 
-    fn of_job() -> Option<Self> {
-        let github = || {
-            let name = variable("GITHUB_REPOSITORY")?;
-            let web = format!("{}/{name}", variable("GITHUB_SERVER_URL")?);
-            Some((
-                Kind::GitHub,
-                web,
-                variable("GITHUB_API_URL")?,
-                format!("repos/{name}"),
-            ))
-        };
-        let gitlab = || {
-            let id =
-                variable("CI_MERGE_REQUEST_PROJECT_ID").or_else(|| variable("CI_PROJECT_ID"))?;
-            let web =
-                variable("CI_MERGE_REQUEST_PROJECT_URL").or_else(|| variable("CI_PROJECT_URL"))?;
-            Some((
-                Kind::GitLab,
-                web,
-                variable("CI_API_V4_URL")?,
-                format!("projects/{id}"),
-            ))
-        };
-        let (kind, web, api, project) = github().or_else(gitlab)?;
+    fn of_github_job() -> Option<Self> {
+        let name = variable("GITHUB_REPOSITORY")?;
         Some(Forge {
-            kind,
+            kind: Kind::GitHub,
+            web: format!("{}/{name}", variable("GITHUB_SERVER_URL")?),
+            api: variable("GITHUB_API_URL")?.trim_end_matches('/').to_owned(),
+            project: format!("repos/{name}"),
+            is_trusted: true,
+        })
+    }
+
+    fn of_gitlab_job() -> Option<Self> {
+        // A job may run in a fork, while its merge request is in the project that it goes into.
+        let id = variable("CI_MERGE_REQUEST_PROJECT_ID").or_else(|| variable("CI_PROJECT_ID"))?;
+        let web =
+            variable("CI_MERGE_REQUEST_PROJECT_URL").or_else(|| variable("CI_PROJECT_URL"))?;
+        Some(Forge {
+            kind: Kind::GitLab,
             web,
-            api: api.trim_end_matches('/').to_owned(),
-            project,
+            api: variable("CI_API_V4_URL")?.trim_end_matches('/').to_owned(),
+            project: format!("projects/{id}"),
             is_trusted: true,
         })
     }
 
     fn of_remote(repo: &Repo) -> Option<Self> {
-        let (origin, path) =
-            repo.remote_site(&Remote::home(repo, &capture::config(repo).ok()?)?)?;
-        let host = host(&origin);
-        let named = repo.config("agentnote.forge");
-        let kind = match named.as_deref().unwrap_or(host).to_lowercase() {
-            name if name.contains("github") || name.ends_with(".ghe.com") => Kind::GitHub,
-            name if name.contains("gitlab") => Kind::GitLab,
-            _ => return None,
-        };
-        let (api, project) = match kind {
-            Kind::GitHub if host == "github.com" || host.ends_with(".ghe.com") => {
-                (format!("https://api.{host}"), format!("repos/{path}"))
+        let config = match capture::config(repo) {
+            Ok(config) => config,
+            Err(error) => {
+                log::warn!("the team's remote is not known: {error:#}");
+                return None;
             }
-            Kind::GitHub => (format!("{origin}/api/v3"), format!("repos/{path}")),
-            Kind::GitLab => (
-                format!("{origin}/api/v4"),
-                format!("projects/{}", utf8_percent_encode(&path, NON_ALPHANUMERIC)),
-            ),
         };
-        let is_chosen = |name| variable(name).is_some_and(|chosen| self::host(&chosen) == host);
-        let is_trusted = named.is_some()
+        let (origin, path) = repo.remote_site(&Remote::home(repo, &config)?)?;
+        let host = host_of(&origin);
+        let configured = repo.config("agentnote.forge");
+        let kind = Kind::named(configured.as_deref().unwrap_or(host))?;
+        let api = match kind {
+            Kind::GitHub if host == "github.com" || host.ends_with(".ghe.com") => {
+                format!("https://api.{host}")
+            }
+            Kind::GitHub => format!("{origin}/api/v3"),
+            Kind::GitLab => format!("{origin}/api/v4"),
+        };
+        let project = match kind {
+            Kind::GitHub => format!("repos/{path}"),
+            Kind::GitLab => format!("projects/{}", utf8_percent_encode(&path, NON_ALPHANUMERIC)),
+        };
+        let is_trusted = configured.is_some()
             || matches!(host, "github.com" | "gitlab.com")
-            || ["GH_HOST", "GITLAB_HOST"].into_iter().any(is_chosen);
+            || variable_names_host("GH_HOST", host)
+            || variable_names_host("GITLAB_HOST", host);
         Some(Forge {
             kind,
             web: format!("{origin}/{path}"),
@@ -131,105 +132,136 @@ impl Forge {
         })
     }
 
-    /// The characters that a description or a comment may have. With no forge, GitHub's limit is
-    /// the one to keep.
+    /// Returns how many characters a description or a comment may have. With no forge, it is the
+    /// lower of the two limits.
     pub fn limit_of(forge: Option<&Self>) -> usize {
-        if forge.is_some_and(|forge| forge.kind == Kind::GitLab) {
-            1_000_000
-        } else {
-            65_536
+        forge.map_or(GITHUB_LIMIT, Forge::limit)
+    }
+
+    /// Returns how many characters a description or a comment may have.
+    pub fn limit(&self) -> usize {
+        match self.kind {
+            Kind::GitHub => GITHUB_LIMIT,
+            Kind::GitLab => GITLAB_LIMIT,
         }
     }
 
-    pub fn limit(&self) -> usize {
-        Self::limit_of(Some(self))
-    }
-
-    /// The page that shows `what` in a view such as `commit`.
+    /// Returns the URL of the page that shows `what` in a `view` such as `commit`.
     pub fn page(&self, view: &str, what: &str) -> String {
-        format!(
-            "{}/{}{view}/{what}",
-            self.web,
-            if self.kind == Kind::GitLab { "-/" } else { "" }
-        )
+        match self.kind {
+            Kind::GitHub => format!("{}/{view}/{what}", self.web),
+            Kind::GitLab => format!("{}/-/{view}/{what}", self.web),
+        }
     }
 
-    /// The page of a pull request.
+    /// Returns the URL of a pull request's page.
     pub fn pull_page(&self, number: u64) -> String {
-        self.page(
-            if self.kind == Kind::GitLab {
-                "merge_requests"
-            } else {
-                "pull"
-            },
-            &number.to_string(),
-        )
-    }
-
-    /// `plain` keeps a Markdown file from being rendered, which would lose its lines.
-    pub fn file_page(&self, commit: Oid, escaped_path: &str, lines: Option<(u32, u32)>) -> String {
-        let plain = if escaped_path.ends_with(".md") {
-            "?plain=1"
-        } else {
-            ""
+        let view = match self.kind {
+            Kind::GitHub => "pull",
+            Kind::GitLab => "merge_requests",
         };
-        let mark = if self.kind == Kind::GitHub { "L" } else { "" };
-        let anchor = lines.map(|(start, end)| format!("{plain}#L{start}-{mark}{end}"));
-        self.page(
-            "blob",
-            &format!("{commit}/{escaped_path}{}", anchor.unwrap_or_default()),
-        )
+        self.page(view, &number.to_string())
     }
 
+    /// Returns the URL of a file in `commit`, with `lines` marked. Those count from 1.
+    pub fn file_page(
+        &self,
+        commit: Oid,
+        escaped_path: &str,
+        lines: Option<RangeInclusive<u32>>,
+    ) -> String {
+        let mut page = self.page("blob", &format!("{commit}/{escaped_path}"));
+        let Some(lines) = lines else {
+            return page;
+        };
+        // A Markdown file that is rendered has no lines.
+        if escaped_path.ends_with(".md") {
+            page += "?plain=1";
+        }
+        let (first, last) = lines.into_inner();
+        match self.kind {
+            Kind::GitHub => format!("{page}#L{first}-L{last}"),
+            Kind::GitLab => format!("{page}#L{first}-{last}"),
+        }
+    }
+
+    /// Returns a client for the forge's API. It is an error if there is no token.
     pub fn client(&self) -> Result<Client<'_>> {
-        let host = host(&self.web);
-        let (general, enterprise): (&[&str], &[&str]) = match self.kind {
-            Kind::GitHub => (
-                &["GH_TOKEN", "GITHUB_TOKEN"],
-                &["GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"],
-            ),
-            Kind::GitLab => (&["GITLAB_TOKEN", "GITLAB_ACCESS_TOKEN", "GL_TOKEN"], &[]),
+        let token = self
+            .token()
+            .with_context(|| format!("there is no token for {}", host_of(&self.web)))
+            .context(hint(self.how_to_give_token()))?;
+        let connection = match self.kind {
+            Kind::GitHub => Connection::to_github(&self.api, &token),
+            Kind::GitLab => Connection::to_gitlab(&self.api, &token),
         };
-        let mut names = enterprise
-            .iter()
-            .filter(|_| host != "github.com")
-            .chain(general.iter().filter(|_| self.is_trusted));
-        let from_gh = || {
-            let mut gh = Command::new("gh");
-            let printed = gh
-                .args(["auth", "token", "--hostname", host])
-                .stdin(Stdio::null())
-                .output()
-                .ok()?;
-            Some(String::from_utf8(printed.stdout).ok()?.trim().to_owned())
-                .filter(|_| printed.status.success())
-        };
-        let token = names
-            .find_map(|name| variable(name))
-            .or_else(|| (self.kind == Kind::GitHub).then(from_gh)?);
-        let how = match (self.kind, self.is_trusted) {
-            (Kind::GitHub, true) => "set GITHUB_TOKEN, or run `gh auth login`",
-            (Kind::GitHub, false) => "set GH_ENTERPRISE_TOKEN, or run `gh auth login`",
-            (Kind::GitLab, true) => {
+        Ok(Client::new(self, connection))
+    }
+
+    /// Finds a token that is meant for this host.
+    fn token(&self) -> Option<String> {
+        let host = host_of(&self.web);
+        let mut names = Vec::new();
+        if self.kind == Kind::GitHub && host != "github.com" {
+            names.extend(["GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"]);
+        }
+        if self.is_trusted {
+            match self.kind {
+                Kind::GitHub => names.extend(["GH_TOKEN", "GITHUB_TOKEN"]),
+                Kind::GitLab => names.extend(["GITLAB_TOKEN", "GITLAB_ACCESS_TOKEN", "GL_TOKEN"]),
+            }
+        }
+        if let Some(token) = names.into_iter().find_map(variable) {
+            return Some(token);
+        }
+        match self.kind {
+            Kind::GitHub => token_from_gh(host),
+            Kind::GitLab => None,
+        }
+    }
+
+    fn how_to_give_token(&self) -> &'static str {
+        match self.kind {
+            Kind::GitHub if self.is_trusted => "set GITHUB_TOKEN, or run `gh auth login`",
+            Kind::GitHub => "set GH_ENTERPRISE_TOKEN, or run `gh auth login`",
+            Kind::GitLab if self.is_trusted => {
                 "set GITLAB_TOKEN to a token with the `api` scope; CI_JOB_TOKEN cannot write"
             }
-            (Kind::GitLab, false) => {
+            Kind::GitLab => {
                 "set GITLAB_TOKEN, and run `git config agentnote.forge gitlab` to trust this host with it"
             }
-        };
-        Ok(Client::new(
-            self,
-            token
-                .with_context(|| format!("there is no token for {host}"))
-                .context(hint(how))?,
-        ))
+        }
     }
 }
 
-fn host(url: &str) -> &str {
-    url.split_once("://")
-        .map_or(url, |(_, rest)| rest)
-        .split('/')
-        .next()
-        .unwrap_or_default()
+/// Asks GitHub's own command for the token that it is logged in to `host` with.
+fn token_from_gh(host: &str) -> Option<String> {
+    let ran = Command::new("gh")
+        .args(["auth", "token", "--hostname", host])
+        .stdin(Stdio::null())
+        .output();
+    let output = match ran {
+        Ok(output) => output,
+        Err(error) => {
+            log::debug!("cannot ask gh for a token: {error}");
+            return None;
+        }
+    };
+    match std::str::from_utf8(&output.stdout) {
+        Ok(token) if output.status.success() => Some(token.trim().to_owned()),
+        _ => {
+            log::debug!("gh gives no token for {host}: {}", output.status);
+            None
+        }
+    }
+}
+
+fn variable_names_host(name: &str, host: &str) -> bool {
+    variable(name).is_some_and(|value| host_of(&value) == host)
+}
+
+/// Returns the host in `url`, with its port. `url` may lack a scheme.
+fn host_of(url: &str) -> &str {
+    let rest = url.split_once("://").map_or(url, |(_scheme, rest)| rest);
+    rest.split_once('/').map_or(rest, |(host, _path)| host)
 }

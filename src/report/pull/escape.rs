@@ -10,8 +10,8 @@ use crate::base::words::is_harmful;
 
 const JOINER: char = '\u{2060}';
 
-/// `text` for a line of raw HTML, or of an HTML comment. It stays on that line, so it can start no
-/// command.
+/// Escapes `text` for a line of raw HTML, or of an HTML comment. It stays on that line, so it can
+/// start no command.
 pub(super) fn html(text: &str) -> String {
     let mut escaped = String::with_capacity(text.len());
     let mut chars = text.chars().peekable();
@@ -26,31 +26,45 @@ pub(super) fn html(text: &str) -> String {
             c if is_harmful(c) => escaped.push('\u{fffd}'),
             c => escaped.push(c),
         }
-        let acts = |next: &char| match c {
-            '@' => !next.is_whitespace(),
-            '#' | '!' | '&' | '$' | '%' | '~' => next.is_ascii_digit(),
-            '-' => previous.is_ascii_alphabetic() && next.is_ascii_digit(),
-            ':' => *next == '/',
-            '.' => previous.eq_ignore_ascii_case(&'w') && next.is_alphanumeric(),
-            _ => false,
-        };
-        escaped.extend(chars.peek().is_some_and(acts).then_some(JOINER));
+        if let Some(&next) = chars.peek()
+            && forge_acts_on(previous, c, next)
+        {
+            escaped.push(JOINER);
+        }
         previous = c;
     }
     escaped
 }
 
-/// `text` for a line of Markdown, such as a table's cell.
+/// Whether a forge could make a mention, a reference or a link of `c` between these neighbours.
+fn forge_acts_on(previous: char, c: char, next: char) -> bool {
+    match c {
+        // A mention: `@name`.
+        '@' => !next.is_whitespace(),
+        // A reference by number: `#12`, and on GitLab also `!12` and the like.
+        '#' | '!' | '&' | '$' | '%' | '~' => next.is_ascii_digit(),
+        // A reference with a prefix: `GH-12`.
+        '-' => previous.is_ascii_alphabetic() && next.is_ascii_digit(),
+        // A link: `https://…` and `www.…`.
+        ':' => next == '/',
+        '.' => previous.eq_ignore_ascii_case(&'w') && next.is_alphanumeric(),
+        _ => false,
+    }
+}
+
+/// Escapes `text` for a line of Markdown, such as a table's cell.
 pub(super) fn inline(text: &str) -> String {
     let mut escaped = String::with_capacity(text.len());
     for c in html(text).chars() {
-        escaped.extend("\\`*_[]|~$".contains(c).then_some('\\'));
+        if "\\`*_[]|~$".contains(c) {
+            escaped.push('\\');
+        }
         escaped.push(c);
     }
     escaped
 }
 
-/// A path, for a URL.
+/// Escapes a file's path for use in a URL.
 pub(super) fn url_path(path: &str) -> String {
     const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC
         .remove(b'/')
@@ -60,7 +74,7 @@ pub(super) fn url_path(path: &str) -> String {
     utf8_percent_encode(path, ESCAPED).to_string()
 }
 
-/// A whole URL, for an attribute or a link.
+/// Escapes a whole URL, so that it cannot end the attribute, the link or the cell that holds it.
 pub(super) fn url(url: &str) -> String {
     const ESCAPED: &AsciiSet = &percent_encoding::CONTROLS
         .add(b' ')

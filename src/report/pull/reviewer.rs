@@ -3,16 +3,47 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::Report;
 use super::escape::html;
+use super::report::Report;
 use crate::base::words::one_line;
 use crate::explain::Finding;
 
 const PATHS_PER_AREA: usize = 12;
-const FINDINGS: usize = 10;
+const MOST_FINDINGS: usize = 10;
 const PLACES_PER_FINDING: usize = 3;
-const INTENTS: usize = 5;
+const MOST_INTENTS: usize = 5;
 
+/// How the paths of CI's own files begin.
+const WORKFLOW_STARTS: [&str; 6] = [
+    ".github/workflows/",
+    ".github/actions/",
+    ".gitlab-ci",
+    ".circleci/",
+    ".ci/",
+    "action.y",
+];
+/// The names of files that list dependencies, in lower case.
+const MANIFESTS: [&str; 14] = [
+    "cargo.toml",
+    "package.json",
+    "package-lock.json",
+    "pnpm-lock.yaml",
+    "go.mod",
+    "go.sum",
+    "gemfile",
+    "pom.xml",
+    "pyproject.toml",
+    "composer.json",
+    "pubspec.yaml",
+    "build.gradle",
+    "build.gradle.kts",
+    "package.swift",
+];
+const DOCUMENT_ENDINGS: [&str; 4] = [".md", ".mdx", ".rst", ".adoc"];
+/// A path with one of these as a whole word belongs to tests.
+const TEST_WORDS: [&str; 6] = ["test", "tests", "spec", "specs", "testdata", "fixtures"];
+
+/// What a changed file is for, going by its path.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Area {
     Source,
@@ -24,38 +55,25 @@ enum Area {
 
 impl Area {
     fn of(path: &str) -> Self {
-        const MANIFESTS: &str = "cargo.toml package.json package-lock.json pnpm-lock.yaml go.mod go.sum gemfile pom.xml \
-            pyproject.toml composer.json pubspec.yaml build.gradle build.gradle.kts package.swift";
         let path = path.to_lowercase();
-        let name = path.rsplit('/').next().unwrap_or_default();
-        let has_word = |words: &[&str]| {
-            path.split(['/', '.', '_', '-'])
-                .any(|word| words.contains(&word))
-        };
-        if [
-            ".github/workflows/",
-            ".github/actions/",
-            ".gitlab-ci",
-            ".circleci/",
-            ".ci/",
-            "action.y",
-        ]
-        .iter()
-        .any(|start| path.starts_with(start))
-        {
-            Area::Workflows
-        } else if MANIFESTS.split(' ').any(|known| known == name)
+        let name = path
+            .rsplit_once('/')
+            .map_or(path.as_str(), |(_, name)| name);
+        let is_manifest = MANIFESTS.contains(&name)
             || name.ends_with(".lock")
-            || (name.starts_with("requirements") && name.ends_with(".txt"))
-        {
+            || (name.starts_with("requirements") && name.ends_with(".txt"));
+        let is_document = path.starts_with("docs/")
+            || DOCUMENT_ENDINGS.iter().any(|ending| name.ends_with(ending));
+        let is_test = path
+            .split(['/', '.', '_', '-'])
+            .any(|word| TEST_WORDS.contains(&word));
+        if WORKFLOW_STARTS.iter().any(|start| path.starts_with(start)) {
+            Area::Workflows
+        } else if is_manifest {
             Area::Dependencies
-        } else if [".md", ".mdx", ".rst", ".adoc"]
-            .iter()
-            .any(|ending| name.ends_with(ending))
-            || path.starts_with("docs/")
-        {
+        } else if is_document {
             Area::Documentation
-        } else if has_word(&["test", "tests", "spec", "specs", "testdata", "fixtures"]) {
+        } else if is_test {
             Area::Tests
         } else {
             Area::Source
@@ -73,6 +91,7 @@ impl Area {
     }
 }
 
+/// Returns the HTML comment: the changed files by area, what to look at, and what was asked for.
 pub(super) fn context(report: &Report) -> String {
     let mut areas: BTreeMap<Area, BTreeSet<&String>> = BTreeMap::new();
     for path in report.entries.iter().flat_map(|entry| &entry.paths) {
@@ -89,7 +108,7 @@ pub(super) fn context(report: &Report) -> String {
         .review
         .findings
         .iter()
-        .take(FINDINGS)
+        .take(MOST_FINDINGS)
         .map(fact)
         .collect();
     if areas.contains_key(&Area::Source) && !areas.contains_key(&Area::Tests) {
@@ -125,13 +144,13 @@ fn fact(finding: &Finding) -> String {
     html(&format!("{}: {}", finding.sentence(), places.join(", ")))
 }
 
-/// What the latest prompts that edited were for, each once.
+/// Returns what the latest prompts that edited were for, each once.
 fn intents(report: &Report) -> Vec<String> {
     let mut intents = Vec::new();
     for prompt in report.review.prompts.iter().rev() {
         let intent = format!("\"{}\"", html(&prompt.reason.line(200)));
         let has_asked = prompt.turn.is_primary() && !prompt.turn.prompt.is_empty();
-        if has_asked && intents.len() < INTENTS && !intents.contains(&intent) {
+        if has_asked && intents.len() < MOST_INTENTS && !intents.contains(&intent) {
             intents.push(intent);
         }
     }
