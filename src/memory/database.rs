@@ -1,6 +1,7 @@
 //! Opens SQLite files that many processes use at once.
 
-use std::path::Path;
+use std::io;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -9,35 +10,52 @@ use rusqlite::{Connection, ErrorCode, OptionalExtension, Transaction, Transactio
 use crate::base::wait::Patience;
 use crate::base::{files, platform};
 
+/// How long to wait for another process's transaction.
 const PATIENCE: Duration = Duration::from_secs(30);
+/// The write-ahead log lets others read while one writes. `secure_delete` overwrites what is
+/// deleted, so that forgotten text does not stay in the file.
+const SETUP: &str =
+    "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON";
+/// What SQLite adds to the name of a database for each of its files. The database itself is last.
+const SUFFIXES: [&str; 3] = ["-shm", "-wal", ""];
 
 /// Opens the file at `path`, which only its owner can read.
 pub(super) fn open(path: &Path) -> Result<Connection> {
     // Closing any handle of a file drops all of this process's locks on it, so one that exists is
     // left to SQLite.
     if !path.exists() {
-        path.parent()
-            .map(platform::create_private_folder)
-            .transpose()?;
-        _ = platform::private_file()
-            .write(true)
-            .create_new(true)
-            .open(path);
+        create_private(path)?;
     }
     let connection = Connection::open(path)?;
-    let patience = Patience::new(PATIENCE);
     connection.busy_timeout(PATIENCE)?;
     // Changing the mode of a new file does not wait for others by itself.
-    loop {
-        match connection.execute_batch(
-            "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON",
-        ) {
-            Err(error)
-                if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy)
-                    && patience.pause() => {}
-            done => return Ok(done.map(|()| connection)?),
+    let patience = Patience::new(PATIENCE);
+    while let Err(error) = connection.execute_batch(SETUP) {
+        let is_busy = error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy);
+        if !is_busy || !patience.pause() {
+            return Err(error.into());
         }
     }
+    Ok(connection)
+}
+
+/// Makes an empty file that only its owner can read. SQLite would let others read it.
+fn create_private(path: &Path) -> Result<()> {
+    if let Some(folder) = path.parent() {
+        platform::create_private_folder(folder)?;
+    }
+    match platform::private_file()
+        .write(true)
+        .create_new(true)
+        .open(path)
+    {
+        Ok(_) => {}
+        // Another process was quicker.
+        Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
+        // SQLite is about to try too, and it reports the failure.
+        Err(error) => log::warn!("cannot create {}: {error}", path.display()),
+    }
+    Ok(())
 }
 
 /// Starts a transaction that writes. It takes the lock at once, because SQLite cannot wait for it
@@ -49,6 +67,7 @@ pub(super) fn write(connection: &Connection) -> Result<Transaction<'_>> {
     )?)
 }
 
+/// Returns how many steps of [`migrate`] the file has had.
 pub(super) fn version(connection: &Connection) -> Result<u32> {
     Ok(connection.query_row("PRAGMA user_version", [], |row| row.get(0))?)
 }
@@ -57,6 +76,7 @@ pub(super) fn version(connection: &Connection) -> Result<u32> {
 pub(super) fn migrate(connection: &Connection, steps: &[&str]) -> Result<()> {
     while (version(connection)? as usize) < steps.len() {
         let transaction = write(connection)?;
+        // Another process may have run the step while this one waited for the lock.
         let done = version(&transaction)?;
         if let Some(step) = steps.get(done as usize) {
             transaction.execute_batch(&format!("{step}; PRAGMA user_version = {}", done + 1))?;
@@ -66,7 +86,7 @@ pub(super) fn migrate(connection: &Connection, steps: &[&str]) -> Result<()> {
     Ok(())
 }
 
-/// Both databases have a table of named values.
+/// Reads the value `name` from the table `state`, which the memories and the index both have.
 pub(super) fn get(connection: &Connection, name: &str) -> Result<Option<String>> {
     Ok(connection
         .prepare_cached("SELECT value FROM state WHERE name = ?")?
@@ -74,13 +94,13 @@ pub(super) fn get(connection: &Connection, name: &str) -> Result<Option<String>>
         .optional()?)
 }
 
+/// Writes the value `name` to the table `state`.
 pub(super) fn set(connection: &Connection, name: &str, value: &str) -> Result<()> {
-    Ok(connection
-        .execute("REPLACE INTO state VALUES (?, ?)", [name, value])
-        .map(drop)?)
+    connection.execute("REPLACE INTO state VALUES (?, ?)", [name, value])?;
+    Ok(())
 }
 
-/// The rows of a query, each as a tuple.
+/// Returns the rows of a query, each as a tuple or as a type that reads itself from a row.
 pub(super) fn rows<T>(
     connection: &Connection,
     sql: &str,
@@ -95,7 +115,7 @@ where
         .collect::<Result<_, _>>()?)
 }
 
-/// The one number that a query gives.
+/// Returns the one number that a query gives.
 pub(super) fn count(
     connection: &Connection,
     sql: &str,
@@ -111,6 +131,7 @@ pub(super) fn flush(connection: &Connection) -> Result<()> {
     Ok(connection.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")?)
 }
 
+/// Whether `error` says that the file is corrupt, or is no database at all.
 pub(super) fn is_damage(error: &anyhow::Error) -> bool {
     let code = error
         .downcast_ref::<rusqlite::Error>()
@@ -121,18 +142,31 @@ pub(super) fn is_damage(error: &anyhow::Error) -> bool {
     )
 }
 
-/// Renames a database to `aside`, or removes it, with the files that SQLite keeps beside it.
-pub(super) fn discard(path: &Path, aside: Option<&Path>) -> Result<()> {
-    for suffix in ["-shm", "-wal", ""] {
-        let [from, to] = [Some(path), aside].map(|path| {
-            path.map(|path| std::path::PathBuf::from(format!("{}{suffix}", path.display())))
-        });
-        match (from.filter(|from| from.exists()), to) {
-            (Some(from), Some(to)) => std::fs::rename(&from, to)
-                .with_context(|| format!("cannot move {}", from.display()))?,
-            (Some(from), None) => files::remove(&from)?,
-            (None, _) => {}
+/// Removes a database, with the files that SQLite keeps beside it.
+pub(super) fn discard(path: &Path) -> Result<()> {
+    for suffix in SUFFIXES {
+        let file = with_suffix(path, suffix);
+        if file.exists() {
+            files::remove(&file)?;
         }
     }
     Ok(())
+}
+
+/// Renames a database to `aside`, with the files that SQLite keeps beside it.
+pub(super) fn set_aside(path: &Path, aside: &Path) -> Result<()> {
+    for suffix in SUFFIXES {
+        let file = with_suffix(path, suffix);
+        if file.exists() {
+            std::fs::rename(&file, with_suffix(aside, suffix))
+                .with_context(|| format!("cannot move {}", file.display()))?;
+        }
+    }
+    Ok(())
+}
+
+fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
+    let mut name = path.as_os_str().to_owned();
+    name.push(suffix);
+    name.into()
 }

@@ -1,226 +1,222 @@
-//! Documents: which there are, and the parts that they are cut into.
+//! Which documents are searched.
+//!
+//! A project's *own* documents, such as its README, are searched as they are now. Any other must be
+//! *taken in* by `memory ingest`, which keeps its *stamp*: its size and its time. A document whose
+//! stamp has changed since is reported, until it is taken in again.
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
-use pulldown_cmark::{Event, Parser, Tag};
+use anyhow::{Result, bail, ensure};
+use foldhash::HashSet;
+use jiff::Timestamp;
 
 use super::database::rows;
 use super::store::Memories;
+use crate::agents;
 use crate::attribution::Text;
 use crate::base::files;
 use crate::repo::Repo;
 
+/// A larger file is no document.
 const MAX_BYTES: u64 = 2 << 20;
-/// About what the model reads of a text.
-const PART_LENGTH: usize = 1_200;
+/// The endings of the files in a folder that count as documents.
 const ENDINGS: [&str; 6] = ["md", "mdx", "markdown", "txt", "rst", "adoc"];
+/// The collection of a project's own documents.
+const OWN_COLLECTION: &str = "project";
+/// The collection of a document that is taken in with none named.
+const DEFAULT_COLLECTION: &str = "default";
 
 /// A file that is searched.
 pub(super) struct Document {
-    /// From the root of the work tree, or absolute if it is outside.
+    /// Its path from the root of the work tree, or its absolute path if it is outside.
     pub name: String,
+    /// Where it is on disk.
     pub path: PathBuf,
+    /// The name of the group that it is counted in.
     pub collection: String,
-    /// What it was like when it was taken in.
+    /// What it was like when it was taken in or, for one of the project's own, is like now.
     pub stamp: String,
 }
 
-/// The size and the time of a file, unless it is gone or too large.
+/// Returns the size and the time of a file, unless it is gone or too large.
 pub(super) fn stamp(path: &Path) -> Option<String> {
-    let meta = std::fs::metadata(path)
-        .ok()
-        .filter(|meta| meta.is_file() && meta.len() <= MAX_BYTES)?;
-    Some(format!(
-        "{} {}",
-        meta.len(),
-        jiff::Timestamp::try_from(meta.modified().ok()?).ok()?
-    ))
+    let meta = std::fs::metadata(path).ok()?;
+    if !meta.is_file() || meta.len() > MAX_BYTES {
+        return None;
+    }
+    let modified = Timestamp::try_from(meta.modified().ok()?).ok()?;
+    Some(format!("{} {modified}", meta.len()))
 }
 
-/// `path` itself, or the documents below it.
-fn expand(path: PathBuf) -> Vec<PathBuf> {
-    let is_text = |name: &String| {
-        name.rsplit_once('.')
-            .is_some_and(|(_, ending)| ENDINGS.contains(&ending.to_ascii_lowercase().as_str()))
-            && !name.contains("node_modules/")
-    };
-    if path.is_dir() {
-        files::below(&path)
-            .iter()
-            .filter(|name| is_text(name))
-            .map(|name| path.join(name))
-            .collect()
-    } else {
-        vec![path]
-    }
-}
-
-impl Memories<'_> {
-    fn name_of(&self, path: &Path) -> String {
-        self.repo
-            .and_then(|repo| repo.relative(path))
-            .map_or_else(|| path.display().to_string(), |path| path.to_string())
-    }
-
-    /// The project's own documents as they are now, and the others as they were when they were
-    /// taken in.
-    pub(super) fn documents(&self) -> Result<Vec<Document>> {
-        let root = self.repo.and_then(Repo::root);
-        let taken: Vec<(String, String, String)> = rows(
-            &self.db,
-            "SELECT path, collection, stamp FROM documents WHERE project = ?",
-            [&self.project],
-        )?;
-        let taken = taken.into_iter().map(|(name, collection, stamp)| Document {
-            path: root.unwrap_or("".as_ref()).join(&name),
+/// Returns the documents that were taken in, and then the project's own.
+pub(super) fn all(memories: &Memories<'_>) -> Result<Vec<Document>> {
+    let root = memories.repo.and_then(Repo::root);
+    let sql = "SELECT path, collection, stamp FROM documents WHERE project = ?";
+    let mut documents = Vec::new();
+    for (name, collection, stamp) in
+        rows::<(String, String, String)>(&memories.db, sql, [&memories.project])?
+    {
+        let path = root.unwrap_or(Path::new("")).join(&name);
+        documents.push(Document {
             name,
+            path,
             collection,
             stamp,
         });
-        let mut documents: Vec<Document> = taken.collect();
-        let known: foldhash::HashSet<PathBuf> = documents
-            .iter()
-            .map(|document| document.path.clone())
-            .collect();
-        // A committed symlink could lead to any file of the user's.
-        let own = crate::agents::DOCUMENTS
-            .iter()
-            .filter_map(|name| Some(root?.join(name)))
-            .filter(|path| !path.is_symlink());
-        for path in own.flat_map(expand).filter(|path| !known.contains(path)) {
-            documents.extend(stamp(&path).map(|stamp| Document {
-                name: self.name_of(&path),
+    }
+    let Some(root) = root else {
+        return Ok(documents);
+    };
+    let taken_in: HashSet<PathBuf> = documents
+        .iter()
+        .map(|document| document.path.clone())
+        .collect();
+    for path in own_files(root) {
+        if !taken_in.contains(&path)
+            && let Some(stamp) = stamp(&path)
+        {
+            documents.push(Document {
+                name: name_of(memories, &path),
                 path,
-                collection: "project".to_owned(),
+                collection: OWN_COLLECTION.to_owned(),
                 stamp,
-            }));
+            });
         }
-        Ok(documents)
     }
+    Ok(documents)
+}
 
-    /// Takes in files and folders, or takes them in again. Returns how many documents they have.
-    pub fn ingest(&self, paths: &[PathBuf], collection: Option<&str>) -> Result<usize> {
-        let known = self.documents()?;
+/// Returns the names of the documents that have changed, or gone, since they were taken in.
+pub(super) fn changed(memories: &Memories<'_>) -> Result<Vec<String>> {
+    let mut names = Vec::new();
+    for document in all(memories)? {
+        if stamp(&document.path).as_ref() != Some(&document.stamp) {
+            names.push(document.name);
+        }
+    }
+    Ok(names)
+}
+
+/// Takes in files and folders, or takes them in again. Returns how many documents they have.
+///
+/// With no `collection`, a document stays in the one that it has.
+pub fn ingest(
+    memories: &Memories<'_>,
+    paths: &[PathBuf],
+    collection: Option<&str>,
+) -> Result<usize> {
+    let known = all(memories)?;
+    memories.change(|| {
         let mut count = 0;
-        self.change(|| {
-            for typed in paths {
-                let path = files::resolve(&std::path::absolute(typed)?);
-                let gone: Vec<_> = known
-                    .iter()
-                    .filter(|document| document.path.starts_with(&path) && !document.path.exists())
-                    .collect();
-                ensure!(
-                    path.exists() || !gone.is_empty(),
-                    "there is no {}",
-                    typed.display()
-                );
-                for document in gone {
-                    self.db.execute(
-                        "DELETE FROM documents WHERE project = ? AND path = ?",
-                        [&self.project, &document.name],
-                    )?;
-                }
-                for file in expand(path.clone())
-                    .into_iter()
-                    .filter(|file| file.exists())
-                {
-                    let stamp = stamp(&file)
-                        .filter(|_| std::fs::read(&file).is_ok_and(|bytes| Text::accepts(&bytes)));
-                    if stamp.is_some() || file == path {
-                        let stamp = stamp.with_context(|| {
-                            format!("{} is not text, or is over 2 MiB", typed.display())
-                        })?;
-                        let had = known
-                            .iter()
-                            .find(|document| document.path == file)
-                            .map(|document| document.collection.as_str());
-                        let values = [
-                            &self.project,
-                            &self.name_of(&file),
-                            collection.or(had).unwrap_or("default"),
-                            &stamp,
-                        ];
-                        count += self
-                            .db
-                            .execute("REPLACE INTO documents VALUES (?, ?, ?, ?)", values)?;
-                    }
-                }
-            }
-            Ok(count)
-        })
-    }
-
-    /// The documents that have changed, or gone, since they were taken in.
-    pub fn changed_documents(&self) -> Result<Vec<String>> {
-        let changed = self
-            .documents()?
-            .into_iter()
-            .filter(|document| stamp(&document.path).as_ref() != Some(&document.stamp));
-        Ok(changed.map(|document| document.name).collect())
-    }
+        for typed in paths {
+            count += ingest_one(memories, &known, typed, collection)?;
+        }
+        Ok(count)
+    })
 }
 
-/// A part of a document.
-pub(super) struct Part {
-    /// From 1.
-    pub line: usize,
-    pub heading: String,
-    pub text: String,
-}
+fn ingest_one(
+    memories: &Memories<'_>,
+    known: &[Document],
+    typed: &Path,
+    collection: Option<&str>,
+) -> Result<usize> {
+    let path = files::resolve(&std::path::absolute(typed)?);
+    // To take in a path that is gone is the way to drop its documents.
+    let has_dropped = drop_missing(memories, known, &path)?;
+    ensure!(
+        path.exists() || has_dropped,
+        "there is no {}",
+        typed.display()
+    );
 
-/// Cuts Markdown at its headings, and long sections between their blocks. A block of code stays
-/// whole if it can.
-pub(super) fn parts(text: &str) -> Vec<Part> {
-    let mut parts = Vec::<Part>::new();
-    let mut heading = String::new();
-    let mut depth = 0;
-    let mut line = 1;
-    let mut counted = 0;
-    let mut is_open = false;
-    for (event, span) in Parser::new(text).into_offset_iter() {
-        let is_block = matches!(event, Event::Start(_)) && depth == 0;
-        depth = depth + usize::from(matches!(event, Event::Start(_)))
-            - usize::from(matches!(event, Event::End(_)));
-        if !is_block || span.start < counted {
+    let mut count = 0;
+    for file in files_at(&path) {
+        if !file.exists() {
             continue;
         }
-        line += text[counted..span.start].matches('\n').count();
-        counted = span.start;
-        if matches!(event, Event::Start(Tag::Heading { .. })) {
-            (heading, is_open) = (
-                text[span]
-                    .lines()
-                    .next()
-                    .unwrap_or_default()
-                    .trim_matches(['#', ' ', '\r'])
-                    .to_owned(),
-                false,
-            );
-            continue;
-        }
-        let limit = if matches!(event, Event::Start(Tag::CodeBlock(_))) {
-            4 * PART_LENGTH
-        } else {
-            PART_LENGTH
+        let stamp = match stamp(&file) {
+            Some(stamp) if is_text(&file) => stamp,
+            // One such file in a folder is no reason to refuse the folder.
+            _ if file != path => continue,
+            _ => bail!("{} is not text, or is over 2 MiB", typed.display()),
         };
-        is_open &= parts
-            .last()
-            .is_some_and(|last| last.text.len() + span.len() <= PART_LENGTH);
-        for (at, row) in text[span].lines().enumerate() {
-            match parts
-                .last_mut()
-                .filter(|last| is_open && last.text.len() + row.len() <= limit)
-            {
-                Some(last) => last.text.extend([if at == 0 { "\n\n" } else { "\n" }, row]),
-                None => parts.push(Part {
-                    line: line + at,
-                    heading: heading.clone(),
-                    text: row.to_owned(),
-                }),
-            }
-            is_open = true;
+        let earlier = known.iter().find(|document| document.path == file);
+        let collection = collection
+            .or(earlier.map(|document| document.collection.as_str()))
+            .unwrap_or(DEFAULT_COLLECTION);
+        let values = [
+            &memories.project,
+            &name_of(memories, &file),
+            collection,
+            &stamp,
+        ];
+        count += memories
+            .db
+            .execute("REPLACE INTO documents VALUES (?, ?, ?, ?)", values)?;
+    }
+    Ok(count)
+}
+
+/// Drops the documents at or below `path` whose files are gone. Returns whether there were any.
+fn drop_missing(memories: &Memories<'_>, known: &[Document], path: &Path) -> Result<bool> {
+    let mut has_dropped = false;
+    for document in known {
+        if document.path.starts_with(path) && !document.path.exists() {
+            let sql = "DELETE FROM documents WHERE project = ? AND path = ?";
+            memories
+                .db
+                .execute(sql, [&memories.project, &document.name])?;
+            has_dropped = true;
         }
     }
-    parts
+    Ok(has_dropped)
+}
+
+fn is_text(file: &Path) -> bool {
+    match std::fs::read(file) {
+        Ok(bytes) => Text::accepts(&bytes),
+        Err(error) => {
+            log::warn!("cannot read {}: {error}", file.display());
+            false
+        }
+    }
+}
+
+/// Returns where the own documents of the work tree at `root` are, or would be.
+fn own_files(root: &Path) -> Vec<PathBuf> {
+    let mut own = Vec::new();
+    for name in agents::DOCUMENTS {
+        let path = root.join(name);
+        // A committed symlink could lead to any file of the user's.
+        if !path.is_symlink() {
+            own.extend(files_at(&path));
+        }
+    }
+    own
+}
+
+/// Returns the documents below `path` if it is a folder, and else `path` itself.
+fn files_at(path: &Path) -> Vec<PathBuf> {
+    if !path.is_dir() {
+        return vec![path.to_owned()];
+    }
+    files::below(path)
+        .iter()
+        .filter(|name| has_document_ending(name) && !name.contains("node_modules/"))
+        .map(|name| path.join(name))
+        .collect()
+}
+
+fn has_document_ending(name: &str) -> bool {
+    name.rsplit_once('.')
+        .is_some_and(|(_, ending)| ENDINGS.contains(&ending.to_ascii_lowercase().as_str()))
+}
+
+/// Returns the [`Document::name`] for `path`.
+fn name_of(memories: &Memories<'_>, path: &Path) -> String {
+    match memories.repo.and_then(|repo| repo.relative(path)) {
+        Some(relative) => relative.to_string(),
+        None => path.display().to_string(),
+    }
 }

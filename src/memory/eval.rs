@@ -1,18 +1,22 @@
 //! Measures search with queries whose right answers are known.
+//!
+//! A [`Case`] is such a query. Cases come from a file, or are kept in the database: by hand, or by
+//! [`grow`] from the logged searches that missed.
 
 use std::path::Path;
 use std::time::Instant;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::Progress;
 use super::database::rows;
+use super::figures::{Figures, Search};
 use super::import::{import_lines, json_lines};
-use super::log::Figures;
 use super::piece::{Piece, Source};
 use super::rank::{Hit, Weights};
 use super::recall::{Audience, Query, Recall};
+use super::searches::{self, Trial};
 use super::store::Memories;
 use crate::base::error::hint;
 
@@ -39,22 +43,21 @@ impl Case {
         {
             return true;
         }
-        let mut ids = vec![piece.id.clone()];
-        ids.extend(piece.commit.map(|commit| commit.to_string()));
-        self.expected_ids
-            .iter()
-            .any(|start| ids.iter().any(|id| id.starts_with(start)))
+        let commit = piece.commit.map(|commit| commit.to_string());
+        self.expected_ids.iter().any(|start| {
+            piece.id.starts_with(start) || commit.as_ref().is_some_and(|id| id.starts_with(start))
+        })
     }
 }
 
 /// The figures of each way to search. The last two need a model.
 #[derive(Serialize)]
 pub struct Benchmark {
-    /// By words.
+    /// The figures of a search by words alone.
     pub lexical: Figures,
-    /// By meaning.
+    /// The figures of a search by meaning alone.
     pub vector: Option<Figures>,
-    /// By both, as `recall` does.
+    /// The figures of a search by both, which is what `recall` does.
     pub fused: Option<Figures>,
 }
 
@@ -65,34 +68,35 @@ pub fn run_benchmark(
     set: Option<&Path>,
     progress: &Progress<'_>,
 ) -> Result<Benchmark> {
-    let cases: Vec<Case> = match set {
-        Some(folder) if folder.is_dir() => {
-            let scratch = tempfile::tempdir()?;
-            let memories = Memories::at(None, &scratch.path().join("memory.db"))?;
-            import_lines(&memories, &folder.join("memories.jsonl"))?;
-            let own = Recall::new(memories, scratch.path().join(crate::capture::INDEX))?;
-            return measure(
-                &own,
-                &json_lines(&folder.join("queries.jsonl"))?,
-                &recall.weights,
-                progress,
-            );
-        }
+    let cases = match set {
+        Some(folder) if folder.is_dir() => return run_folder(folder, &recall.weights, progress),
         Some(file) => json_lines(file)?,
-        None => {
-            let sql = "SELECT query, expected FROM queries WHERE project = ?";
-            let mut kept = Vec::new();
-            for (query, expected) in rows(&recall.memories.db, sql, [&recall.memories.project])? {
-                kept.push(Case {
-                    query,
-                    expected_content_contains: Some(expected),
-                    expected_ids: Vec::new(),
-                });
-            }
-            kept
-        }
+        None => kept_cases(&recall.memories)?,
     };
     measure(recall, &cases, &recall.weights, progress)
+}
+
+/// Runs a folder's queries on its own memories, in a database that lasts only for this run.
+fn run_folder(folder: &Path, weights: &Weights, progress: &Progress<'_>) -> Result<Benchmark> {
+    let scratch = tempfile::tempdir()?;
+    let memories = Memories::at(None, &scratch.path().join("memory.db"))?;
+    import_lines(&memories, &folder.join("memories.jsonl"))?;
+    let recall = Recall::new(memories, scratch.path().join(crate::capture::INDEX))?;
+    let cases = json_lines(&folder.join("queries.jsonl"))?;
+    measure(&recall, &cases, weights, progress)
+}
+
+fn kept_cases(memories: &Memories<'_>) -> Result<Vec<Case>> {
+    let sql = "SELECT query, expected FROM queries WHERE project = ?";
+    let mut cases = Vec::new();
+    for (query, expected) in rows(&memories.db, sql, [&memories.project])? {
+        cases.push(Case {
+            query,
+            expected_content_contains: Some(expected),
+            expected_ids: Vec::new(),
+        });
+    }
+    Ok(cases)
 }
 
 fn measure(
@@ -115,38 +119,45 @@ fn measure(
     }
     recall.refresh(usize::MAX, progress)?;
     recall.embed(usize::MAX, progress)?;
-    let run_with = |vector_weight| {
-        let weights = Weights {
-            vector_weight,
-            ..weights.clone()
-        };
-        run_cases(recall, cases, &weights)
-    };
     let mut benchmark = Benchmark {
-        lexical: run_with(0.0)?,
+        lexical: run_cases(recall, cases, weights, 0.0)?,
         vector: None,
         fused: None,
     };
     if recall.has_model() {
-        benchmark.vector = Some(run_with(1.0)?);
-        benchmark.fused = Some(run_with(weights.vector_weight)?);
+        benchmark.vector = Some(run_cases(recall, cases, weights, 1.0)?);
+        benchmark.fused = Some(run_cases(recall, cases, weights, weights.vector_weight)?);
     }
     Ok(benchmark)
 }
 
-fn run_cases(recall: &Recall<'_>, cases: &[Case], weights: &Weights) -> Result<Figures> {
+/// Runs `cases` under `weights`, but for the share that meaning has: `vector_weight`, from 0 to 1.
+fn run_cases(
+    recall: &Recall<'_>,
+    cases: &[Case],
+    weights: &Weights,
+    vector_weight: f64,
+) -> Result<Figures> {
+    let weights = Weights {
+        vector_weight,
+        ..weights.clone()
+    };
     let mut searches = Vec::new();
     for case in cases {
         let started = Instant::now();
-        let hits = search(recall, &case.query, DEPTH, weights)?;
+        let hits = search(recall, &case.query, DEPTH, &weights)?;
         let milliseconds = started.elapsed().as_secs_f64() * 1e3;
         let rank = (1..)
             .zip(hits)
             .find(|(_, hit)| case.is_answered_by(&hit.piece))
             .map(|(rank, _)| rank);
-        searches.push((case.query.clone(), rank, milliseconds));
+        searches.push(Search {
+            query: case.query.clone(),
+            rank,
+            milliseconds,
+        });
     }
-    Ok(Figures::of(searches))
+    Ok(Figures::of(&searches))
 }
 
 fn search(recall: &Recall<'_>, text: &str, limit: usize, weights: &Weights) -> Result<Vec<Hit>> {
@@ -159,44 +170,52 @@ fn search(recall: &Recall<'_>, text: &str, limit: usize, weights: &Weights) -> R
     Ok(recall.search(&query, weights)?.hits)
 }
 
-/// Keeps a query with the text that a right hit holds. Without one, keeps each logged miss that has
-/// found an answer since. Returns the misses, each with that answer if it has one.
-pub fn grow(
-    recall: &Recall<'_>,
-    given: Option<(&str, &str)>,
-) -> Result<Vec<(String, Option<String>)>> {
-    let cases = match given {
-        Some((_, "")) => bail!("every text holds an empty one"),
-        Some((query, expected)) => vec![(query.to_owned(), Some(expected.to_owned()))],
-        None => retry_misses(recall)?,
-    };
-    let memories = &recall.memories;
-    for (query, expected) in &cases {
-        if let Some(expected) = expected {
-            memories.db.execute(
-                "REPLACE INTO queries VALUES (?, ?, ?)",
-                [&memories.project, query, expected],
-            )?;
-        }
-    }
-    Ok(cases)
+/// A logged search that found nothing relevant.
+pub struct Miss {
+    /// What was searched for.
+    pub query: String,
+    /// The start of the answer that the query finds now, if it finds one.
+    pub answer: Option<String>,
 }
 
-/// The latest searches that missed, each with the start of the answer that it finds now.
-fn retry_misses(recall: &Recall<'_>) -> Result<Vec<(String, Option<String>)>> {
+/// Keeps `query` as a case. A hit is right if its text holds `answer`.
+pub fn keep_query(memories: &Memories<'_>, query: &str, answer: &str) -> Result<()> {
+    let sql = "REPLACE INTO queries VALUES (?, ?, ?)";
+    memories
+        .db
+        .execute(sql, [&memories.project, query, answer])?;
+    Ok(())
+}
+
+/// Runs the latest misses again, and keeps as a case each that has found an answer since.
+pub fn grow(recall: &Recall<'_>) -> Result<Vec<Miss>> {
     let memories = &recall.memories;
     let sql = "SELECT DISTINCT query FROM retrievals WHERE project = ?1 AND rank IS NULL
         AND query NOT IN (SELECT query FROM queries WHERE project = ?1) ORDER BY rowid DESC LIMIT 50";
-    let mut cases = Vec::new();
+    let mut misses = Vec::new();
     for (query,) in rows::<(String,)>(&memories.db, sql, [&memories.project])? {
         let hits = search(recall, &query, 3, &recall.weights)?;
         // A kept answer would outlast the journal that talk is from.
-        let answer = hits
+        let answer: Option<String> = hits
             .iter()
             .find(|hit| hit.relevant && hit.piece.source != Source::Talk)
             .and_then(|hit| hit.piece.text.lines().next())
             .map(|line| line.chars().take(ANSWER_LENGTH).collect());
-        cases.push((query, answer));
+        if let Some(answer) = &answer {
+            keep_query(memories, &query, answer)?;
+        }
+        misses.push(Miss { query, answer });
     }
-    Ok(cases)
+    Ok(misses)
+}
+
+/// Gives the present settings a name, so that later ones can be compared with them.
+pub fn save_snapshot(recall: &Recall<'_>, name: &str) -> Result<()> {
+    searches::save_snapshot(&recall.memories, &recall.weights, name)
+}
+
+/// Returns how the logged searches went under the settings of `snapshot`, or under the present
+/// ones.
+pub fn trial(recall: &Recall<'_>, snapshot: Option<&str>) -> Result<Trial> {
+    searches::trial(&recall.memories, &recall.weights, snapshot)
 }

@@ -1,102 +1,147 @@
 //! Tells whether what a turn wrote is still in the code.
 
+use std::ops::Range;
+
 use anyhow::Result;
 use foldhash::HashSet;
 
 use super::piece::Piece;
 use crate::attribution::{Key, Text};
 use crate::note::{Note, Notes, Spanned};
-use crate::repo::{Change, Oid, Repo};
+use crate::repo::{Entry, Oid, Repo, RepoPath};
 
-/// For each of `pieces`, whether it is a turn of which `HEAD` has nothing left. What cannot be told
-/// counts as there.
+/// With so many new files, comparing a missing one with each would take longer than the search.
+const MANY_NEW_FILES: usize = 50;
+
+/// The trees that are compared.
+#[derive(Clone, Copy)]
+struct Trees {
+    /// That of the turn's commit.
+    then: Oid,
+    /// That of `HEAD`.
+    now: Oid,
+}
+
+/// Returns, for each of `pieces`, whether it is a turn of which `HEAD` has nothing left. What
+/// cannot be told counts as still there.
 pub(super) fn among(repo: &Repo, pieces: &[&Piece]) -> Result<Vec<bool>> {
-    let now = repo
-        .head()?
-        .map(|head| repo.commit(head))
-        .transpose()?
-        .map(|head| head.tree);
+    let Some(head) = repo.head()? else {
+        return Ok(vec![false; pieces.len()]);
+    };
+    let now = repo.commit(head)?.tree;
     let notes = Notes::open(repo)?;
-    let find = notes.finder();
+    let find_blobs = notes.finder();
     Ok(repo.map(pieces, |repo, piece| {
-        piece
-            .commit
-            .zip(now)
-            .filter(|_| !piece.paths.is_empty())
-            .is_some_and(|(id, now)| {
-                let note = || Note::load(repo, id, &find(repo, id).ok()?).ok()?;
-                is_gone(
-                    repo,
-                    piece,
-                    (repo.commit(id).ok().map(|commit| commit.tree), now),
-                    note,
-                )
-                .unwrap_or(false)
-            })
+        let Some(commit) = piece.commit else {
+            return false;
+        };
+        let verdict = is_gone(repo, piece, commit, now, || {
+            Note::load(repo, commit, &find_blobs(repo, commit)?)
+        });
+        verdict.unwrap_or_else(|error| {
+            log::warn!("cannot tell whether the lines of {commit} are gone: {error:#}");
+            false
+        })
     }))
 }
 
-/// Whether the tree `now` has no line that a turn wrote in `then` or, with no line evidence, no
-/// file that it edited.
+/// Whether each file that a turn edited for `commit` is missing from the tree `now`, or has none of
+/// the lines that the turn wrote.
 fn is_gone(
     repo: &Repo,
-    piece: &Piece,
-    (then, now): (Option<Oid>, Oid),
-    read_note: impl Fn() -> Option<Note>,
+    turn: &Piece,
+    commit: Oid,
+    now: Oid,
+    read_note: impl Fn() -> Result<Option<Note>>,
 ) -> Result<bool> {
+    if turn.paths.is_empty() {
+        return Ok(false);
+    }
+    let trees = Trees {
+        then: repo.commit(commit)?.tree,
+        now,
+    };
+    // The note is read only once a file is found to have changed.
     let mut note = None;
-    for path in &piece.paths {
-        let name = path.as_str().into();
-        let old = then
-            .map(|then| repo.entry(then, &name))
-            .transpose()?
-            .flatten();
-        let mut new = repo.entry(now, &name)?;
-        if new.is_none() && old.is_some() {
-            let mut changes = repo.tree_changes(then, Some(now))?;
-            changes.retain(|change| change.old.is_none() || change.path == name);
-            // Comparing with every new file would take longer than the search.
-            let base = |change: &Change| {
-                change.path.names().last() == name.names().last() || change.new == old
-            };
-            let is_few = changes.len() < 50;
-            changes.retain(|change| is_few || base(change));
-            new = repo
-                .find_renames(changes)?
-                .into_iter()
-                .find(|change| change.renamed_from.is_some())
-                .and_then(|change| change.new);
-        }
-        if new.is_none() && old.is_some() {
+    for path in &turn.paths {
+        let repo_path = path.as_str().into();
+        let Some(old) = repo.entry(trees.then, &repo_path)? else {
+            return Ok(false);
+        };
+        let Some(new) = find_now(repo, trees, &repo_path, old)? else {
             continue;
-        } else if new == old || old.is_none() {
+        };
+        if new == old {
             return Ok(false);
         }
-        let note = note.get_or_insert_with(&read_note);
-        let ranges = note
-            .iter()
-            .filter_map(|note| note.file(path)?.ranges.as_ref())
-            .flatten()
-            .filter(|range| range.interaction.as_str() == piece.id);
-        let Some((old, new)) = repo.text(old)?.zip(repo.text(new)?) else {
+        if note.is_none() {
+            note = read_note()?;
+        }
+        let Some(note) = &note else {
             return Ok(false);
         };
-        let significant = |text: &Text, lines: std::ops::Range<usize>| -> Vec<Key> {
-            text.lines(lines.start.min(text.len())..lines.end.min(text.len()))
-                .map(Key::of)
-                .filter(|key| key.is_significant())
-                .collect()
-        };
-        let written: HashSet<Key> = ranges
-            .flat_map(|range| significant(&old, range.lines()))
-            .collect();
-        if written.is_empty()
-            || significant(&new, 0..new.len())
-                .iter()
-                .any(|key| written.contains(key))
-        {
+        if !has_lost_all(repo, old, new, &lines_of_turn(note, path, &turn.id))? {
             return Ok(false);
         }
     }
     Ok(true)
+}
+
+/// Finds what has become of the file `old`: it is at the same `path`, or renamed, or gone.
+fn find_now(repo: &Repo, trees: Trees, path: &RepoPath, old: Entry) -> Result<Option<Entry>> {
+    if let Some(new) = repo.entry(trees.now, path)? {
+        return Ok(Some(new));
+    }
+    // Only this file's removal is kept, so any rename that is found is its own.
+    let mut changes = repo.tree_changes(Some(trees.then), Some(trees.now))?;
+    changes.retain(|change| change.old.is_none() || change.path == *path);
+    if changes.len() >= MANY_NEW_FILES {
+        changes.retain(|change| {
+            let has_same_name = change.path.names().last() == path.names().last();
+            has_same_name || change.new == Some(old)
+        });
+    }
+    let renamed = repo
+        .find_renames(changes)?
+        .into_iter()
+        .find(|change| change.renamed_from.is_some());
+    Ok(renamed.and_then(|change| change.new))
+}
+
+/// Returns the lines of `path` that `note` gives to the turn with the id `turn`.
+fn lines_of_turn(note: &Note, path: &str, turn: &str) -> Vec<Range<usize>> {
+    let Some(file) = note.file(path) else {
+        return Vec::new();
+    };
+    file.ranges
+        .iter()
+        .flatten()
+        .filter(|range| range.interaction.as_str() == turn)
+        .map(|range| range.lines())
+        .collect()
+}
+
+/// Whether the file `new` has none of the `written` lines of the file `old`. Lines that any file
+/// may have, such as a closing brace, count for nothing. With no others, that cannot be told.
+fn has_lost_all(repo: &Repo, old: Entry, new: Entry, written: &[Range<usize>]) -> Result<bool> {
+    let Some(old) = repo.text(Some(old))? else {
+        return Ok(false);
+    };
+    let Some(new) = repo.text(Some(new))? else {
+        return Ok(false);
+    };
+    let mut keys = HashSet::default();
+    for lines in written {
+        keys.extend(significant_keys(&old, lines.clone()));
+    }
+    let has_any = significant_keys(&new, 0..new.len()).any(|key| keys.contains(&key));
+    Ok(!keys.is_empty() && !has_any)
+}
+
+fn significant_keys(text: &Text, lines: Range<usize>) -> impl Iterator<Item = Key> {
+    // A note may name lines that the file does not have.
+    let lines = lines.start.min(text.len())..lines.end.min(text.len());
+    text.lines(lines)
+        .map(Key::of)
+        .filter(|key| key.is_significant())
 }

@@ -1,4 +1,7 @@
 //! Takes in what other tools have remembered, each text once.
+//!
+//! A file is JSONL, with a memory on each line, or Markdown. The hash of each text is kept, so a
+//! memory that was imported and then removed does not come back.
 
 use std::path::{Path, PathBuf};
 
@@ -8,16 +11,18 @@ use pulldown_cmark::{Event, Parser, Tag};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use super::store::{Draft, Memories};
-use super::tier::Kind;
+use super::saved::Draft;
+use super::store::Memories;
+use super::tier::{Kind, Tier};
 use crate::agents;
 use crate::base::error::hint;
 use crate::base::json;
 use crate::base::words::shortened;
 use crate::repo::Repo;
 
-/// Less than this is a label, and no memory.
+/// A text with fewer characters is a label, and no memory.
 const SHORTEST: usize = 8;
+/// A text from Markdown is cut to so many characters.
 const LONGEST: usize = 4_000;
 /// A file with any other ending is read as Markdown.
 const JSON_ENDINGS: [&str; 3] = ["jsonl", "ndjson", "json"];
@@ -35,196 +40,267 @@ struct Line {
     pinned: Option<bool>,
 }
 
-/// Imports the files of the tools that are `named`, or of all, or files that are. Returns how many
-/// memories each gave.
-pub fn import(memories: &Memories<'_>, named: &[PathBuf]) -> Result<Vec<(PathBuf, usize)>> {
-    let mut counts = Vec::new();
-    for (file, is_global) in files_to_import(memories.repo, named)? {
-        let count = if is_json_lines(&file) {
-            import_lines(memories, &file)?
-        } else {
-            let text = read(&file)?.to_str_lossy().replace("\r\n", "\n");
-            save(memories, from_markdown(&text, is_global))?
-        };
-        counts.push((file, count));
+impl Line {
+    fn is_identity(&self) -> bool {
+        is_word(self.kind.as_deref(), "identity")
     }
-    Ok(counts)
+
+    fn into_draft(self) -> Draft {
+        Draft {
+            text: self.content,
+            kind: self
+                .kind
+                .as_deref()
+                .map_or(Kind::default(), Kind::or_default),
+            tags: self.tags.unwrap_or_default(),
+            global: is_word(self.scope.as_deref(), "global"),
+            // Nothing becomes the team's by an import: that would send it.
+            team: false,
+            tier: self
+                .tier
+                .as_deref()
+                .map_or(Tier::default(), Tier::or_default),
+            pinned: self.pinned.unwrap_or(false),
+        }
+    }
 }
 
-/// Each file that `named` stands for, with whether it holds in every project.
-fn files_to_import(repo: Option<&Repo>, named: &[PathBuf]) -> Result<Vec<(PathBuf, bool)>> {
-    let known = agents::memory_files(repo.and_then(Repo::root));
-    let mut files = Vec::new();
-    for (tool, own, global) in &known {
-        if named.is_empty() || named.iter().any(|name| is_name_of(tool, name)) {
-            // A committed symlink could lead to any file of the user's.
-            let own = own.iter().filter(|file| !file.is_symlink());
-            files.extend(own.map(|file| (file.clone(), false)));
-            files.extend(global.iter().map(|file| (file.clone(), true)));
-        }
+/// What one file gave.
+pub struct Imported {
+    /// The file that was read.
+    pub file: PathBuf,
+    /// How many of its memories were new.
+    pub new: usize,
+}
+
+/// A file to import.
+struct MemoryFile {
+    path: PathBuf,
+    /// Whether what it says holds in every project.
+    is_global: bool,
+}
+
+/// Imports what is `named`: each a tool, which stands for its files, or a file. With no names, it
+/// imports the files of all tools.
+pub fn import(memories: &Memories<'_>, named: &[PathBuf]) -> Result<Vec<Imported>> {
+    let mut imported = Vec::new();
+    for MemoryFile { path, is_global } in files_to_import(memories.repo, named)? {
+        let new = if is_json_lines(&path) {
+            import_lines(memories, &path)?
+        } else {
+            let text = read(&path)?.to_str_lossy().replace("\r\n", "\n");
+            let mut drafts = from_markdown(&text);
+            for draft in &mut drafts {
+                draft.global = is_global;
+            }
+            save(memories, drafts)?
+        };
+        imported.push(Imported { file: path, new });
     }
-    let tools: Vec<&str> = known.iter().map(|(tool, ..)| *tool).collect();
-    for file in named {
-        if tools.iter().any(|tool| is_name_of(tool, file)) {
+    Ok(imported)
+}
+
+/// Returns each file that `named` stands for.
+fn files_to_import(repo: Option<&Repo>, named: &[PathBuf]) -> Result<Vec<MemoryFile>> {
+    let mut files = Vec::new();
+    let mut tools = Vec::new();
+    for (tool, own, global) in agents::memory_files(repo.and_then(Repo::root)) {
+        tools.push(tool);
+        if !named.is_empty() && !named.iter().any(|name| is_name_of(tool, name)) {
             continue;
         }
-        if !file.is_file() {
-            return Err(anyhow!("there is no file {}", file.display()))
+        for path in own {
+            // A committed symlink could lead to any file of the user's.
+            if !path.is_symlink() {
+                files.push(MemoryFile {
+                    path,
+                    is_global: false,
+                });
+            }
+        }
+        for path in global {
+            files.push(MemoryFile {
+                path,
+                is_global: true,
+            });
+        }
+    }
+    for name in named {
+        if tools.iter().any(|tool| is_name_of(tool, name)) {
+            continue;
+        }
+        if !name.is_file() {
+            return Err(anyhow!("there is no file {}", name.display()))
                 .context(hint(format!("name a file, or one of {}", tools.join(", "))));
         }
-        files.push((file.clone(), false));
+        files.push(MemoryFile {
+            path: name.clone(),
+            is_global: false,
+        });
     }
     Ok(files)
 }
 
-/// Any letter case will do, unless a file is called just that.
+/// Whether `name` stands for `tool`. Any letter case will do, unless a file is called just that.
 fn is_name_of(tool: &str, name: &Path) -> bool {
     name == Path::new(tool) || (name.as_os_str().eq_ignore_ascii_case(tool) && !name.is_file())
 }
 
 fn is_json_lines(file: &Path) -> bool {
-    let ending = file.extension().unwrap_or_default();
-    JSON_ENDINGS
-        .iter()
-        .any(|known| ending.eq_ignore_ascii_case(known))
+    file.extension().is_some_and(|ending| {
+        JSON_ENDINGS
+            .iter()
+            .any(|known| ending.eq_ignore_ascii_case(known))
+    })
 }
 
 fn read(file: &Path) -> Result<Vec<u8>> {
-    Ok(json::without_bom(
-        &std::fs::read(file).with_context(|| format!("cannot read {}", file.display()))?,
-    )
-    .to_vec())
+    let bytes = std::fs::read(file).with_context(|| format!("cannot read {}", file.display()))?;
+    Ok(json::without_bom(&bytes).to_vec())
 }
 
+/// Parses each line of `file` that is not empty.
 pub(super) fn json_lines<T: DeserializeOwned>(file: &Path) -> Result<Vec<T>> {
-    let bytes = read(file)?;
-    let lines = (1..)
-        .zip(bytes.lines())
-        .filter(|(_, line)| !line.trim().is_empty());
-    lines
-        .map(|(number, line)| {
-            json::parse(line)
-                .with_context(|| format!("cannot read line {number} of {}", file.display()))
-        })
-        .collect()
+    let mut values = Vec::new();
+    for (number, line) in (1..).zip(read(file)?.lines()) {
+        if line.trim().is_empty() {
+            continue;
+        }
+        let value = json::parse(line)
+            .with_context(|| format!("cannot read line {number} of {}", file.display()))?;
+        values.push(value);
+    }
+    Ok(values)
 }
 
-/// Nothing becomes the team's by an import: that would send it. Nor is an identity replaced.
+/// Imports a file of JSONL, and returns how many of its memories were new.
 pub(super) fn import_lines(memories: &Memories<'_>, file: &Path) -> Result<usize> {
-    let draft = |line: Line| Draft {
-        text: line.content,
-        kind: line
-            .kind
-            .and_then(|kind| kind.parse().ok())
-            .unwrap_or_default(),
-        tags: line.tags.unwrap_or_default(),
-        global: is_word(line.scope.as_deref(), "global"),
-        team: false,
-        tier: line
-            .tier
-            .and_then(|tier| tier.parse().ok())
-            .unwrap_or_default(),
-        pinned: line.pinned.unwrap_or(false),
-    };
-    let (identities, lines): (Vec<Line>, _) = json_lines(file)?
-        .into_iter()
-        .partition(|line: &Line| is_word(line.kind.as_deref(), "identity"));
-    if let (Some(line), None) = (identities.last(), memories.identity()?) {
-        memories.set_identity(&line.content)?;
+    let mut identity = None;
+    let mut drafts = Vec::new();
+    for line in json_lines::<Line>(file)? {
+        if line.is_identity() {
+            identity = Some(line.content);
+        } else {
+            drafts.push(line.into_draft());
+        }
     }
-    save(memories, lines.into_iter().map(draft).collect())
+    // What the person has said of themselves on this machine is not replaced.
+    if let Some(identity) = identity
+        && memories.identity()?.is_none()
+    {
+        memories.set_identity(&identity)?;
+    }
+    save(memories, drafts)
 }
 
 fn is_word(field: Option<&str>, word: &str) -> bool {
     field.is_some_and(|field| field.eq_ignore_ascii_case(word))
 }
 
+/// Saves the `drafts` that were never imported, and returns how many memories that made.
 fn save(memories: &Memories<'_>, drafts: Vec<Draft>) -> Result<usize> {
-    let hash = |draft: &Draft| {
-        blake3::hash(
-            format!(
-                "{} {}",
-                if draft.global { "" } else { &memories.project },
-                draft.text.trim()
-            )
-            .as_bytes(),
-        )
-        .to_string()
-    };
-    let mut new = Vec::new();
-    for draft in drafts
-        .into_iter()
-        .filter(|draft| agents::clean(&draft.text).is_some())
-    {
-        let is_known = memories
-            .db
-            .prepare_cached("SELECT 1 FROM imported WHERE hash = ?")?
-            .exists([hash(&draft)])?;
-        new.extend((!is_known).then_some(draft));
+    let mut unseen = Vec::new();
+    for draft in drafts {
+        let has_own_text = agents::clean(&draft.text).is_some();
+        if has_own_text && !was_imported(memories, &draft)? {
+            unseen.push(draft);
+        }
     }
-    let insert = |draft: Draft| {
-        memories
-            .db
-            .execute("INSERT OR IGNORE INTO imported VALUES (?)", [hash(&draft)])?;
-        let written = memories.db.total_changes();
-        memories
-            .insert(draft)
-            .map(|_| usize::from(memories.db.total_changes() > written))
-    };
-    if new.is_empty() {
-        Ok(0)
-    } else {
-        memories.change(|| new.into_iter().map(insert).sum())
+    // Even an empty change would make every index read the memories again.
+    if unseen.is_empty() {
+        return Ok(0);
     }
+    memories.change(|| {
+        let mut new = 0;
+        for draft in unseen {
+            let sql = "INSERT OR IGNORE INTO imported VALUES (?)";
+            memories.db.execute(sql, [hash_of(memories, &draft)])?;
+            // No row is written where a memory says the same already.
+            let rows_before = memories.db.total_changes();
+            memories.insert(draft)?;
+            if memories.db.total_changes() > rows_before {
+                new += 1;
+            }
+        }
+        Ok(new)
+    })
 }
 
-/// A file whose front matter gives a type is one memory. In any other, each paragraph and each item
-/// of a list is one.
-fn from_markdown(text: &str, global: bool) -> Vec<Draft> {
-    let (front, body) = text
+fn was_imported(memories: &Memories<'_>, draft: &Draft) -> Result<bool> {
+    let mut query = memories
+        .db
+        .prepare_cached("SELECT 1 FROM imported WHERE hash = ?")?;
+    Ok(query.exists([hash_of(memories, draft)])?)
+}
+
+/// Returns what `draft` is known again by: a hash of its project and its text.
+fn hash_of(memories: &Memories<'_>, draft: &Draft) -> String {
+    let key = format!("{} {}", memories.project_of(draft), draft.text.trim());
+    blake3::hash(key.as_bytes()).to_string()
+}
+
+/// Reads the memories in Markdown. A file whose front matter gives a type is one memory.
+fn from_markdown(text: &str) -> Vec<Draft> {
+    let (front_matter, body) = text
         .strip_prefix("---\n")
         .and_then(|rest| rest.split_once("\n---"))
         .unwrap_or(("", text));
-    let draft = |text: &str, kind, tags| Draft {
-        text: shortened(text, LONGEST),
-        kind,
-        tags,
-        global,
-        ..Draft::default()
-    };
-    if let Some(kind) = front
+    let Some(name) = front_matter
         .lines()
         .find_map(|line| line.trim().strip_prefix("type:"))
-    {
-        let kind = match kind.trim().to_lowercase().as_str() {
-            "feedback" => Kind::Correction,
-            "user" => Kind::Preference,
-            other => other.parse().unwrap_or_default(),
-        };
-        return vec![draft(body, kind, Vec::new())];
-    }
-    let mut drafts = Vec::<Draft>::new();
+    else {
+        return from_blocks(body);
+    };
+    let kind = match name.trim().to_lowercase().as_str() {
+        "feedback" => Kind::Correction,
+        "user" => Kind::Preference,
+        other => Kind::or_default(other),
+    };
+    vec![Draft {
+        text: shortened(body, LONGEST),
+        kind,
+        ..Draft::default()
+    }]
+}
+
+/// Makes a fact of each paragraph and each item of a list, with the heading above it as its tag.
+fn from_blocks(markdown: &str) -> Vec<Draft> {
+    let mut drafts: Vec<Draft> = Vec::new();
     let mut tags = Vec::new();
-    let mut taken = 0;
-    for (event, span) in Parser::new(body).into_offset_iter() {
+    // What starts before this byte is inside a block that has been taken whole.
+    let mut taken_until = 0;
+    for (event, span) in Parser::new(markdown).into_offset_iter() {
         let Event::Start(tag) = event else { continue };
-        let text = body[span.clone()].trim();
-        match (tag, drafts.last_mut()) {
-            _ if span.start < taken => continue,
-            (Tag::Heading { .. }, _) => tags = vec![text.trim_matches(['#', ' ']).to_lowercase()],
-            (Tag::CodeBlock(_), Some(last)) => {
-                last.text = shortened(&format!("{}\n{text}", last.text), LONGEST);
+        if span.start < taken_until {
+            continue;
+        }
+        let text = markdown[span.clone()].trim();
+        match tag {
+            Tag::Heading { .. } => tags = vec![text.trim_matches(['#', ' ']).to_lowercase()],
+            Tag::Paragraph => drafts.push(fact(text, &tags)),
+            Tag::Item => {
+                let without_bullet = text.split_once(' ').map_or(text, |(_, item)| item);
+                drafts.push(fact(without_bullet, &tags));
             }
-            (Tag::Item, _) => drafts.push(draft(
-                text.split_once(' ').map_or(text, |(_, item)| item),
-                Kind::Fact,
-                tags.clone(),
-            )),
-            (Tag::Paragraph, _) => drafts.push(draft(text, Kind::Fact, tags.clone())),
+            // Code belongs to the text that leads up to it.
+            Tag::CodeBlock(_) => {
+                if let Some(last) = drafts.last_mut() {
+                    last.text = shortened(&format!("{}\n{text}", last.text), LONGEST);
+                }
+            }
             _ => continue,
         }
-        taken = span.end;
+        taken_until = span.end;
     }
     drafts.retain(|draft| draft.text.chars().count() >= SHORTEST);
     drafts
+}
+
+fn fact(text: &str, tags: &[String]) -> Draft {
+    Draft {
+        text: shortened(text, LONGEST),
+        kind: Kind::Fact,
+        tags: tags.to_vec(),
+        ..Draft::default()
+    }
 }

@@ -45,7 +45,7 @@ impl Index {
     pub(super) fn open(path: &Path) -> Result<Self> {
         Self::open_as_it_is(path).or_else(|error| {
             log::info!("the index is built again: {}", error::causes(&error));
-            database::discard(path, None)?;
+            database::discard(path)?;
             Self::open_as_it_is(path)
         })
     }
@@ -235,7 +235,8 @@ pub(super) fn path_key(path: &str) -> String {
 /// What `piece` has in each table. An empty row would lower the mean length that BM25 compares the
 /// others with.
 fn bodies(piece: &Piece) -> impl Iterator<Item = (&'static str, String)> + use<> {
-    let bodies = terms::words_and_parts(&piece.wording()).map(|terms| terms.join(" "));
+    let terms = terms::Terms::of(&piece.wording());
+    let bodies = [terms.words.join(" "), terms.parts.join(" ")];
     TABLES
         .into_iter()
         .zip(bodies)

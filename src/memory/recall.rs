@@ -18,6 +18,7 @@ use super::piece::{Piece, Source};
 use super::rank::{Search, Weights};
 use super::store::Memories;
 use super::{Progress, database, gather, renames};
+use super::{documents, searches};
 use crate::base::json::Value;
 use crate::base::{error, platform, process};
 use crate::capture::{INDEX, Store};
@@ -83,7 +84,7 @@ impl<'a> Recall<'a> {
         let done = work(&Self::new(Memories::open(repo)?, path.clone())?);
         match done {
             Err(error) if database::is_damage(&error) => {
-                database::discard(&path, None)?;
+                database::discard(&path)?;
                 work(&Self::new(Memories::open(repo)?, path)?)
             }
             done => done,
@@ -209,7 +210,8 @@ impl<'a> Recall<'a> {
         let started = Instant::now();
         let found = self.search(query, &self.weights)?;
         let transaction = database::write(&self.memories.db)?;
-        self.memories.log(
+        searches::record(
+            &self.memories,
             &self.weights,
             &query.text,
             found.hits.iter().position(|hit| hit.relevant),
@@ -310,7 +312,7 @@ impl<'a> Recall<'a> {
     pub fn status(&self) -> Result<Value> {
         let all = self.memories.all()?;
         let mut collections = BTreeMap::<String, usize>::new();
-        for document in self.memories.documents()? {
+        for document in documents::all(&self.memories)? {
             *collections.entry(document.collection).or_default() += 1;
         }
         let tier = |name: &str| {
@@ -329,7 +331,7 @@ impl<'a> Recall<'a> {
             "indexed": indexed.into_iter().collect::<BTreeMap<_, _>>(),
             "unembedded": self.unembedded()?,
             "collections": collections,
-            "changed_documents": self.memories.changed_documents()?,
+            "changed_documents": documents::changed(&self.memories)?,
         }))
     }
 }

@@ -1,63 +1,101 @@
 //! Cuts text into the words that are indexed and searched for. Pure.
+//!
+//! A *word* is a run of letters and digits. An identifier in camel case also has *parts*, by which
+//! it can be found. In a script with no spaces, each pair of characters counts as a word.
+
+use foldhash::HashSet;
 
 const STOP_WORDS: &str = "a about all also an and any are as at be been but by can could did do does for from had has have \
     how i if in into is it its just me my no not of on or our please should so than that the their them then there these \
     they this to us was we were what when where which who why will with would you your";
+/// How many words of a query are searched for.
 const MAX_QUERY_TERMS: usize = 48;
 
-/// Scripts that are written without spaces.
-pub(super) fn is_unspaced(c: char) -> bool {
-    matches!(c, '\u{0e00}'..='\u{0eff}' | '\u{3005}' | '\u{3040}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}' | '\u{ac00}'..='\u{d7af}' | '\u{f900}'..='\u{faff}' | '\u{ff66}'..='\u{ff9f}')
+/// The terms of a text, in lower case.
+#[derive(Default)]
+pub(super) struct Terms {
+    pub words: Vec<String>,
+    /// The parts of those words that have more than one.
+    pub parts: Vec<String>,
 }
 
-/// The words of `text` and then the parts of its identifiers, in lower case.
-pub(super) fn words(text: &str) -> Vec<String> {
-    words_and_parts(text).into_iter().flatten().collect()
-}
-
-/// The two apart. Unspaced text gives each pair of characters as a word.
-pub(super) fn words_and_parts(text: &str) -> [Vec<String>; 2] {
-    let mut words = Vec::new();
-    let mut parts = Vec::new();
-    for word in text
-        .split(|c: char| !c.is_alphanumeric())
-        .filter(|word| !word.is_empty())
-    {
-        let chars: Vec<char> = word.chars().collect();
-        for run in chars.chunk_by(|a, b| is_unspaced(*a) == is_unspaced(*b)) {
-            let lower = |chars: &[char]| {
-                chars
-                    .iter()
-                    .flat_map(|c| c.to_lowercase())
-                    .collect::<String>()
-            };
-            if is_unspaced(run[0]) {
-                // The last character stands alone too, so that every character starts a word.
-                words.extend(run.windows(2).chain([&run[run.len() - 1..]]).map(lower));
-                continue;
+impl Terms {
+    pub(super) fn of(text: &str) -> Self {
+        let mut terms = Terms::default();
+        for word in text.split(|c: char| !c.is_alphanumeric()) {
+            let chars: Vec<char> = word.chars().collect();
+            for run in chars.chunk_by(|a, b| is_unspaced(*a) == is_unspaced(*b)) {
+                if is_unspaced(run[0]) {
+                    terms.add_unspaced(run);
+                } else {
+                    terms.add_word(run);
+                }
             }
-            // `parseHTTPHeader` has three parts.
-            let starts_part = |at: &usize| {
-                run[*at].is_uppercase()
-                    && (run[at - 1].is_lowercase()
-                        || run
-                            .get(at + 1..at + 3)
-                            .is_some_and(|next| next.iter().all(|c| c.is_lowercase())))
-            };
-            let cuts: Vec<usize> = [0]
-                .into_iter()
-                .chain((1..run.len()).filter(starts_part))
-                .chain([run.len()])
-                .collect();
-            parts.extend(
-                cuts.windows(2)
-                    .filter(|_| cuts.len() > 2)
-                    .map(|cut| lower(&run[cut[0]..cut[1]])),
-            );
-            words.push(lower(run));
+        }
+        terms
+    }
+
+    fn add_unspaced(&mut self, run: &[char]) {
+        for pair in run.windows(2) {
+            self.words.push(lower_case(pair));
+        }
+        // The last character stands alone too, so that every character starts a word.
+        if let Some(&last) = run.last() {
+            self.words.push(lower_case(&[last]));
         }
     }
-    [words, parts]
+
+    fn add_word(&mut self, word: &[char]) {
+        self.words.push(lower_case(word));
+        let mut start = 0;
+        for index in 1..word.len() {
+            if starts_part(word, index) {
+                self.parts.push(lower_case(&word[start..index]));
+                start = index;
+            }
+        }
+        if start > 0 {
+            self.parts.push(lower_case(&word[start..]));
+        }
+    }
+}
+
+/// Whether a part of `word` starts at `index`, which is not 0.
+///
+/// A capital starts one after a small letter, or before two. So `parseHTTPHeader` has three parts,
+/// and `APIs` has one.
+fn starts_part(word: &[char], index: usize) -> bool {
+    if !word[index].is_uppercase() {
+        return false;
+    }
+    let next_two = word.get(index + 1..index + 3);
+    word[index - 1].is_lowercase()
+        || next_two.is_some_and(|next| next.iter().all(|c| c.is_lowercase()))
+}
+
+fn lower_case(chars: &[char]) -> String {
+    chars.iter().flat_map(|c| c.to_lowercase()).collect()
+}
+
+/// Whether `c` is of a script in which spaces do not mark each word.
+pub(super) fn is_unspaced(c: char) -> bool {
+    matches!(
+        c,
+        '\u{0e00}'..='\u{0eff}' // Thai and Lao
+        | '\u{3005}' // the mark that repeats an ideograph
+        | '\u{3040}'..='\u{30ff}' // hiragana and katakana
+        | '\u{3400}'..='\u{9fff}' // ideographs
+        | '\u{ac00}'..='\u{d7af}' // hangul
+        | '\u{f900}'..='\u{faff}' // compatibility ideographs
+        | '\u{ff66}'..='\u{ff9f}' // half-width katakana
+    )
+}
+
+/// Returns the words of `text` and then the parts of its identifiers, in lower case.
+pub(super) fn words(text: &str) -> Vec<String> {
+    let Terms { mut words, parts } = Terms::of(text);
+    words.extend(parts);
+    words
 }
 
 /// Whether a word, or a phrase of one, says nothing about what a text is about. BM25 knows that
@@ -68,23 +106,37 @@ pub(super) fn is_stop_word(word: &str) -> bool {
         .any(|stop| stop == word.trim_matches('"'))
 }
 
-/// What to search for, each as a phrase of FTS5. Nothing in `query` is syntax.
+/// Returns what to search for, each as a phrase of FTS5. Nothing in `query` is syntax.
 pub(super) fn phrases(query: &str) -> Vec<String> {
     let mut words = words(query);
-    let is_single = |word: &String| word.chars().count() == 1 && word.starts_with(is_unspaced);
-    if !words.iter().all(is_single) {
-        words.retain(|word| !is_single(word));
+    // One character alone matches far too much, unless there is nothing else to search for.
+    if !words.iter().all(|word| is_lone_character(word)) {
+        words.retain(|word| !is_lone_character(word));
     }
     if words.len() > MAX_QUERY_TERMS {
         words.retain(|word| !is_stop_word(word));
     }
-    let mut seen = foldhash::HashSet::default();
+    let mut seen = HashSet::default();
     words.retain(|word| seen.insert(word.clone()));
     words
         .iter()
         .take(MAX_QUERY_TERMS)
-        .map(|word| format!("\"{word}\"{}", if is_single(word) { "*" } else { "" }))
+        .map(|word| phrase(word))
         .collect()
+}
+
+fn phrase(word: &str) -> String {
+    if is_lone_character(word) {
+        // The index has it as the start of a pair.
+        format!("\"{word}\"*")
+    } else {
+        format!("\"{word}\"")
+    }
+}
+
+/// Whether `word` is one character of a script with no spaces.
+fn is_lone_character(word: &str) -> bool {
+    word.chars().count() == 1 && word.starts_with(is_unspaced)
 }
 
 #[cfg(test)]

@@ -1,10 +1,23 @@
 //! The types of memories, and the score that moves them between tiers. Pure.
+//!
+//! A score halves at a pace that depends on the memory's [`Kind`], and rises with each use. A new
+//! memory is warm, with a score of 1: a few uses make it hot, and two halvings unused make it cold.
 
 use std::str::FromStr;
 
 use serde::Serialize;
 
-/// What a memory is.
+/// What being recalled adds to a score.
+const USE: f64 = 0.5;
+/// The score from which a memory becomes hot.
+const BECOMES_HOT: f64 = 3.0;
+/// The score down to which it stays hot. It is lower, or a memory near the edge would flicker.
+const STAYS_HOT: f64 = 1.5;
+/// The score below which a memory is cold.
+const STAYS_WARM: f64 = 0.25;
+const SECONDS_PER_DAY: f64 = 86_400.0;
+
+/// What sort of thing a memory is. A briefing picks its hints in this order.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Kind {
@@ -20,15 +33,31 @@ pub enum Kind {
 }
 
 impl Kind {
-    /// Its name.
+    /// Returns the name by which the kind is typed and stored.
     pub fn name(self) -> &'static str {
-        ["correction", "preference", "decision", "fact"][self as usize]
+        match self {
+            Kind::Correction => "correction",
+            Kind::Preference => "preference",
+            Kind::Decision => "decision",
+            Kind::Fact => "fact",
+        }
     }
 
-    /// What is left of `score` after `seconds`.
+    /// Reads a name that another tool or release wrote. One that is not known makes a fact.
+    pub(super) fn or_default(name: &str) -> Self {
+        name.parse().unwrap_or_default()
+    }
+
+    /// Returns what is left of `score` after `seconds`.
     pub(super) fn decayed(self, score: f64, seconds: i64) -> f64 {
-        let half_life_in_days = [180.0, 180.0, 90.0, 45.0][self as usize];
-        score * 0.5f64.powf(seconds.max(0) as f64 / 86_400.0 / half_life_in_days)
+        let half_life_in_days = match self {
+            Kind::Correction | Kind::Preference => 180.0,
+            Kind::Decision => 90.0,
+            Kind::Fact => 45.0,
+        };
+        // A clock that was set back must not raise a score.
+        let days = seconds.max(0) as f64 / SECONDS_PER_DAY;
+        score * 0.5f64.powf(days / half_life_in_days)
     }
 }
 
@@ -61,39 +90,67 @@ pub enum Tier {
     Cold,
 }
 
-/// What being recalled adds to a score.
-pub(super) const USE: f64 = 0.5;
-
 impl Tier {
-    /// Its name.
+    /// Returns the name by which the tier is typed and stored.
     pub fn name(self) -> &'static str {
-        ["hot", "warm", "cold"][self as usize]
-    }
-
-    /// The next tier up, or down.
-    pub fn next(self, up: bool) -> Self {
-        match (self, up) {
-            (Tier::Hot | Tier::Warm, true) => Tier::Hot,
-            (Tier::Cold, true) | (Tier::Hot, false) => Tier::Warm,
-            (Tier::Warm | Tier::Cold, false) => Tier::Cold,
+        match self {
+            Tier::Hot => "hot",
+            Tier::Warm => "warm",
+            Tier::Cold => "cold",
         }
     }
 
-    /// The score of a memory that is put here.
+    /// Reads a name that another tool or release wrote. One that is not known makes it warm.
+    pub(super) fn or_default(name: &str) -> Self {
+        name.parse().unwrap_or_default()
+    }
+
+    /// Returns the next tier up, or the top one.
+    pub fn warmer(self) -> Self {
+        match self {
+            Tier::Hot | Tier::Warm => Tier::Hot,
+            Tier::Cold => Tier::Warm,
+        }
+    }
+
+    /// Returns the next tier down, or the bottom one.
+    pub fn colder(self) -> Self {
+        match self {
+            Tier::Hot => Tier::Warm,
+            Tier::Warm | Tier::Cold => Tier::Cold,
+        }
+    }
+
+    /// Returns the score of a memory that is put in this tier.
     pub(super) fn score(self) -> f64 {
-        [4.0, 1.0, 0.1][self as usize]
-    }
-
-    /// Where `score` takes a memory of this tier. It stays hot below the score that made it so, or
-    /// it would flicker.
-    pub(super) fn after(self, score: f64) -> Self {
-        match score {
-            3.0.. => Tier::Hot,
-            1.5.. if self == Tier::Hot => Tier::Hot,
-            0.25.. => Tier::Warm,
-            _ => Tier::Cold,
+        match self {
+            Tier::Hot => 4.0,
+            Tier::Warm => 1.0,
+            Tier::Cold => 0.1,
         }
     }
+
+    /// Returns the tier that `score` takes a memory of this tier to.
+    pub(super) fn after(self, score: f64) -> Self {
+        let hot_from = if self == Tier::Hot {
+            STAYS_HOT
+        } else {
+            BECOMES_HOT
+        };
+        if score >= hot_from {
+            Tier::Hot
+        } else if score >= STAYS_WARM {
+            Tier::Warm
+        } else {
+            Tier::Cold
+        }
+    }
+}
+
+/// Returns the score of a memory that has just been recalled. It has a ceiling, so that a memory
+/// that was once much used can still cool.
+pub(super) fn score_after_use(score: f64) -> f64 {
+    (score + USE).min(2.0 * Tier::Hot.score())
 }
 
 impl FromStr for Tier {

@@ -8,9 +8,9 @@ use crate::memory::{Kind, Tier};
 /// Look after memories, documents and the search index.
 #[derive(FromArgs, ArgsInfo)]
 #[argh(subcommand, name = "memory", help_triggers("--help"))]
-pub(in crate::cli) struct Args {
+pub(super) struct Parsed {
     #[argh(subcommand)]
-    pub(super) command: Command,
+    pub command: Command,
 }
 
 #[derive(FromArgs, ArgsInfo)]
@@ -192,9 +192,9 @@ pub(super) struct Index {}
 /// Look after the embedding model.
 #[derive(FromArgs, ArgsInfo)]
 #[argh(subcommand, name = "model", help_triggers("--help"))]
-pub(in crate::cli) struct Model {
+pub(super) struct Model {
     #[argh(subcommand)]
-    pub(super) command: ModelCommand,
+    pub command: ModelCommand,
 }
 
 #[derive(FromArgs, ArgsInfo)]
@@ -215,9 +215,9 @@ pub(super) struct Install {
 /// Measure how well searches go.
 #[derive(FromArgs, ArgsInfo)]
 #[argh(subcommand, name = "eval", help_triggers("--help"))]
-pub(in crate::cli) struct Eval {
+pub(super) struct Eval {
     #[argh(subcommand)]
-    pub(super) command: EvalCommand,
+    pub command: EvalCommand,
 }
 
 #[derive(FromArgs, ArgsInfo)]

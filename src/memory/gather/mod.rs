@@ -17,6 +17,7 @@ use super::database;
 use super::index::Index;
 use super::piece::Piece;
 use super::store::Memories;
+use super::summary;
 use crate::base::files;
 use crate::capture::Store;
 use crate::record::FORGOTTEN;
@@ -32,7 +33,7 @@ pub(super) fn refresh(
     if let Some(repo) = memories.repo {
         let file = Store::of(repo).path(FORGOTTEN);
         if let Some(turns) = files::read(&file)? {
-            memories.forget_turns(String::from_utf8_lossy(&turns).lines())?;
+            summary::forget_turns(memories, String::from_utf8_lossy(&turns).lines())?;
             forgotten_list = Some(file);
             // Nothing may be searched while it can still hold forgotten text.
             limit = usize::MAX;

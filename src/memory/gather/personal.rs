@@ -7,7 +7,8 @@ use super::renew_one;
 use crate::memory::database::{self, rows};
 use crate::memory::index::Index;
 use crate::memory::piece::{Piece, Source};
-use crate::memory::store::{Memories, Memory};
+use crate::memory::saved::{Memory, Scope};
+use crate::memory::store::Memories;
 
 pub(super) fn refresh(index: &Index, memories: &Memories<'_>) -> Result<()> {
     let revision = database::get(&memories.db, "revision")?.unwrap_or_default();
@@ -19,7 +20,7 @@ pub(super) fn refresh(index: &Index, memories: &Memories<'_>) -> Result<()> {
 }
 
 fn of_memory(memory: Memory) -> Piece {
-    let source = if memory.scope == "team" {
+    let source = if memory.scope == Scope::Team {
         Source::Team
     } else {
         Source::Memory

@@ -13,6 +13,7 @@ use crate::base::words::shortened;
 use crate::logbook;
 use crate::memory::documents::{self, Document};
 use crate::memory::index::Index;
+use crate::memory::parts;
 use crate::memory::piece::{LONGEST_TEXT, Piece, Source};
 use crate::memory::store::Memories;
 use crate::redact::Redactor;
@@ -20,7 +21,7 @@ use crate::repo::Repo;
 
 /// Each document is an origin.
 pub(super) fn refresh_documents(index: &Index, memories: &Memories<'_>) -> Result<()> {
-    let documents = memories.documents()?;
+    let documents = documents::all(memories)?;
     let mut stamps = BTreeMap::new();
     for document in &documents {
         let stamp = format!("{} {}", document.collection, document.stamp);
@@ -46,7 +47,7 @@ fn parts(document: &Document, redactor: &Redactor) -> Vec<Piece> {
         }
     };
     let mut pieces = Vec::new();
-    for part in documents::parts(&String::from_utf8_lossy(json::without_bom(&bytes))) {
+    for part in parts::parts(&String::from_utf8_lossy(json::without_bom(&bytes))) {
         let text = shortened(&format!("{}\n{}", part.heading, part.text), LONGEST_TEXT);
         let place = format!("{name}:{}", part.line);
         pieces.push(Piece {

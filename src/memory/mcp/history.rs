@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use crate::base::words::count;
 use crate::explain::{self, Chapter, Filter, Maker, Part, Reader, Target};
-use crate::memory::briefing::{CAUTION, quoted};
+use crate::memory::quote::{CAUTION, quoted};
 use crate::repo::{Commit, Repo, Side, Sought};
 use crate::talk::Concern;
 

@@ -1,24 +1,43 @@
 //! What the tools do. Their answers are short, and are for a model to read.
+//!
+//! `tools.json` describes each tool to the model, and [`call`] runs it. Text from notes and
+//! memories is always [`quoted`], within a budget of tokens.
 
 use std::path::Path;
+use std::str::FromStr;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 
 use super::history::{self, heading};
 use crate::base::json::Value;
 use crate::base::words::{count, one_line};
-use crate::explain::{self, Evidence, Question, Reader, Subject, Target};
+use crate::explain::{self, Evidence, Question, Reader, Span, Subject, Target};
 use crate::logbook;
-use crate::memory::briefing::{CAUTION, ORIGIN, quoted};
+use crate::memory::quote::{CAUTION, ORIGIN, quoted};
 use crate::memory::{Draft, Memories, Query, Recall, Source};
 use crate::note::Interaction;
 use crate::repo::Repo;
 
+const BAD_ARGUMENTS: &str = "cannot read the arguments";
+const NO_REPOSITORY: &str = "the server was not started in a git repository";
+
+/// How many hits `recall` gives unless it is asked for another number.
+const DEFAULT_HITS: usize = 5;
 const MAX_HITS: usize = 10;
 const HIT_TOKENS: usize = 180;
+/// How many origins `why` tells of.
 const MAX_ORIGINS: usize = 8;
+/// How many stretches of lines it names for one origin.
+const MAX_PLACES: usize = 10;
+/// How many entries of the logbook it adds.
+const MAX_ENTRIES: usize = 3;
+/// The tokens for a prompt, or for a reply, that an answer is mainly about.
+const MAIN_TOKENS: usize = 400;
+/// The tokens for a line that only adds to that.
+const ASIDE_TOKENS: usize = 100;
 
+/// The arguments of all tools that have no type of their own. `tools.json` says which takes which.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Arguments {
@@ -39,88 +58,105 @@ struct Arguments {
     commit: Option<String>,
 }
 
-fn parsed<T: std::str::FromStr<Err = &'static str>>(
-    name: &str,
-    text: Option<String>,
-) -> Result<Option<T>> {
-    text.map(|text| {
-        text.parse()
-            .map_err(|why| anyhow!("`{name}` is `{text}`: {why}"))
-    })
-    .transpose()
+/// Parses the argument `name`, if it was given.
+fn parsed<T: FromStr<Err = &'static str>>(name: &str, text: Option<String>) -> Result<Option<T>> {
+    let Some(text) = text else {
+        return Ok(None);
+    };
+    match text.parse() {
+        Ok(value) => Ok(Some(value)),
+        Err(why) => bail!("`{name}` is `{text}`: {why}"),
+    }
 }
 
+/// Runs `tool` on `input`, and returns its answer.
 pub(super) fn call(tool: &str, input: Value) -> Result<String> {
-    let args = Arguments::deserialize(&input).context("cannot read the arguments")?;
-    let opened = Repo::from_environment().ok().map(Repo::with_mailmap);
-    let repo = opened.as_ref();
-    let required = || {
-        opened
-            .as_ref()
-            .context("the server was not started in a git repository")
+    let args = Arguments::deserialize(&input).context(BAD_ARGUMENTS)?;
+    // The server lives as long as a session, so each call looks at the repository anew.
+    let repo = match Repo::from_environment() {
+        Ok(repo) => Some(repo.with_mailmap()),
+        Err(error) => {
+            log::debug!("`{tool}` runs without a repository: {error:#}");
+            None
+        }
     };
+    let repo = repo.as_ref();
     match tool {
-        "why" => why(required()?, args),
+        "why" => why(repo.context(NO_REPOSITORY)?, args),
         "history" => {
-            let args =
-                history::Arguments::deserialize(&input).context("cannot read the arguments")?;
-            history::history(required()?, args)
+            let args = history::Arguments::deserialize(&input).context(BAD_ARGUMENTS)?;
+            history::history(repo.context(NO_REPOSITORY)?, args)
         }
-        "show_commit" => show_commit(required()?, args.commit.as_deref().unwrap_or("HEAD")),
+        "show_commit" => show_commit(
+            repo.context(NO_REPOSITORY)?,
+            args.commit.as_deref().unwrap_or("HEAD"),
+        ),
         "recall" => recall(repo, args),
-        "remember" => {
-            let memories = Memories::open(repo)?;
-            let text = args.text.context("`text` is missing")?;
-            if args.kind.as_deref() == Some("identity") {
-                return memories
-                    .set_identity(&text)
-                    .map(|()| "Saved the identity.".to_owned());
-            }
-            let kind = parsed("type", args.kind)?.unwrap_or_default();
-            let memory = memories.add(Draft {
-                text,
-                kind,
-                tags: args.tags,
-                global: args.global,
-                team: args.team,
-                ..Draft::default()
-            })?;
-            Ok(format!(
-                "Saved as the {} memory {}.",
-                memory.scope, memory.id
-            ))
-        }
-        "forget" => Recall::with(repo, |recall| {
-            let memory = recall
-                .memories
-                .find(args.id.as_deref().context("`id` is missing")?)?;
-            recall
-                .remove(&memory)
-                .map(|()| format!("Removed the memory {}.", memory.id))
-        }),
+        "remember" => remember(repo, args),
+        "forget" => forget(repo, &args.id.context("`id` is missing")?),
         "logbook_add" => {
-            let draft = logbook::Draft::deserialize(&input).context("cannot read the arguments")?;
-            ensure!(
-                !draft.title.trim().is_empty() && draft.decision.len() + draft.facts.len() > 0,
-                "an entry needs a title, and a decision or a fact"
-            );
-            if let Some(fact) = draft.unsourced() {
-                bail!(
-                    "the fact \"{}\" has no (src: …): add one, or make it an assumption",
-                    one_line(fact, 60)
-                );
-            }
-            let logbook::Added { file, line } =
-                logbook::add(&logbook::Source::here(repo)?, &draft)?;
-            Ok(format!(
-                "Added the entry at {file}:{line}. Commit it with the change."
-            ))
+            let draft = logbook::Draft::deserialize(&input).context(BAD_ARGUMENTS)?;
+            logbook_add(repo, &draft)
         }
-        _ => Recall::with(repo, |recall| {
-            let _ = recall.refresh(usize::MAX, &|_, _, _| {})?;
-            Ok(recall.status()?.to_string())
-        }),
+        "memory_status" => memory_status(repo),
+        _ => bail!("there is no tool `{tool}`"),
     }
+}
+
+fn remember(repo: Option<&Repo>, args: Arguments) -> Result<String> {
+    let memories = Memories::open(repo)?;
+    let text = args.text.context("`text` is missing")?;
+    if args.kind.as_deref() == Some("identity") {
+        memories.set_identity(&text)?;
+        return Ok("Saved the identity.".to_owned());
+    }
+    let memory = memories.add(Draft {
+        text,
+        kind: parsed("type", args.kind)?.unwrap_or_default(),
+        tags: args.tags,
+        global: args.global,
+        team: args.team,
+        ..Draft::default()
+    })?;
+    Ok(format!(
+        "Saved as the {} memory {}.",
+        memory.scope.name(),
+        memory.id
+    ))
+}
+
+fn forget(repo: Option<&Repo>, id: &str) -> Result<String> {
+    Recall::with(repo, |recall| {
+        let memory = recall.memories.find(id)?;
+        recall.remove(&memory)?;
+        Ok(format!("Removed the memory {}.", memory.id))
+    })
+}
+
+/// Adds a finished entry. A journal only grows, so one that the check would refuse is refused now.
+fn logbook_add(repo: Option<&Repo>, draft: &logbook::Draft) -> Result<String> {
+    let says_something = !draft.decision.is_empty() || !draft.facts.is_empty();
+    ensure!(
+        !draft.title.trim().is_empty() && says_something,
+        "an entry needs a title, and a decision or a fact"
+    );
+    if let Some(fact) = draft.unsourced() {
+        bail!(
+            "the fact \"{}\" has no (src: …): add one, or make it an assumption",
+            one_line(fact, 60)
+        );
+    }
+    let logbook::Added { file, line } = logbook::add(&logbook::Source::here(repo)?, draft)?;
+    Ok(format!(
+        "Added the entry at {file}:{line}. Commit it with the change."
+    ))
+}
+
+fn memory_status(repo: Option<&Repo>) -> Result<String> {
+    Recall::with(repo, |recall| {
+        recall.refresh(usize::MAX, &|_, _, _| {})?;
+        Ok(recall.status()?.to_string())
+    })
 }
 
 fn recall(repo: Option<&Repo>, args: Arguments) -> Result<String> {
@@ -132,11 +168,11 @@ fn recall(repo: Option<&Repo>, args: Arguments) -> Result<String> {
     let mut query = Query {
         text: args.query.context("`query` is missing")?,
         source,
-        limit: args.limit.unwrap_or(5).min(MAX_HITS),
+        limit: args.limit.unwrap_or(DEFAULT_HITS).min(MAX_HITS),
         ..Query::default()
     };
     if let Some(path) = args.path {
-        let repo = repo.context("the server was not started in a git repository")?;
+        let repo = repo.context(NO_REPOSITORY)?;
         query.path = repo
             .locate_part(Path::new(&path))?
             .map(|path| path.to_string());
@@ -164,11 +200,10 @@ fn recall(repo: Option<&Repo>, args: Arguments) -> Result<String> {
     Ok(text)
 }
 
+/// Says which prompts wrote some lines, and what the logbook has on them.
 fn why(repo: &Repo, args: Arguments) -> Result<String> {
-    let mut target = Target::parse(
-        Path::new(&args.path.context("`path` is missing")?),
-        Path::exists,
-    )?;
+    let typed = args.path.context("`path` is missing")?;
+    let mut target = Target::parse(Path::new(&typed), Path::exists)?;
     if let Some(first) = args.line {
         let last = args.end_line.unwrap_or(first);
         ensure!(
@@ -178,107 +213,111 @@ fn why(repo: &Repo, args: Arguments) -> Result<String> {
         target.lines = Some(first..=last);
     }
     let path = repo.locate(&target.path)?;
-    let lines = target
-        .lines_in(repo, &path, &Subject::Working)?
-        .map(|lines| vec![lines]);
-    let reader = Reader::open(repo)?;
-    let answer = explain::why(
-        &reader,
-        Question {
-            path: path.clone(),
-            lines,
-            subject: Subject::Working,
-        },
-    )?;
-    let groups = answer.by_origin();
+    let lines = target.lines_in(repo, &path, &Subject::Working)?;
+    let question = Question {
+        path: path.clone(),
+        lines: lines.map(|lines| vec![lines]),
+        subject: Subject::Working,
+    };
+    let answer = explain::why(&Reader::open(repo)?, question)?;
+
+    let origins = answer.by_origin();
+    // The origins share the budget, down to a quarter each.
+    let budget = MAIN_TOKENS / origins.len().clamp(1, 4);
     let mut text = format!("{CAUTION}\n");
-    for spans in groups.iter().take(MAX_ORIGINS) {
-        let origin = &spans[0].origin;
-        let places: Vec<String> = spans.iter().take(10).map(|span| span.place()).collect();
-        let verdict = match (origin.evidence, origin.interactions.is_empty()) {
-            (Evidence::Line, true) => "written by a person",
-            (Evidence::Line, false) => "written by an agent, for this prompt",
-            (Evidence::Unsure, _) => {
-                "changed while an agent's command ran; it is not known who wrote them"
-            }
-            (_, false) => "these prompts are related, and not proven to have written them",
-            (_, true) => "no prompt was recorded",
-        };
-        text += &format!("\nLines {}: {verdict}.\n", places.join(", "));
-        text += &origin
-            .commit
-            .map(|id| repo.commit(id))
-            .transpose()?
-            .map_or("Not committed yet.\n".to_owned(), |commit| heading(&commit));
-        if let Some(agreed) = origin.reason.as_ref().and_then(|reason| reason.agreed()) {
-            text += &quoted(&format!("Agreed to: {agreed}"), 80);
-        }
-        // The turn itself, and the talk just before it.
-        let turns = &origin.interactions;
-        for turn in turns.first().into_iter().chain(turns.iter().skip(1).last()) {
-            text += &exchange(turn, 400 / groups.len().min(4));
-        }
-        if let Some(mover) = &spans[0].moved_by {
-            text += "Later formatted or moved for this prompt:\n";
-            text += &exchange(mover, 100);
-        }
+    for spans in origins.iter().take(MAX_ORIGINS) {
+        text += &describe_origin(repo, spans, budget)?;
     }
-    if groups.len() > MAX_ORIGINS {
-        text += &format!(
-            "\nThe other lines have {}. Ask about fewer.\n",
-            count(groups.len() - MAX_ORIGINS, "more origin")
-        );
+    if origins.len() > MAX_ORIGINS {
+        let more = count(origins.len() - MAX_ORIGINS, "more origin");
+        text += &format!("\nThe other lines have {more}. Ask about fewer.\n");
     }
-    for entry in logbook::about(repo, &path, &answer.commits())?
-        .iter()
-        .rev()
-        .take(3)
-    {
-        let corrected = if entry.corrected {
+    let entries = logbook::about(repo, &path, &answer.commits())?;
+    for entry in entries.iter().rev().take(MAX_ENTRIES) {
+        let remark = if entry.corrected {
             ", since corrected"
         } else {
             ""
         };
-        text += &quoted(
-            &format!(
-                "Logbook{corrected}: {}. {}",
-                entry.heading,
-                entry.decision.join(" ")
-            ),
-            100,
+        let line = format!(
+            "Logbook{remark}: {}. {}",
+            entry.heading,
+            entry.decision.join(" ")
         );
+        text += &quoted(&line, ASIDE_TOKENS);
     }
     Ok(text)
 }
 
-fn show_commit(repo: &Repo, rev: &str) -> Result<String> {
-    let commit = repo.commit(repo.parse_commit(rev)?)?;
+/// Says where `spans` came from. They all have one origin.
+fn describe_origin(repo: &Repo, spans: &[&Span], budget: usize) -> Result<String> {
+    let Some(first) = spans.first() else {
+        return Ok(String::new());
+    };
+    let origin = &first.origin;
+    let turns = &origin.interactions;
+    let verdict = match origin.evidence {
+        Evidence::Line if turns.is_empty() => "written by a person",
+        Evidence::Line => "written by an agent, for this prompt",
+        Evidence::Unsure => "changed while an agent's command ran; it is not known who wrote them",
+        _ if turns.is_empty() => "no prompt was recorded",
+        _ => "these prompts are related, and not proven to have written them",
+    };
+    let places: Vec<String> = spans
+        .iter()
+        .take(MAX_PLACES)
+        .map(|span| span.place())
+        .collect();
+    let mut text = format!("\nLines {}: {verdict}.\n", places.join(", "));
+    match origin.commit {
+        Some(id) => text += &heading(&repo.commit(id)?),
+        None => text += "Not committed yet.\n",
+    }
+    if let Some(reason) = &origin.reason
+        && let Some(agreed) = reason.agreed()
+    {
+        text += &quoted(&format!("Agreed to: {agreed}"), 80);
+    }
+    // The turn itself, and the talk just before it.
+    if let Some((turn, talk)) = turns.split_first() {
+        text += &exchange(turn, budget);
+        if let Some(latest) = talk.last() {
+            text += &exchange(latest, budget);
+        }
+    }
+    if let Some(mover) = &first.moved_by {
+        text += "Later formatted or moved for this prompt:\n";
+        text += &exchange(mover, ASIDE_TOKENS);
+    }
+    Ok(text)
+}
+
+/// Says what the note of a commit holds: the agents' share, their files, and each turn.
+fn show_commit(repo: &Repo, revision: &str) -> Result<String> {
+    let commit = repo.commit(repo.parse_commit(revision)?)?;
     let Some(note) = Reader::open(repo)?.note(commit.id)? else {
         return Ok(heading(&commit) + "It has no note.");
     };
+    let mut text = format!("{CAUTION}\n{}", heading(&commit));
+    if let Some(ratio) = note.ratio() {
+        text += &format!("Agents wrote {ratio}% of it.\n");
+    }
     let files: Vec<&str> = note
         .files
         .iter()
         .filter(|file| file.by_ai)
         .map(|file| file.path.as_str())
         .collect();
-    let share = note
-        .ratio()
-        .map(|ratio| format!("Agents wrote {ratio}% of it.\n"))
-        .unwrap_or_default();
-    let budget = (800 / note.interactions.len().max(1)).clamp(40, 400);
-    let said: String = note
-        .interactions
-        .iter()
-        .map(|turn| exchange(turn, budget))
-        .collect();
-    Ok(format!(
-        "{CAUTION}\n{}{share}{}{said}",
-        heading(&commit),
-        quoted(&format!("Files: {}", files.join(", ")), 100)
-    ))
+    text += &quoted(&format!("Files: {}", files.join(", ")), ASIDE_TOKENS);
+    // The turns share twice the budget of one, and each keeps enough for a sentence.
+    let budget = (2 * MAIN_TOKENS / note.interactions.len().max(1)).clamp(40, MAIN_TOKENS);
+    for turn in &note.interactions {
+        text += &exchange(turn, budget);
+    }
+    Ok(text)
 }
 
+/// Quotes the prompt, the decisions and the reply of `turn`, each in `budget` tokens.
 fn exchange(turn: &Interaction, budget: usize) -> String {
     let mut text = quoted(&format!("Prompt: {}", turn.shown_prompt()), budget);
     for decision in &turn.decisions {
