@@ -12,6 +12,7 @@
 #![cfg_attr(not(feature = "embeddings"), allow(dead_code, unused_imports))]
 
 pub mod cli;
+#[cfg(any(test, feature = "fuzzing"))]
 pub mod fuzzing;
 
 #[cfg(feature = "full")]

@@ -93,7 +93,7 @@ fn missing_trust_and_uncovered_subfolders_are_told() {
             .filter(|check| check.starts_with(agent))
             .count()
     };
-    assert_eq!((about("codex"), about("gemini")), (1, 2));
+    assert_eq!((about("codex"), about("gemini")), (2, 2));
 
     let (root, file) = (
         repo.root.to_str().unwrap(),
@@ -124,7 +124,8 @@ fn missing_trust_and_uncovered_subfolders_are_told() {
         "../.gemini/trustedFolders.json",
         &json!({root: "TRUST_FOLDER"}).to_string(),
     );
-    assert_eq!((about("codex"), about("gemini")), (0, 1));
+    // What is left is the sessions that a project's hooks do not reach.
+    assert_eq!((about("codex"), about("gemini")), (1, 1));
     repo.sh("git agentnote init --global --agent gemini");
     assert_eq!(about("gemini"), 0);
 }

@@ -23,6 +23,8 @@ mod doctor;
 mod editor_agents;
 mod forget;
 mod formats;
+#[cfg(unix)]
+mod guide;
 mod harm;
 mod hookless;
 mod import;

@@ -44,3 +44,15 @@ pub fn causes(error: &anyhow::Error) -> String {
     parts.dedup();
     parts.join(": ")
 }
+
+/// For a failure that the caller can do without: logs the `consequence` with its cause, and goes
+/// on with `None`.
+pub fn or_warn<T>(result: Result<T, impl Into<anyhow::Error>>, consequence: &str) -> Option<T> {
+    match result {
+        Ok(value) => Some(value),
+        Err(error) => {
+            log::warn!("{consequence}: {}", causes(&error.into()));
+            None
+        }
+    }
+}

@@ -50,5 +50,7 @@ pub use store::{ENABLED_KEY, Store, digest};
 pub use subagents::adopt_subagent;
 
 pub use text::{config, is_private, redactor};
-pub use turn::{Turn, examine_journal};
+pub use turn::Turn;
+#[cfg(any(test, feature = "fuzzing"))]
+pub use turn::examine_journal;
 pub use window::{ShellRun, flush_others, flush_window, keep_editor_save, running_command};

@@ -4,17 +4,14 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use bstr::ByteSlice;
 use foldhash::{HashMap, HashSet};
 use jiff::{SignedDuration, Timestamp};
 
 use super::journal::{CommandRun, Edit, End, Entry, Evidence, Prompt};
 use super::store::Store;
 use crate::agents::{self, Agent, Place, SessionId};
-use crate::base::json;
 use crate::dialogue::Decision;
 use crate::note::{self, InteractionId};
-use crate::redact::Redactor;
 use crate::repo::{Oid, RepoPath};
 
 /// A prompt that comes sooner after the end of a turn was typed before that end. Nobody reads a
@@ -104,16 +101,17 @@ impl Turns {
 }
 
 /// Reads the lines of a journal as turns, and keeps nothing. For fuzzing.
+#[cfg(any(test, feature = "fuzzing"))]
 pub fn examine_journal(bytes: &[u8]) {
     let Ok(session) = SessionId::try_from("session".to_owned()) else {
         return;
     };
     let mut turns = Turns::default();
-    for entry in bytes.lines().flat_map(json::parse) {
+    for entry in bstr::ByteSlice::lines(bytes).flat_map(crate::base::json::parse) {
         turns.add(&session, 0, entry);
     }
     for turn in &turns.list {
-        std::hint::black_box(turn.to_interaction(&Redactor::default()));
+        std::hint::black_box(turn.to_interaction(&crate::redact::Redactor::default()));
     }
 }
 

@@ -216,6 +216,13 @@ impl Claim {
         self.runs.iter().map(|run| &run.author)
     }
 
+    /// Whether any of its lines come from the note of a commit that `is_meant`.
+    pub fn is_from_note(&self, is_meant: impl Fn(Oid) -> bool) -> bool {
+        self.authors()
+            .filter_map(|author| author.note)
+            .any(is_meant)
+    }
+
     /// Whether its lines may be in the file of the same path in the work tree that is `here`.
     ///
     /// All work trees share their stashes, and a stash may be made and popped elsewhere before any

@@ -30,24 +30,25 @@ impl Line {
         };
         let mut args = args.into_iter();
         while let Some(arg) = args.next() {
-            // `git commit` has a `-C` of its own.
-            let is_ours = !matches!(line.command.as_deref(), Some("commit" | "hook"))
-                && !line.rest.iter().any(|arg| arg == "--");
-            match line.command {
-                _ if arg == "-C" && is_ours && args.len() > 0 => {
-                    line.folders.extend(args.next().map(PathBuf::from));
-                }
-                None => {
-                    line.command = Some(if arg == "why" {
-                        "blame-why".to_owned()
-                    } else {
-                        escape(&arg)
-                    });
-                }
-                Some(_) => line.rest.push(arg),
+            if arg == "-C"
+                && line.takes_folder()
+                && let Some(folder) = args.next()
+            {
+                line.folders.push(folder.into());
+            } else if line.command.is_none() {
+                line.command = Some(full_name(&escape(&arg)).to_owned());
+            } else {
+                line.rest.push(arg);
             }
         }
         line
+    }
+
+    /// Whether a `-C` that comes next is ours. `git commit` has one of its own, a hook passes on
+    /// whatever git gave it, and after `--` it is a path.
+    fn takes_folder(&self) -> bool {
+        !matches!(self.command.as_deref(), Some("commit" | "hook"))
+            && !self.rest.iter().any(|arg| arg == "--")
     }
 
     pub(super) fn wants_help(&self) -> bool {
@@ -58,69 +59,85 @@ impl Line {
     /// revisions.
     pub(super) fn for_argh(&self) -> (Vec<String>, Vec<String>) {
         let rest: Vec<String> = self.rest.iter().map(escape).collect();
-        let (rest, after) = rest.split_at(
-            rest.iter()
-                .position(|word| word == "--")
-                .unwrap_or(rest.len()),
-        );
-        let command = match self.command.as_deref() {
-            None | Some("help" | "-h" | "--help") => {
-                let about = rest
-                    .first()
-                    .map(|name| if name == "why" { "blame-why" } else { name });
-                return (
-                    about
-                        .into_iter()
-                        .chain(["--help"])
-                        .map(str::to_owned)
-                        .collect(),
-                    Vec::new(),
-                );
-            }
-            Some(command) => command,
-        };
+        let dashes = rest.iter().position(|word| word == "--");
+        let (options, from_dashes) = rest.split_at(dashes.unwrap_or(rest.len()));
 
-        let mut words = vec![command.to_owned()];
-        let mut lists_agents = false;
-        for word in rest {
-            let is_value = words.last().is_some_and(|last| takes_any_value(last));
-            let is_option = word.starts_with('-') && !is_value;
-            let attached = word.split_once('=').filter(|_| word.starts_with("--"));
-            match (attached, word.split_at_checked(2)) {
-                _ if !is_option
-                    && lists_agents
-                    && words.last().is_some_and(|last| last != "--agent") =>
-                {
-                    words.extend(["--agent".to_owned(), word.clone()]);
-                }
-                _ if !is_option => words.push(word.clone()),
-                _ if word == "-h" => words.push("--help".to_owned()),
-                (Some((name, value)), _)
-                | (_, Some((name @ ("-L" | "-S" | "-G" | "-n"), value)))
-                    if !value.is_empty() || name.len() > 2 =>
-                {
-                    words.extend([name.to_owned(), value.to_owned()]);
-                }
-                _ if command == "log" && word[1..].parse::<usize>().is_ok() => {
-                    words.extend(["-n".to_owned(), word[1..].to_owned()]);
-                }
-                _ => words.push(word.clone()),
+        let command = self.command.as_deref().unwrap_or("help");
+        let mut words = Vec::new();
+        if matches!(command, "help" | "-h" | "--help") {
+            if let Some(topic) = options.first() {
+                words.push(full_name(topic).to_owned());
             }
-            if is_option {
-                lists_agents = word == "--agent" && matches!(command, "init" | "deinit");
-            }
+            words.push("--help".to_owned());
+            return (words, Vec::new());
         }
-        // argh has no option whose value may be left out.
-        let bare = words.iter().position(|word| word == "--otlp");
-        if let Some(at) =
-            bare.filter(|at| words.get(at + 1).is_none_or(|next| next.starts_with('-')))
-        {
-            words.insert(at + 1, "4318".to_owned());
-        }
+        words.push(command.to_owned());
+        words.extend(respell(command, options));
+        add_default_port(&mut words);
         if command == "log" {
-            return (words, after.iter().skip(1).cloned().collect());
+            let paths = from_dashes.iter().skip(1).cloned().collect();
+            return (words, paths);
         }
-        ([&words, after].concat(), Vec::new())
+        words.extend_from_slice(from_dashes);
+        (words, Vec::new())
+    }
+}
+
+/// The name of the command that `typed` may be short for.
+fn full_name(typed: &str) -> &str {
+    if typed == "why" { "blame-why" } else { typed }
+}
+
+/// The arguments of `command`, with each option and each value a word of its own.
+fn respell(command: &str, arguments: &[String]) -> Vec<String> {
+    let mut words: Vec<String> = Vec::new();
+    let mut is_listing_agents = false;
+    for word in arguments {
+        let previous = words.last().map(String::as_str).unwrap_or_default();
+        if word.starts_with('-') && !takes_any_value(previous) {
+            words.extend(split_option(command, word).into_iter().map(str::to_owned));
+            is_listing_agents = word == "--agent" && matches!(command, "init" | "deinit");
+            continue;
+        }
+        // `--agent claude codex`
+        if is_listing_agents && previous != "--agent" {
+            words.push("--agent".to_owned());
+        }
+        words.push(word.clone());
+    }
+    words
+}
+
+/// An option as argh spells it, and its value if that is attached.
+fn split_option<'a>(command: &str, word: &'a str) -> Vec<&'a str> {
+    if word == "-h" {
+        return vec!["--help"];
+    }
+    // `--since=yesterday`
+    if word.starts_with("--")
+        && let Some((name, value)) = word.split_once('=')
+    {
+        return vec![name, value];
+    }
+    // `-L7,12`
+    if let Some((name @ ("-L" | "-S" | "-G" | "-n"), value)) = word.split_at_checked(2)
+        && !value.is_empty()
+    {
+        return vec![name, value];
+    }
+    // `log -3`
+    if command == "log" && word[1..].parse::<usize>().is_ok() {
+        return vec!["-n", &word[1..]];
+    }
+    vec![word]
+}
+
+/// Gives a bare `--otlp` the protocol's own port. argh has no option whose value may be left out.
+fn add_default_port(words: &mut Vec<String>) {
+    if let Some(at) = words.iter().position(|word| word == "--otlp")
+        && words.get(at + 1).is_none_or(|next| next.starts_with('-'))
+    {
+        words.insert(at + 1, "4318".to_owned());
     }
 }
 
@@ -129,17 +146,16 @@ fn takes_any_value(option: &str) -> bool {
     ["--grep", "--match", "--contents", "-S", "-G"].contains(&option)
 }
 
+/// `arg` as Unicode, from which [`TypedPath`] gets its bytes back.
 fn escape(arg: &OsString) -> String {
-    let chunks = arg.as_encoded_bytes().utf8_chunks();
-    let raw = |byte: &u8| char::from_u32(RAW_BYTES + u32::from(*byte));
-    chunks
-        .flat_map(|chunk| {
-            chunk
-                .valid()
-                .chars()
-                .chain(chunk.invalid().iter().filter_map(raw))
-        })
-        .collect()
+    let mut escaped = String::new();
+    for chunk in arg.as_encoded_bytes().utf8_chunks() {
+        escaped.push_str(chunk.valid());
+        for &byte in chunk.invalid() {
+            escaped.extend(char::from_u32(RAW_BYTES + u32::from(byte)));
+        }
+    }
+    escaped
 }
 
 /// A path as it was typed, whatever its encoding.
@@ -151,12 +167,12 @@ impl FromStr for TypedPath {
     fn from_str(text: &str) -> Result<Self, Infallible> {
         let mut bytes = Vec::new();
         for character in text.chars() {
-            match u32::from(character)
-                .checked_sub(RAW_BYTES)
-                .and_then(|byte| u8::try_from(byte).ok())
+            if let Some(offset) = u32::from(character).checked_sub(RAW_BYTES)
+                && let Ok(byte) = u8::try_from(offset)
             {
-                Some(byte) => bytes.push(byte),
-                None => bytes.push_char(character),
+                bytes.push(byte);
+            } else {
+                bytes.push_char(character);
             }
         }
         Ok(TypedPath(bytes.into_path_buf_lossy()))

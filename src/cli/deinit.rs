@@ -45,7 +45,7 @@ pub(super) fn run(args: Args) -> Result<()> {
     let repo = init::open(args.global)?;
     let uninstall = Uninstall {
         agents: args.agent,
-        global: args.global,
+        scope: setup::Scope::from_global_flag(args.global),
         team_files: args.team,
         keep_refspec: args.keep_notes,
         workflows: args.remove_workflow,

@@ -7,7 +7,7 @@ use serde_json::json;
 use super::Reported;
 use super::ui::{Label, Ui};
 use crate::repo::Repo;
-use crate::setup::{self, Level};
+use crate::setup::{self, Check, Level};
 
 /// Check that edits are recorded and notes are shared, and say what to fix.
 #[derive(FromArgs, ArgsInfo)]
@@ -21,27 +21,37 @@ pub(super) struct Args {
 pub(super) fn run(args: Args) -> Result<()> {
     let repo = Repo::from_environment()?;
     let checks = setup::doctor(&repo);
+    let is_well = checks
+        .iter()
+        .all(|check| check.finding.level != Level::Fail);
     let mut ui = Ui::new(Some(&repo));
-    let is_well = checks.iter().all(|check| check.level != Level::Fail);
     if args.json {
         ui.json(&json!({"ok": is_well, "checks": checks}))?;
-    }
-    for check in checks.iter().filter(|_| !args.json) {
-        let (label, word) = match check.level {
-            Level::Ok => (Label::Added, "ok    "),
-            Level::Warn => (Label::Warning, "warn  "),
-            Level::Fail => (Label::Removed, "FAIL  "),
-        };
-        ui.line(&[
-            (label, &word),
-            (Label::Strong, &format!("{:12}", check.name)),
-            (Label::Plain, &check.message),
-        ])?;
-        for line in check.fix.iter().flat_map(|fix| fix.lines()) {
-            say!(ui, Dim: format!("{:18}{line}", ""))?;
+    } else {
+        for check in &checks {
+            print(&mut ui, check)?;
         }
     }
     ui.finish()?;
     ensure!(is_well, Reported(1));
+    Ok(())
+}
+
+fn print(ui: &mut Ui, check: &Check) -> Result<()> {
+    let (label, verdict) = match check.finding.level {
+        Level::Ok => (Label::Added, "ok    "),
+        Level::Warn => (Label::Warning, "warn  "),
+        Level::Fail => (Label::Removed, "FAIL  "),
+    };
+    ui.line(&[
+        (label, &verdict),
+        (Label::Strong, &format!("{:12}", check.name)),
+        (Label::Plain, &check.finding.message),
+    ])?;
+    if let Some(fix) = &check.finding.fix {
+        for line in fix.lines() {
+            say!(ui, Dim: format!("{:18}{line}", ""))?;
+        }
+    }
     Ok(())
 }

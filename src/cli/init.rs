@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail};
 use argh::{ArgsInfo, FromArgs};
 
 use super::render::count;
@@ -13,7 +13,7 @@ use crate::base::error::{self, Usage};
 use crate::config::Share;
 use crate::note::Notes;
 use crate::repo::Repo;
-use crate::setup::{self, ActionRef, Install, Plan};
+use crate::setup::{self, ActionRef, Install, Plan, Scope};
 use crate::sync::{Exchange, Remote, Sharing};
 
 /// How long `init` waits for a remote that does not answer.
@@ -35,58 +35,57 @@ pub(super) struct Args {
     /// list the changes, and make none
     #[argh(switch)]
     dry_run: bool,
-    /// install the agents' and git's hooks only
-    #[argh(switch)]
-    hooks: bool,
-    /// leave the agents' settings alone
-    #[argh(switch)]
-    no_hooks: bool,
-    /// leave git's hooks alone
-    #[argh(switch)]
-    no_git_hooks: bool,
-    /// do not fetch the remote's notes
-    #[argh(switch)]
-    no_notes: bool,
     /// also give the agents memory: the MCP server, and context when a session starts
     #[argh(switch)]
     memory: bool,
-    /// write the workflows only
-    #[argh(switch)]
-    action: bool,
-    /// write no workflow
-    #[argh(switch)]
-    no_action: bool,
-    /// the Action that the workflows run
+    /// write the workflow that reports on pull requests, to run this copy of the Action
     #[argh(option, arg_name = "owner/repo@ref")]
     action_ref: Option<ActionRef>,
     /// also write the workflow that publishes the dashboard
     #[argh(switch)]
     dashboard: bool,
+    /// only: write the workflows
+    #[argh(switch)]
+    action: bool,
+    /// only: install the agents' hooks and git's
+    #[argh(switch)]
+    hooks: bool,
+    /// skip: the agents' hooks
+    #[argh(switch)]
+    no_hooks: bool,
+    /// skip: git's hooks
+    #[argh(switch)]
+    no_git_hooks: bool,
+    /// skip: fetching the remote's notes
+    #[argh(switch)]
+    no_notes: bool,
+    /// skip: the workflow that reports on pull requests
+    #[argh(switch)]
+    no_action: bool,
 }
 
 pub(super) fn run(args: Args) -> Result<()> {
-    for (name, is_both) in [
-        ("hooks", args.hooks && args.no_hooks),
-        ("action", args.action && args.no_action),
-    ] {
-        ensure!(
-            !is_both,
-            Usage(format!("--{name} and --no-{name} contradict each other"))
-        );
+    if args.hooks && args.no_hooks {
+        bail!(Usage("--hooks and --no-hooks contradict each other".into()));
+    }
+    if args.action && args.no_action {
+        bail!(Usage(
+            "--action and --no-action contradict each other".into()
+        ));
     }
     let repo = open(args.global)?;
     // Each of `--hooks` and `--action` leaves out what is not its part.
     let has_hooks = args.hooks || !args.action;
-    let is_asked = args.action || args.dashboard || args.action_ref.is_some();
+    let wants_workflows = args.action || args.dashboard || args.action_ref.is_some();
     let install = Install {
         agents: args.agent,
-        global: args.global,
+        scope: Scope::from_global_flag(args.global),
         agent_hooks: has_hooks && !args.no_hooks,
         git_hooks: has_hooks && !args.no_git_hooks,
         refspec: !args.no_notes && !args.hooks && !args.action,
         share: args.share,
         memory: args.memory,
-        report: !args.no_action && (is_asked || !(args.hooks || args.global)),
+        report: !args.no_action && (wants_workflows || !(args.hooks || args.global)),
         dashboard: args.dashboard,
         action: args.action_ref,
     };
@@ -98,7 +97,9 @@ pub(super) fn run(args: Args) -> Result<()> {
         plan.install()?;
         super::man::keep_installed();
         print_summary(&mut ui, &plan)?;
-        if let Some(repo) = repo.as_ref().filter(|_| install.refspec) {
+        if install.refspec
+            && let Some(repo) = &repo
+        {
             print_fetch(&mut ui, repo)?;
         }
     }
@@ -153,9 +154,14 @@ fn fetch(repo: &Repo) -> Result<usize> {
 
 /// The user's own settings can be changed from anywhere.
 pub(super) fn open(global: bool) -> Result<Option<Repo>> {
-    Repo::from_environment()
-        .map(Some)
-        .or_else(|error| if global { Ok(None) } else { Err(error) })
+    match Repo::from_environment() {
+        Ok(repo) => Ok(Some(repo)),
+        Err(error) if global => {
+            log::debug!("only your own settings change: {}", error::causes(&error));
+            Ok(None)
+        }
+        Err(error) => Err(error),
+    }
 }
 
 /// Lists each change of `plan`.

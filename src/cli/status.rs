@@ -22,83 +22,119 @@ pub(super) fn run(args: Args) -> Result<()> {
     let repo = Repo::from_environment()?;
     let status = setup::status(&repo)?;
     let mut ui = Ui::new(Some(&repo));
-    Sharing::of(&repo).err().iter().for_each(ui::warn);
+    if let Err(error) = Sharing::of(&repo) {
+        ui::warn(&error);
+    }
     if args.json {
-        ui.json(&status)
+        ui.json(&status)?;
     } else {
-        print(&mut ui, &status)
-    }?;
+        print(&mut ui, &status)?;
+    }
     ui.finish()
 }
 
 fn print(ui: &mut Ui, status: &Status) -> Result<()> {
-    let mut section = |name: &str, rows: Vec<String>, none: &str| {
-        let rows = if rows.is_empty() {
-            vec![none.to_owned()]
-        } else {
-            rows
-        };
-        let names = std::iter::once(name).chain(std::iter::repeat(""));
-        names
-            .zip(rows)
-            .try_for_each(|(name, row)| say!(ui, Dim: format!("{name:11}"), Plain: row))
-    };
-    section(
-        "Recording",
-        Vec::new(),
-        if status.enabled {
-            "on"
-        } else {
-            "off: run `git agentnote init`"
-        },
+    if status.enabled {
+        row(ui, "Recording", "on")?;
+    } else {
+        row(ui, "Recording", "off: run `git agentnote init`")?;
+    }
+    if status.agents.is_empty() {
+        row(ui, "Agents", "none")?;
+    } else {
+        row(ui, "Agents", &status.agents.join(", "))?;
+    }
+    if status.missing_git_hooks.is_empty() {
+        row(ui, "Git hooks", "in place")?;
+    } else {
+        let missing = status.missing_git_hooks.join(", ");
+        row(ui, "Git hooks", &format!("missing: {missing}"))?;
+    }
+    rows(ui, "Sessions", &sessions(status), "none in the last hour")?;
+    rows(
+        ui,
+        "Waiting",
+        &waiting(status),
+        "no uncommitted agent lines",
     )?;
-    section(
-        "Agents",
-        (!status.agents.is_empty())
-            .then(|| status.agents.join(", "))
-            .into_iter()
-            .collect(),
-        "none",
-    )?;
-    let missing = (!status.missing_git_hooks.is_empty())
-        .then(|| format!("missing: {}", status.missing_git_hooks.join(", ")));
-    section("Git hooks", missing.into_iter().collect(), "in place")?;
-    let sessions = status.sessions.iter().map(|session| {
-        format!(
-            "{} {}, last active {}",
-            session.agent.as_deref().unwrap_or("?"),
-            session.session_id,
-            local(session.last_active)
-        )
-    });
-    section("Sessions", sessions.collect(), "none in the last hour")?;
-    let waiting = status
-        .waiting
-        .iter()
-        .map(|file| format!("{} in {}", count(file.lines, "agent line"), file.path));
-    section("Waiting", waiting.collect(), "no uncommitted agent lines")?;
-    let unpushed = status.unpushed_notes.map(|notes| match notes {
-        0 => "no notes".to_owned(),
-        _ => format!(
-            "{}; each goes once its commit is on the remote",
-            count(notes, "note")
-        ),
-    });
-    let failure = status.push_failure.iter().map(|failure| {
-        format!(
-            "the last try failed, at {}: {}",
-            local(failure.time),
-            failure.cause
-        )
-    });
-    section(
+    rows(
+        ui,
         "Unpushed",
-        unpushed.into_iter().chain(failure).collect(),
+        &unpushed(status),
         "notes stay in this clone",
     )?;
-    let errors = status
-        .errors
-        .iter()
-        .map(|error| format!("{} {}: {}", local(error.time), error.hook, error.message));
-    section("Errors", errors.collect(), "none in the last week")
+    rows(ui, "Errors", &errors(status), "none in the last week")
+}
+
+fn row(ui: &mut Ui, heading: &str, text: &str) -> Result<()> {
+    say!(ui, Dim: format!("{heading:11}"), Plain: text)
+}
+
+/// Prints `texts` beside one `heading`, or `if_none` if there are none.
+fn rows(ui: &mut Ui, heading: &str, texts: &[String], if_none: &str) -> Result<()> {
+    let Some((first, others)) = texts.split_first() else {
+        return row(ui, heading, if_none);
+    };
+    row(ui, heading, first)?;
+    for text in others {
+        row(ui, "", text)?;
+    }
+    Ok(())
+}
+
+fn sessions(status: &Status) -> Vec<String> {
+    let mut texts = Vec::new();
+    for session in &status.sessions {
+        let agent = session.agent.as_deref().unwrap_or("?");
+        let when = local(session.last_active);
+        texts.push(format!(
+            "{agent} {}, last active {when}",
+            session.session_id
+        ));
+    }
+    texts
+}
+
+fn waiting(status: &Status) -> Vec<String> {
+    let mut texts = Vec::new();
+    for file in &status.waiting {
+        texts.push(format!(
+            "{} in {}",
+            count(file.lines, "agent line"),
+            file.path
+        ));
+    }
+    texts
+}
+
+fn unpushed(status: &Status) -> Vec<String> {
+    let mut texts = Vec::new();
+    match status.unpushed_notes {
+        None => {}
+        Some(0) => texts.push("no notes".to_owned()),
+        Some(notes) => {
+            let notes = count(notes, "note");
+            texts.push(format!(
+                "{notes}; each goes once its commit is on the remote"
+            ));
+        }
+    }
+    if let Some(failure) = &status.push_failure {
+        let when = local(failure.time);
+        texts.push(format!("the last try failed, at {when}: {}", failure.cause));
+    }
+    texts
+}
+
+fn errors(status: &Status) -> Vec<String> {
+    let mut texts = Vec::new();
+    for error in &status.errors {
+        texts.push(format!(
+            "{} {}: {}",
+            local(error.time),
+            error.hook,
+            error.message
+        ));
+    }
+    texts
 }

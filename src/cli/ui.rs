@@ -13,9 +13,15 @@ use anyhow::Result;
 use serde::Serialize;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
-use crate::base::platform::variable;
+use crate::base::error::{self, or_warn};
+use crate::base::platform::{self, variable};
 use crate::base::words::{harmless, is_harmful};
 use crate::repo::Repo;
+
+/// Longer lines of text are hard to follow, however wide the terminal.
+const WIDEST_TEXT: usize = 120;
+/// Text is never wrapped more narrowly, however deep its margin.
+const NARROWEST_TEXT: usize = 20;
 
 /// Prints one line of labelled parts: `say!(ui, Commit: id, Plain: " ", Dim: date)`.
 macro_rules! say {
@@ -51,6 +57,7 @@ impl Label {
     }
 }
 
+/// The output of one command.
 pub(super) struct Ui {
     out: BufWriter<Box<dyn Write>>,
     pager: Option<Child>,
@@ -62,58 +69,31 @@ pub(super) struct Ui {
 impl Ui {
     /// For short output.
     pub(super) fn new(repo: Option<&Repo>) -> Self {
-        let is_shown = io::stdout().is_terminal() || std::env::var_os("GIT_PAGER_IN_USE").is_some();
-        let colour = match repo
-            .and_then(|repo| repo.config("color.ui"))
-            .map(|value| value.to_lowercase())
-            .as_deref()
-        {
-            Some("always") => true,
-            Some("never" | "false" | "no" | "off" | "0") => false,
-            _ => {
-                is_shown
-                    && variable("NO_COLOR").is_none()
-                    && variable("TERM").as_deref() != Some("dumb")
-            }
-        };
-        let measured = || terminal_size::terminal_size().map(|(width, _)| usize::from(width.0));
-        let width = is_shown
-            .then(|| {
-                variable("COLUMNS")
-                    .and_then(|text| text.parse().ok())
-                    .or_else(measured)
-            })
-            .flatten();
         Ui {
             out: BufWriter::new(Box::new(io::stdout())),
             pager: None,
-            colour,
-            width,
+            colour: wants_colour(repo),
+            width: terminal_width(),
         }
     }
 
     /// For output that may be long. On a terminal it goes through git's pager.
     pub(super) fn paged(repo: &Repo) -> Self {
         let mut ui = Ui::new(Some(repo));
-        let pager = std::env::var("GIT_PAGER")
-            .ok()
-            .or_else(|| repo.config("core.pager"))
-            .or_else(|| std::env::var("PAGER").ok());
-        let pager = pager
-            .or_else(|| crate::base::platform::find_program("less").map(|_| "less".to_owned()));
-        let is_wanted =
-            io::stdout().is_terminal() && repo.config_flag("pager.agentnote") != Some(false);
-        if let Some(pager) = pager.filter(|pager| is_wanted && !pager.is_empty() && pager != "cat")
+        let Some(pager) = pager_command(repo) else {
+            return ui;
+        };
+        let mut command = Command::new("sh");
+        command.args(["-c", &pager]).stdin(Stdio::piped());
+        // As git sets it: leave if all fits on the screen, show colours, and leave the text there.
+        if std::env::var_os("LESS").is_none() {
+            command.env("LESS", "FRX");
+        }
+        if let Some(mut pager) = or_warn(command.spawn(), "output is not paged")
+            && let Some(input) = pager.stdin.take()
         {
-            let mut command = Command::new("sh");
-            command
-                .args(["-c", &pager])
-                .stdin(Stdio::piped())
-                .env("LESS", std::env::var("LESS").as_deref().unwrap_or("FRX"));
-            ui.pager = command.spawn().ok();
-            if let Some(input) = ui.pager.as_mut().and_then(|pager| pager.stdin.take()) {
-                ui.out = BufWriter::new(Box::new(input));
-            }
+            ui.out = BufWriter::new(Box::new(input));
+            ui.pager = Some(pager);
         }
         ui
     }
@@ -138,15 +118,16 @@ impl Ui {
 
     /// Prints text of many lines, wrapped. Each starts with a `margin`.
     pub(super) fn block(&mut self, margin: (Label, &str), label: Label, text: &str) -> Result<()> {
-        let width = self
-            .width
-            .map(|width| width.min(120).saturating_sub(margin.1.width()).max(20));
         for line in text.trim_matches('\n').trim_end().lines() {
             let line = harmless(&line.replace('\t', "    ")).into_owned();
-            for piece in width.map_or_else(
-                || vec![Cow::from(&line)],
-                |width| textwrap::wrap(&line, width),
-            ) {
+            let pieces = match self.width {
+                Some(width) => {
+                    let room = width.min(WIDEST_TEXT).saturating_sub(margin.1.width());
+                    textwrap::wrap(&line, room.max(NARROWEST_TEXT))
+                }
+                None => vec![Cow::from(&line)],
+            };
+            for piece in pieces {
                 let start = if piece.is_empty() {
                     margin.1.trim_end()
                 } else {
@@ -164,19 +145,19 @@ impl Ui {
 
     /// Prints JSON. It has the controls of ASCII escaped already, and not those above.
     pub(super) fn json_text(&mut self, json: &str) -> Result<()> {
-        for piece in json.split_inclusive(|c| c != '\n' && is_harmful(c)) {
-            match piece
-                .char_indices()
-                .next_back()
-                .filter(|&(_, c)| c != '\n' && is_harmful(c))
-            {
-                Some((at, control)) => {
-                    write!(self.out, "{}\\u{:04x}", &piece[..at], u32::from(control))?;
-                }
-                None => self.out.write_all(piece.as_bytes())?,
+        let mut written = 0;
+        for (at, character) in json.char_indices() {
+            if character != '\n' && is_harmful(character) {
+                write!(
+                    self.out,
+                    "{}\\u{:04x}",
+                    &json[written..at],
+                    u32::from(character)
+                )?;
+                written = at + character.len_utf8();
             }
         }
-        Ok(writeln!(self.out)?)
+        Ok(writeln!(self.out, "{}", &json[written..])?)
     }
 
     /// Prints a command for GitHub Actions, which shows `text` at a file's line or on the job.
@@ -186,18 +167,14 @@ impl Ui {
         place: Option<(&str, usize)>,
         text: &str,
     ) -> Result<()> {
-        let escaped = |text: &str| {
-            text.replace('%', "%25")
-                .replace('\r', "%0D")
-                .replace('\n', "%0A")
-        };
-        let place = place.map(|(file, line)| {
-            format!(
-                " file={},line={line}",
-                escaped(file).replace(':', "%3A").replace(',', "%2C")
-            )
-        });
-        say!(self, Plain: format!("::{level}{}::{}", place.unwrap_or_default(), escaped(text)))
+        let mut command = format!("::{level}");
+        if let Some((file, line)) = place {
+            let file = escaped_for_actions(file)
+                .replace(':', "%3A")
+                .replace(',', "%2C");
+            command += &format!(" file={file},line={line}");
+        }
+        say!(self, Plain: format!("{command}::{}", escaped_for_actions(text)))
     }
 
     /// Sends on what has been printed so far.
@@ -205,10 +182,15 @@ impl Ui {
         Ok(self.out.flush()?)
     }
 
+    /// Prints a row of CSV.
     pub(super) fn csv(&mut self, cells: &[impl AsRef<str>]) -> Result<()> {
-        let lines = |cell: &str| cell.lines().map(harmless).collect::<Vec<_>>().join("\n");
+        let mut row = Vec::new();
+        for cell in cells {
+            let lines: Vec<_> = cell.as_ref().lines().map(harmless).collect();
+            row.push(lines.join("\n"));
+        }
         let mut writer = csv::Writer::from_writer(Vec::new());
-        writer.write_record(cells.iter().map(|cell| lines(cell.as_ref())))?;
+        writer.write_record(row)?;
         Ok(self.out.write_all(&writer.into_inner()?)?)
     }
 
@@ -222,17 +204,79 @@ impl Drop for Ui {
     fn drop(&mut self) {
         // The pager ends once its input is closed.
         self.out = BufWriter::new(Box::new(io::sink()));
-        self.pager.as_mut().map(Child::wait);
+        if let Some(pager) = &mut self.pager {
+            or_warn(pager.wait(), "the pager may still run");
+        }
     }
+}
+
+/// Whether a person sees the output: on a terminal, or in the pager of `git --paginate`.
+fn is_shown() -> bool {
+    io::stdout().is_terminal() || std::env::var_os("GIT_PAGER_IN_USE").is_some()
+}
+
+fn wants_colour(repo: Option<&Repo>) -> bool {
+    let setting = repo.and_then(|repo| repo.config("color.ui"));
+    match setting.unwrap_or_default().to_lowercase().as_str() {
+        "always" => true,
+        "never" | "false" | "no" | "off" | "0" => false,
+        _ => {
+            is_shown()
+                && variable("NO_COLOR").is_none()
+                && variable("TERM").as_deref() != Some("dumb")
+        }
+    }
+}
+
+fn terminal_width() -> Option<usize> {
+    if !is_shown() {
+        return None;
+    }
+    if let Some(columns) = variable("COLUMNS")
+        && let Ok(columns) = columns.parse()
+    {
+        return Some(columns);
+    }
+    let (width, _) = terminal_size::terminal_size()?;
+    Some(usize::from(width.0))
+}
+
+/// The pager that git would start, if any.
+fn pager_command(repo: &Repo) -> Option<String> {
+    if !io::stdout().is_terminal() || repo.config_flag("pager.agentnote") == Some(false) {
+        return None;
+    }
+    // A variable that is set and empty turns the pager off.
+    let pager = if let Ok(pager) = std::env::var("GIT_PAGER") {
+        pager
+    } else if let Some(pager) = repo.config("core.pager") {
+        pager
+    } else if let Ok(pager) = std::env::var("PAGER") {
+        pager
+    } else {
+        platform::find_program("less")?;
+        "less".to_owned()
+    };
+    if pager.is_empty() || pager == "cat" {
+        return None;
+    }
+    Some(pager)
+}
+
+fn escaped_for_actions(text: &str) -> String {
+    text.replace('%', "%25")
+        .replace('\r', "%0D")
+        .replace('\n', "%0A")
 }
 
 /// Prints an error, a warning or a hint.
 pub(super) fn complain(kind: &str, text: &str) {
+    // If this fails too, there is nowhere left to say so.
     _ = writeln!(io::stderr(), "{kind}: {}", harmless(text));
 }
 
 pub(super) fn warn(error: &anyhow::Error) {
-    complain("warning", &crate::base::error::causes(error));
+    complain("warning", &error::causes(error));
 }
 
 /// The first line of `text`, cut to `width` columns.
@@ -241,12 +285,17 @@ pub(super) fn cut(text: &str, width: usize) -> String {
     if line.width() <= width {
         return line;
     }
+    let mut kept = String::new();
+    // The ellipsis takes one column.
     let mut used = 1;
-    let fits = |c: &char| {
-        used += c.width().unwrap_or(0);
-        used <= width
-    };
-    line.chars().take_while(fits).chain(['…']).collect()
+    for character in line.chars() {
+        used += character.width().unwrap_or(0);
+        if used > width {
+            break;
+        }
+        kept.push(character);
+    }
+    kept + "…"
 }
 
 /// The first line of `text`, in exactly `width` columns.

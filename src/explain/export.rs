@@ -4,7 +4,7 @@ use serde_json::json;
 
 use crate::agents;
 use crate::base::json::Value;
-use crate::note::{File, Note, Spanned};
+use crate::note::{File, Interaction, Note, Spanned};
 use crate::repo::{Commit, RFC_3339};
 
 /// The names of the cells of [`csv_rows`].
@@ -86,42 +86,61 @@ fn without_formulas(cell: &str) -> String {
 /// has no files in it.
 pub fn agent_trace(commit: &Commit, note: &Note) -> Value {
     let interactions = note.whole_interactions();
-    let files = note
-        .files
-        .iter()
-        .filter(|file| file.ai_added() > 0)
-        .map(|file| {
-            let conversations = interactions.iter().filter_map(|one| {
-                let own = file
-                    .ranges
-                    .iter()
-                    .flatten()
-                    .filter(|range| range.interaction == one.id && range.start > 0);
-                let ranges: Vec<Value> = own
-                    .map(|range| json!({"start_line": range.start, "end_line": range.end}))
-                    .collect();
-                let mut contributor = json!({"type": "ai"});
-                if let Some(model) = &one.model {
-                    contributor["model_id"] = agents::qualified_model(model)
-                        .chars()
-                        .take(250)
-                        .collect::<String>()
-                        .into();
-                }
-                (!ranges.is_empty()).then(|| json!({"contributor": contributor, "ranges": ranges}))
-            });
-            json!({"path": file.path, "conversations": conversations.collect::<Vec<_>>()})
-        });
-    // A UUID of version 8, from the commit, so that an export can be repeated.
-    let hex = blake3::hash(commit.id.to_string().as_bytes()).to_hex();
+    let mut files = Vec::new();
+    for file in &note.files {
+        if file.ai_added() == 0 {
+            continue;
+        }
+        let conversations: Vec<Value> = interactions
+            .iter()
+            .filter_map(|turn| conversation(file, turn))
+            .collect();
+        files.push(json!({"path": file.path, "conversations": conversations}));
+    }
     json!({
         "version": "0.1.0",
-        "id": format!("{}-{}-8{}-8{}-{}", &hex[..8], &hex[8..12], &hex[12..15], &hex[15..18], &hex[18..30]),
+        "id": record_id(commit),
         "timestamp": commit.committer.format(RFC_3339),
         "vcs": {"type": "git", "revision": commit.id},
         "tool": {"name": env!("CARGO_PKG_NAME"), "version": env!("CARGO_PKG_VERSION")},
-        "files": files.collect::<Vec<_>>(),
+        "files": files,
     })
+}
+
+/// What Agent Trace calls the lines of `file` that `turn` wrote, if it wrote any.
+fn conversation(file: &File, turn: &Interaction) -> Option<Value> {
+    /// The most that the format's schema allows.
+    const MAX_MODEL_CHARS: usize = 250;
+    let mut ranges = Vec::new();
+    for range in file.agent_ranges() {
+        // The schema counts from 1, and anyone can write a note that does not.
+        if range.interaction == turn.id && range.start > 0 {
+            ranges.push(json!({"start_line": range.start, "end_line": range.end}));
+        }
+    }
+    if ranges.is_empty() {
+        return None;
+    }
+    let mut contributor = json!({"type": "ai"});
+    if let Some(model) = &turn.model {
+        let name = agents::qualified_model(model);
+        let name: String = name.chars().take(MAX_MODEL_CHARS).collect();
+        contributor["model_id"] = name.into();
+    }
+    Some(json!({"contributor": contributor, "ranges": ranges}))
+}
+
+/// A UUID of version 8, made from the commit, so that an export can be repeated.
+fn record_id(commit: &Commit) -> String {
+    let hex = blake3::hash(commit.id.to_string().as_bytes()).to_hex();
+    format!(
+        "{}-{}-8{}-8{}-{}",
+        &hex[..8],
+        &hex[8..12],
+        &hex[12..15],
+        &hex[15..18],
+        &hex[18..30]
+    )
 }
 
 #[cfg(test)]

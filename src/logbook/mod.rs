@@ -72,6 +72,7 @@ fn find_in(repo: &Repo) -> Result<Option<Source<'_>>> {
 }
 
 /// Runs every parser on `text`, and keeps nothing. For fuzzing.
+#[cfg(any(test, feature = "fuzzing"))]
 pub fn examine(text: &str) {
     for entry in entry::entries(text) {
         assert!(entry.heading_line <= entry.last_line);

@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::store::is_notes_ref;
 use super::team::is_team_ref;
-use crate::repo::{NotesTree, Oid, Repo};
+use crate::repo::{Integrity, NotesTree, Oid, Repo};
 
 /// How many commits back from a ref's tip are looked at. Damage is done to the latest write, and
 /// only a write in the same moment builds on it.
@@ -72,9 +72,9 @@ fn is_whole(repo: &Repo, tip: Oid) -> bool {
     let mut next = Some(tip);
     for _ in 0..CHECKED_COMMITS {
         let Some(id) = next else { break };
-        match repo.parent_if_whole(id) {
-            Some(parent) => next = parent,
-            None => return false,
+        match Integrity::of(repo, id) {
+            Integrity::Whole { parent } => next = parent,
+            Integrity::Broken => return false,
         }
     }
     true

@@ -4,6 +4,7 @@
 //! whatever order the copies reach it. Each part gets there in the same way: its values are put in
 //! one order, and the greater wins.
 
+use std::cmp::Ordering;
 use std::collections::BTreeMap;
 
 use foldhash::HashMap;
@@ -11,7 +12,7 @@ use jiff::{SignedDuration, Timestamp};
 use serde::Serialize;
 
 use super::id::Extra;
-use super::{Attribution, Command, Interaction, InteractionId, Note, Spanned};
+use super::{Attribution, Command, File, Interaction, InteractionId, Note, Spanned};
 use crate::dialogue::Usage;
 
 impl Note {
@@ -31,45 +32,41 @@ impl Note {
         other.talk_is_related = talk_is_related;
         self.take_corrections(&other);
         other.take_corrections(&self);
-        let mut merged = greater(self, other, |note| {
-            (
-                note.has_line_evidence(),
-                note.timestamp.parse::<Timestamp>().ok(),
-            )
-        });
-        (merged.extra, merged.pull_request) = (extra, pull_request);
+        let mut merged = greater(self, other, |note| (note.has_line_evidence(), note.time()));
+        merged.extra = extra;
+        merged.pull_request = pull_request;
         merged.set_interactions(interactions);
         merged
+    }
+
+    /// When its attribution was worked out. Anyone can write a note, so that may be no time.
+    fn time(&self) -> Option<Timestamp> {
+        self.timestamp.parse().ok()
     }
 
     /// Gives the note these interactions, and the agent and model of the session that wrote most of
     /// its files' lines. Returns whether there was any.
     pub fn set_conversation(&mut self, interactions: Vec<Interaction>) -> bool {
-        let sessions: HashMap<_, _> = interactions
-            .iter()
-            .map(|one| (&one.id, &one.session_id))
-            .collect();
-        let mut lines: HashMap<_, usize> = HashMap::default();
-        for range in self
-            .files
-            .iter()
-            .flat_map(|file| file.ranges.iter().flatten())
-        {
-            *lines
-                .entry(sessions.get(&range.interaction).copied())
-                .or_default() += range.lines().len();
+        let mut session_of = HashMap::default();
+        for turn in &interactions {
+            session_of.insert(&turn.id, &turn.session_id);
         }
-        let weight = |one: &&Interaction| {
-            (
-                lines.get(&Some(&one.session_id)).copied(),
-                one.is_primary(),
-                one.timestamp.clone(),
-            )
-        };
-        let Some(main) = interactions.iter().max_by_key(weight) else {
+        let mut lines_by_session: HashMap<_, usize> = HashMap::default();
+        for range in self.files.iter().flat_map(File::agent_ranges) {
+            if let Some(&session) = session_of.get(&range.interaction) {
+                *lines_by_session.entry(session).or_default() += range.lines().len();
+            }
+        }
+        // Among equals, the latest turn that did some work speaks for the note.
+        let main = interactions.iter().max_by_key(|turn| {
+            let lines = lines_by_session.get(&turn.session_id);
+            (lines, turn.is_primary(), &turn.timestamp)
+        });
+        let Some(main) = main else {
             return false;
         };
-        (self.agent, self.model) = (main.agent.clone(), main.model.clone());
+        self.agent = main.agent.clone();
+        self.model = main.model.clone();
         self.session_id = main.session_id.clone().unwrap_or_default();
         self.set_interactions(interactions);
         true
@@ -80,16 +77,16 @@ impl Note {
     pub fn set_interactions(&mut self, interactions: Vec<Interaction>) {
         self.interactions = Interaction::merge_all(interactions);
         for interaction in &mut self.interactions {
-            let is_own_session = interaction
-                .session_id
-                .take_if(|id| *id == self.session_id)
-                .is_some();
-            interaction
-                .agent
-                .take_if(|agent| Some(&*agent) == self.agent.as_ref());
-            interaction
-                .model
-                .take_if(|model| is_own_session && Some(&*model) == self.model.as_ref());
+            if interaction.agent == self.agent {
+                interaction.agent = None;
+            }
+            // The note's model stands only for turns of the note's own session.
+            if interaction.session_id.as_ref() == Some(&self.session_id) {
+                interaction.session_id = None;
+                if interaction.model == self.model {
+                    interaction.model = None;
+                }
+            }
         }
     }
 
@@ -98,25 +95,22 @@ impl Note {
     /// Agent Note gives them neither id nor time. They get an id from their prompt, and times that
     /// end at the note's own and keep their order.
     pub fn whole_interactions(&self) -> Vec<Interaction> {
-        let noted = self.timestamp.parse().unwrap_or(Timestamp::UNIX_EPOCH);
+        let noted = self.time().unwrap_or(Timestamp::UNIX_EPOCH);
         let mut repeats: HashMap<&str, usize> = HashMap::default();
         let mut whole = Vec::with_capacity(self.interactions.len());
         for (index, interaction) in self.interactions.iter().enumerate() {
             let mut spelled = self.spelled_out(interaction);
             if spelled.id.is_empty() {
-                let repeat = *repeats
-                    .entry(&interaction.prompt)
-                    .and_modify(|count| *count += 1)
-                    .or_default();
-                spelled.id = InteractionId::derive(
-                    &self.session_id,
-                    &format!("{repeat} {}", interaction.prompt),
-                );
+                let repeat = repeats.entry(&interaction.prompt).or_default();
+                let key = format!("{repeat} {}", interaction.prompt);
+                spelled.id = InteractionId::derive(&self.session_id, &key);
+                *repeat += 1;
             }
-            let earlier = SignedDuration::from_millis((self.interactions.len() - index) as i64);
-            spelled.timestamp.get_or_insert_with(|| {
-                format!("{:.3}", noted.checked_sub(earlier).unwrap_or(noted))
-            });
+            if spelled.timestamp.is_none() {
+                let turns_to_end = (self.interactions.len() - index) as i64;
+                let time = noted.checked_sub(SignedDuration::from_millis(turns_to_end));
+                spelled.timestamp = Some(format!("{:.3}", time.unwrap_or(noted)));
+            }
             whole.push(spelled);
         }
         whole
@@ -125,17 +119,12 @@ impl Note {
     /// Applies the corrections that `other` has and this note lacks.
     fn take_corrections(&mut self, other: &Note) {
         let mut has_changed = false;
-        for theirs in other
-            .files
-            .iter()
-            .filter(|file| !file.corrections.is_empty())
-        {
-            for ours in self
-                .files
-                .iter_mut()
-                .filter(|file| file.path == theirs.path)
-            {
-                if ours.corrections != theirs.corrections {
+        for theirs in &other.files {
+            if theirs.corrections.is_empty() {
+                continue;
+            }
+            for ours in &mut self.files {
+                if ours.path == theirs.path && ours.corrections != theirs.corrections {
                     ours.correct(&theirs.corrections);
                     has_changed = true;
                 }
@@ -180,7 +169,6 @@ impl Interaction {
     /// Merges two copies of one turn. Text beats none, so a late reply arrives; being forgotten
     /// beats text.
     fn merge(self, other: Interaction) -> Interaction {
-        let length = |text: &Option<String>| text.as_ref().map(String::len);
         let (commands, earlier_commands) = greater(
             (self.commands, self.earlier_commands),
             (other.commands, other.earlier_commands),
@@ -202,7 +190,9 @@ impl Interaction {
             model: self.model.max(other.model),
             author: self.author.max(other.author),
             prompt: greater(self.prompt, other.prompt, String::len),
-            response: greater(self.response, other.response, length),
+            response: greater(self.response, other.response, |reply| {
+                reply.as_ref().map(String::len)
+            }),
             contexts: greater(self.contexts, other.contexts, Vec::len),
             decisions: greater(self.decisions, other.decisions, |decisions| {
                 let questions = decisions.iter().map(|decision| decision.about.len());
@@ -258,15 +248,17 @@ fn merge_extra(mut ours: Extra, theirs: Extra) -> Extra {
 /// The value with the greater `rank`. A tie goes by their JSON, which is arbitrary and the same
 /// everywhere.
 fn greater<T: PartialEq + Serialize, R: Ord>(a: T, b: T, rank: impl Fn(&T) -> R) -> T {
-    let json = |value: &T| serde_json::to_vec(value).ok();
-    if a == b
-        || rank(&a)
-            .cmp(&rank(&b))
-            .then_with(|| json(&a).cmp(&json(&b)))
-            .is_ge()
-    {
-        a
-    } else {
-        b
+    if a == b {
+        return a;
     }
+    let order = rank(&a).cmp(&rank(&b));
+    match order.then_with(|| as_json(&a).cmp(&as_json(&b))) {
+        Ordering::Less => b,
+        Ordering::Equal | Ordering::Greater => a,
+    }
+}
+
+/// The parts of a note are plain data, for which this cannot fail.
+fn as_json(value: &impl Serialize) -> Option<Vec<u8>> {
+    serde_json::to_vec(value).ok()
 }

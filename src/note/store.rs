@@ -7,6 +7,7 @@ use anyhow::{Context, Result, ensure};
 use smallvec::SmallVec;
 
 use super::{Interaction, Note};
+use crate::base::error::{self, or_warn};
 use crate::base::wait::Patience;
 use crate::repo::{NotesTree, Oid, Repo, Revisions};
 
@@ -54,18 +55,15 @@ pub struct Notes<'a> {
 impl<'a> Notes<'a> {
     /// Opens the refs as they are now.
     pub fn open(repo: &'a Repo) -> Result<Self> {
-        let refs = repo
-            .refs("refs/notes/")?
-            .into_iter()
-            .filter(|(name, _)| is_notes_ref(name));
-        let open = |(name, tip)| {
-            let tree = NotesTree::at(repo, tip).with_context(|| format!("cannot read {name}"))?;
-            Ok((name, tree))
-        };
-        Ok(Notes {
-            repo,
-            trees: refs.map(open).collect::<Result<_>>()?,
-        })
+        let mut trees = Vec::new();
+        for (name, tip) in repo.refs("refs/notes/")? {
+            if is_notes_ref(&name) {
+                let tree =
+                    NotesTree::at(repo, tip).with_context(|| format!("cannot read {name}"))?;
+                trees.push((name, tree));
+            }
+        }
+        Ok(Notes { repo, trees })
     }
 
     /// Each ref's name and tree.
@@ -96,19 +94,20 @@ impl<'a> Notes<'a> {
     /// The note of each of `commits`, read in parallel.
     pub fn get_all(&self, commits: &[Oid]) -> Result<Vec<Result<Option<Note>>>> {
         let find = self.finder();
-        let read = |repo: &Repo, &commit: &Oid| Ok(Note::load(repo, commit, &find(repo, commit)?));
-        self.repo.map(commits, read).into_iter().collect()
+        let notes = self.repo.map(commits, |repo, &commit| {
+            let blobs = find(repo, commit)?;
+            Ok(Note::load(repo, commit, &blobs))
+        });
+        notes.into_iter().collect()
     }
 
     /// Every commit that has a note, whether or not it is still in the repository.
     pub fn commits(&self) -> Result<Vec<Oid>> {
         let mut commits = Vec::new();
         for (_, tree) in &self.trees {
-            commits.extend(
-                tree.entries_not_in(self.repo, None)?
-                    .into_iter()
-                    .map(|(commit, _)| commit),
-            );
+            for (commit, _) in tree.entries_not_in(self.repo, None)? {
+                commits.push(commit);
+            }
         }
         commits.sort_unstable();
         commits.dedup();
@@ -131,32 +130,34 @@ impl<'a> Notes<'a> {
         commits: &[Oid],
         is_sought: impl Fn(&Interaction) -> bool,
     ) -> Result<Vec<String>> {
-        let repo = self.repo;
         let mut holding = Vec::new();
         for (name, tree) in self.tracked() {
-            let mut copies = BTreeSet::new();
-            for version in repo.walk(&Revisions::between(None, tree.tip))? {
-                let version = NotesTree::at(repo, version?)?;
-                for &commit in commits {
-                    copies.extend(
-                        version
-                            .get(repo, commit)?
-                            .into_iter()
-                            .map(|blob| (commit, blob)),
-                    );
+            for (commit, blob) in self.all_versions(tree, commits)? {
+                let note = Note::load(self.repo, commit, &[blob]);
+                if let Some(Some(note)) = or_warn(note, "a remote's note is not searched")
+                    && note.whole_interactions().iter().any(&is_sought)
+                {
+                    holding.push(name.clone());
+                    break;
                 }
-            }
-            let notes = copies
-                .into_iter()
-                .filter_map(|(commit, blob)| Note::load(repo, commit, &[blob]).ok()?);
-            if notes
-                .flat_map(|note| note.whole_interactions())
-                .any(|one| is_sought(&one))
-            {
-                holding.push(name.clone());
             }
         }
         Ok(holding)
+    }
+
+    /// Each of `commits` with each blob that the history of `tree` has had as its note.
+    fn all_versions(&self, tree: &NotesTree, commits: &[Oid]) -> Result<BTreeSet<(Oid, Oid)>> {
+        let repo = self.repo;
+        let mut versions = BTreeSet::new();
+        for tip in repo.walk(&Revisions::between(None, tree.tip))? {
+            let earlier = NotesTree::at(repo, tip?)?;
+            for &commit in commits {
+                for blob in earlier.get(repo, commit)? {
+                    versions.insert((commit, blob));
+                }
+            }
+        }
+        Ok(versions)
     }
 
     fn tracked(&self) -> impl Iterator<Item = &(String, NotesTree)> {
@@ -186,20 +187,34 @@ impl Note {
     /// Reads and merges `blobs`, the copies of the note of `commit`. One that can be read is
     /// enough.
     pub fn load(repo: &Repo, commit: Oid, blobs: &[Oid]) -> Result<Option<Note>> {
-        let read = |&blob: &Oid| {
-            Note::parse(
-                &repo
-                    .blob_within(blob, Note::MAX_BYTES)?
-                    .context("it is over 32 MiB")?,
-            )
-        };
-        let merged = blobs.iter().map(read).reduce(|a, b| match (a, b) {
-            (Ok(a), Ok(b)) => Ok(a.merge(b)),
-            (a, b) => a.or(b),
-        });
-        merged
-            .transpose()
-            .with_context(|| format!("cannot read the note of {}", commit.short()))
+        let mut merged: Option<Note> = None;
+        let mut failure = None;
+        for &blob in blobs {
+            match Note::read(repo, blob) {
+                Ok(copy) => {
+                    merged = Some(match merged {
+                        Some(known) => known.merge(copy),
+                        None => copy,
+                    });
+                }
+                Err(error) => {
+                    let about = format!("cannot read the note of {}", commit.short());
+                    failure = Some(error.context(about));
+                }
+            }
+        }
+        if let Some(error) = failure {
+            if merged.is_none() {
+                return Err(error);
+            }
+            log::warn!("another copy is used: {}", error::causes(&error));
+        }
+        Ok(merged)
+    }
+
+    fn read(repo: &Repo, blob: Oid) -> Result<Note> {
+        let bytes = repo.blob_within(blob, Note::MAX_BYTES)?;
+        Note::parse(&bytes.context("it is over 32 MiB")?)
     }
 
     /// Like [`Note::to_bytes`], but refuses a note that could not be read again.
@@ -262,9 +277,14 @@ pub fn write(
         let blobs = blobs.into_iter().collect::<Result<Vec<_>>>()?;
         let written = NotesTree::write(repo, base.as_ref(), &blobs, parent, "Record agent notes")?;
         match repo.swap_ref(LOCAL_REF, tip, written) {
-            Ok(()) if parent != tip => return repo.drop_reflog(LOCAL_REF).map(|()| refused),
-            Ok(()) => return Ok(refused),
-            Err(_) if patience.pause() => {}
+            Ok(()) => {
+                if drops_history {
+                    repo.drop_reflog(LOCAL_REF)?;
+                }
+                return Ok(refused);
+            }
+            // Another process has moved the ref, so its notes are merged in on the next round.
+            Err(error) if patience.pause() => log::debug!("{}", error::causes(&error)),
             Err(error) => return Err(error),
         }
     }

@@ -10,6 +10,9 @@
 //! 2. [`lines`] maps those claims, and the ledger's, onto the changed files.
 //! 3. [`compose`] writes the note, with the turns that [`conversation`] picks.
 //!
+//! The recorder decides what to record and writes the result. The stages of one commit are run by its
+//! [`drafter`].
+//!
 //! A commit that came by a pull, or from a tool such as jj, has no predecessors that anything
 //! names. [`unhooked`] finds them by its lines, and a [`Preview`] does so for readers.
 
@@ -20,6 +23,7 @@ mod compose;
 mod context;
 mod conversation;
 mod correct;
+mod drafter;
 mod forget;
 mod history;
 mod import;

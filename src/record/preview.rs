@@ -5,6 +5,7 @@ use std::cell::OnceCell;
 use anyhow::Result;
 use foldhash::HashMap;
 
+use super::drafter::Drafter;
 use super::recorder::{Occasion, Recorder};
 use super::unhooked::{SourceIndex, Sources};
 use crate::base::{clock, error};
@@ -39,14 +40,15 @@ impl Preview {
             None => None,
         });
         let store = Store::of(repo);
-        let mut recorder = None;
+        let mut drafter = Drafter::new(repo, &store);
         let mut found = Vec::new();
         for (commit, search) in commits.iter().zip(searches) {
-            let note = self.waiting_note(repo, commit).or_else(|| {
-                let search = search?;
-                let recorder = recorder.get_or_insert_with(|| Recorder::for_reading(repo, &store));
-                or_nothing(recorder.note_from_sources(commit, search))
-            });
+            let mut note = self.waiting_note(repo, commit);
+            if note.is_none()
+                && let Some(search) = search
+            {
+                note = or_nothing(drafter.note_from_sources(commit, search));
+            }
             found.push(note);
         }
         found
@@ -67,12 +69,12 @@ impl Preview {
 }
 
 fn next_hooks_notes(repo: &Repo) -> Result<HashMap<Oid, Note>> {
-    let Some(store) = Store::if_enabled(repo).filter(|_| repo.root().is_some()) else {
+    let (Some(store), Some(_)) = (Store::if_enabled(repo), repo.root()) else {
         return Ok(HashMap::default());
     };
-    let mut recorder = Recorder::for_reading(repo, &store).with_ledger();
+    let mut recorder = Recorder::for_reading(repo, &store);
     recorder.catch_up(Occasion::default())?;
-    Ok(recorder.notes.into_drafts().into_iter().collect())
+    Ok(recorder.drafter.notes.into_drafts().into_iter().collect())
 }
 
 /// A commit with no note is an answer too, so what fails here ends no listing.

@@ -3,10 +3,15 @@
 //! Objects, refs, diffs, status and blame go through gix, in this process. `git` is started only
 //! for what gix cannot do, and only from [`process`]: the network, writing config, refs in a
 //! reftable, objects that a partial clone has not fetched, and the searches of [`history`].
+//!
+//! A [`Repo`] is opened here, and each file beside this one gives it the methods of one topic, as
+//! gix does. Nothing of gix shows outside: callers see an [`Oid`], a [`RepoPath`], a [`Commit`], an
+//! [`Entry`] of a tree and a [`Change`] between two.
 
 mod attributes;
 mod blame;
 mod changes;
+mod config;
 mod entry;
 mod history;
 mod id;
@@ -28,13 +33,13 @@ mod swap;
 mod threads;
 mod through;
 mod walker;
+mod worktrees;
 
 use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use bstr::{BString, ByteSlice};
 
 pub use self::attributes::{Attributes, Patterns};
 pub use self::blame::{Blamed, Blamer, Lines};
@@ -43,9 +48,11 @@ pub use self::entry::Entry;
 pub use self::history::Sought;
 pub use self::id::Oid;
 pub use self::interrupt::Interrupt;
-pub use self::notes::NotesTree;
+pub use self::notes::{Integrity, NotesTree};
 pub use self::objects::{Commit, RFC_3339};
-pub use self::patch::{DiffLine, FileDiff, PatchReader, Side};
+#[cfg(any(test, feature = "fuzzing"))]
+pub use self::patch::PatchReader;
+pub use self::patch::{DiffLine, FileDiff, Side};
 pub use self::path::RepoPath;
 pub use self::process::Git;
 pub use self::reflog::{Action, Bookmark, LogEntry, RebaseStep};
@@ -54,7 +61,7 @@ pub use self::renames::pair_similar;
 pub use self::revisions::Revisions;
 pub use self::settings::{Setting, Settings};
 pub use self::status::Stat;
-use crate::base::error::hint;
+use crate::base::error::{hint, or_warn};
 use crate::base::{files, platform};
 
 /// One work tree of a repository, or a bare repository.
@@ -176,190 +183,39 @@ impl Repo {
         &self.common_dir
     }
 
-    /// The roots of all its work trees.
-    pub fn worktrees(&self) -> Vec<PathBuf> {
-        let linked = self
-            .inner
-            .worktrees()
-            .into_iter()
-            .flatten()
-            .filter_map(|tree| tree.base().ok());
-        let main = self
-            .common_dir
-            .parent()
-            .filter(|_| self.common_dir.ends_with(".git"));
-        linked
-            .map(|root| files::resolve(&root))
-            .chain(main.into_iter().chain(self.root()).map(Path::to_owned))
-            .collect()
-    }
-
-    /// The root of the work tree called `name`, unless that has been removed.
-    pub fn worktree_root(&self, name: &str) -> Option<PathBuf> {
-        if name == self.worktree_name() {
-            return self.root.clone();
-        }
-        if name.is_empty() {
-            return self.common_dir.parent().map(Path::to_owned);
-        }
-        match self.linked_root(name) {
-            Ok(root) => root.filter(|root| root.exists()),
-            Err(error) => {
-                log::warn!(
-                    "work tree {name} is taken for removed: {}",
-                    crate::base::error::causes(&error)
-                );
-                None
-            }
-        }
-    }
-
-    /// Where git says that the linked work tree `name` is, if it knows one.
-    fn linked_root(&self, name: &str) -> Result<Option<PathBuf>> {
-        match self.inner.worktree_proxy_by_id(name.as_bytes().as_bstr())? {
-            Some(linked) => Ok(Some(linked.base()?)),
-            None => Ok(None),
-        }
-    }
-
-    /// The names of its work trees that still exist.
-    pub fn worktree_names(&self) -> Vec<String> {
-        let mut names = vec![String::new()];
-        for entry in files::list(&self.common_dir.join("worktrees")) {
-            names.push(entry.file_name().to_string_lossy().into_owned());
-        }
-        names.retain(|name| self.worktree_root(name).is_some());
-        names
-    }
-
-    /// The name of a linked work tree. That of the main one is empty.
-    pub fn worktree_name(&self) -> String {
-        let linked = self
-            .git_dir
-            .file_name()
-            .filter(|_| self.git_dir != self.common_dir);
-        linked
-            .map(|name| name.to_string_lossy().into_owned())
-            .unwrap_or_default()
-    }
-
-    /// Where git looks for hooks.
-    pub fn hooks_dir(&self) -> Result<PathBuf> {
-        let configured = self
-            .inner
-            .config_snapshot()
-            .trusted_path("core.hooksPath")?;
-        Ok(
-            match configured.filter(|path| !path.as_os_str().is_empty()) {
-                Some(path) => self.root().unwrap_or(&self.git_dir).join(path),
-                None => self.common_dir.join("hooks"),
-            },
-        )
-    }
-
-    /// Every value of a config key, the one that counts last. A key with no `=` reads as `true`.
-    pub fn config_values(&self, key: &str) -> Vec<BString> {
-        let config = self.inner.config_snapshot();
-        let mut values = config.plumbing().strings(key).unwrap_or_default();
-        if values.last().is_none_or(|value| value.is_empty()) && config.boolean(key) == Some(true) {
-            values.push("true".into());
-        }
-        values
-    }
-
-    /// The value of a config key.
-    pub fn config(&self, key: &str) -> Option<String> {
-        self.inner
-            .config_snapshot()
-            .string(key)
-            .map(|value| value.to_string())
-    }
-
-    /// The value of a boolean config key.
-    pub fn config_flag(&self, key: &str) -> Option<bool> {
-        self.inner.config_snapshot().boolean(key)
-    }
-
-    /// The contents of the file that a config key names.
-    pub fn config_file(&self, key: &str) -> Vec<Vec<u8>> {
-        let paths = self.config_values(key).into_iter().filter_map(|value| {
-            let path = value
-                .strip_prefix(b":(optional)")
-                .unwrap_or(&value)
-                .as_bstr()
-                .to_owned();
-            self.inner
-                .interpolate_path(gix::config::Path::from(path))
-                .ok()
-        });
-        paths
-            .filter_map(|path| std::fs::read(self.root().unwrap_or(&self.git_dir).join(path)).ok())
-            .collect()
-    }
-
-    /// The full name of every key in git config.
-    pub fn config_keys(&self) -> Vec<String> {
-        let config = self.inner.config_snapshot();
-        let mut keys = Vec::new();
-        for section in config.plumbing().sections() {
-            let header = section.header();
-            let prefix = match header.subsection_name() {
-                Some(subsection) => format!("{}.{subsection}", header.name()),
-                None => header.name().to_string(),
-            };
-            for name in section.value_names() {
-                keys.push(format!("{prefix}.{name}"));
-            }
-        }
-        keys
-    }
-
-    /// Where a remote is on the web, as the origin and the path of its URL, if it names a host.
-    pub fn remote_site(&self, remote: &str) -> Option<(String, String)> {
-        let url = gix::url::parse(
-            self.config(&format!("remote.{remote}.url"))?
-                .as_bytes()
-                .as_bstr(),
-        )
-        .ok()?;
-        let port = url.port.map(|port| format!(":{port}")).unwrap_or_default();
-        let origin = match url.scheme {
-            gix::url::Scheme::Http => format!("http://{}{port}", url.host()?),
-            gix::url::Scheme::Https => format!("https://{}{port}", url.host()?),
-            _ => format!("https://{}", url.host()?.trim_start_matches("ssh.")),
-        };
-        Some((
-            origin,
-            url.path
-                .to_string()
-                .trim_matches('/')
-                .trim_end_matches(".git")
-                .to_owned(),
-        ))
-    }
-
     /// A file at the root of the work tree or, where there is none, of `HEAD`.
     pub fn root_file(&self, name: &str) -> Result<Option<Vec<u8>>> {
         if let Some(root) = self.root() {
             return files::read(&root.join(name));
         }
-        self.head()?
-            .map_or(Ok(None), |head| self.committed_file(head, name))
+        match self.head()? {
+            Some(head) => self.committed_file(head, name),
+            None => Ok(None),
+        }
     }
 
     /// A file in `commit`.
     pub fn committed_file(&self, commit: Oid, path: &str) -> Result<Option<Vec<u8>>> {
-        self.entry(self.commit(commit)?.tree, &path.into())?
-            .map(|entry| self.blob(entry.id))
-            .transpose()
+        match self.entry(self.commit(commit)?.tree, &path.into())? {
+            Some(entry) => Ok(Some(self.blob(entry.id)?)),
+            None => Ok(None),
+        }
     }
 }
 
 /// Refuses a repository that git would refuse, and honours `git -c`. gix does neither by itself.
 fn with_gits_rules(options: gix::open::Options) -> gix::open::Options {
+    options
+        .bail_if_untrusted(true)
+        .cli_overrides(settings_given_to_git())
+}
+
+/// Each `key=value` of `git -c`, which git hands to its children in a variable.
+fn settings_given_to_git() -> Vec<String> {
+    let Ok(given) = std::env::var("GIT_CONFIG_PARAMETERS") else {
+        return Vec::new();
+    };
     // Git quotes each key and each value. A key that was given no value has a bare `=`.
-    let given = std::env::var("GIT_CONFIG_PARAMETERS")
-        .map(|given| format!("{given} ").replace("'= ", "'=true "));
-    let settings = shell_words::split(&given.unwrap_or_default()).unwrap_or_default();
-    options.bail_if_untrusted(true).cli_overrides(settings)
+    let given = format!("{given} ").replace("'= ", "'=true ");
+    or_warn(shell_words::split(&given), "`git -c` is not honoured").unwrap_or_default()
 }

@@ -1,6 +1,9 @@
 //! A notes ref as a map from commits to blobs.
+//!
+//! A note is a file that is named by its commit's id. As their number grows, git files them in
+//! folders of two hex digits each: `1f0c…`, then `1f/0c…`, and so on.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Context, Result};
 use bstr::ByteSlice;
@@ -13,7 +16,26 @@ use super::{Entry, Oid, Repo};
 use crate::base::error;
 
 /// The names and entries of a tree, in order. A name as long as a SHA-1 needs no allocation.
-type Folder = Arc<Vec<(SmallVec<[u8; 64]>, Entry)>>;
+struct Folder(Vec<(SmallVec<[u8; 64]>, Entry)>);
+
+impl Folder {
+    fn read(repo: &Repo, id: Oid) -> Result<Self> {
+        let mut buffer = Vec::new();
+        repo.read(id, Kind::Tree, &mut buffer)?;
+        let mut children = Vec::new();
+        for entry in gix::objs::TreeRefIter::from_bytes(&buffer, id.0.kind()) {
+            let entry = entry?;
+            children.push((SmallVec::from_slice(entry.filename), entry.into()));
+        }
+        Ok(Folder(children))
+    }
+
+    fn find(&self, sought: &[u8]) -> Option<Entry> {
+        let at = self.0.partition_point(|(name, _)| &name[..] < sought);
+        let (name, entry) = self.0.get(at)?;
+        (&name[..] == sought).then_some(*entry)
+    }
+}
 
 /// The tree of one commit on a notes ref.
 ///
@@ -23,7 +45,8 @@ pub struct NotesTree {
     /// The commit on the notes ref.
     pub tip: Oid,
     tree: Oid,
-    folders: Mutex<HashMap<Oid, Folder>>,
+    /// The folders that have been read.
+    folders: Mutex<HashMap<Oid, Arc<Folder>>>,
 }
 
 impl NotesTree {
@@ -38,11 +61,11 @@ impl NotesTree {
 
     /// Opens the tree that a ref points to, if the ref exists.
     pub fn open(repo: &Repo, name: &str) -> Result<Option<Self>> {
-        let tree = repo
-            .resolve(name)?
-            .map(|tip| Self::at(repo, tip))
-            .transpose();
-        tree.with_context(|| format!("cannot read {name}"))
+        let Some(tip) = repo.resolve(name)? else {
+            return Ok(None);
+        };
+        let tree = Self::at(repo, tip).with_context(|| format!("cannot read {name}"))?;
+        Ok(Some(tree))
     }
 
     /// The blobs filed under `commit`: as a rule, one or none.
@@ -53,20 +76,18 @@ impl NotesTree {
         let mut rest = hex.as_bytes();
         loop {
             let folder = self.folder(repo, tree)?;
+            if let Some(entry) = folder.find(rest)
+                && entry.is_file()
+            {
+                blobs.push(entry.id);
+            }
             let (prefix, below) = rest.split_at(2);
-            let find = |sought: &[u8]| {
-                let (name, entry) =
-                    folder.get(folder.partition_point(|(name, _)| &name[..] < sought))?;
-                (&name[..] == sought).then_some(*entry)
-            };
-            blobs.extend(
-                find(rest)
-                    .filter(|entry| entry.is_file())
-                    .map(|entry| entry.id),
-            );
-            match find(prefix).filter(|entry| entry.mode.is_tree() && below.len() >= 2) {
-                Some(entry) => (tree, rest) = (entry.id, below),
-                None => return Ok(blobs),
+            match folder.find(prefix) {
+                Some(entry) if entry.mode.is_tree() && below.len() >= 2 => {
+                    tree = entry.id;
+                    rest = below;
+                }
+                _ => return Ok(blobs),
             }
         }
     }
@@ -78,12 +99,17 @@ impl NotesTree {
         repo: &Repo,
         other: Option<&NotesTree>,
     ) -> Result<Vec<(Oid, Oid)>> {
-        let changes = repo.tree_changes(other.map(|other| other.tree), Some(self.tree))?;
-        let entries = changes.into_iter().filter_map(|change| {
-            let blob = change.new.filter(|entry| entry.is_file())?.id;
-            Some((Oid::parse(change.path.as_bstr().replace("/", ""))?, blob))
-        });
-        Ok(entries.collect())
+        let mut entries = Vec::new();
+        for change in repo.tree_changes(other.map(|other| other.tree), Some(self.tree))? {
+            // A notes tree may hold other files too, as git allows.
+            if let Some(blob) = change.new
+                && blob.is_file()
+                && let Some(commit) = Oid::parse(change.path.as_bstr().replace("/", ""))
+            {
+                entries.push((commit, blob.id));
+            }
+        }
+        Ok(entries)
     }
 
     /// Each commit and blob that can still be reached, where some folders or blobs are lost.
@@ -94,11 +120,13 @@ impl NotesTree {
             if !repo.has(id) {
                 continue;
             }
-            for (name, entry) in self.folder(repo, id)?.iter() {
+            for (name, entry) in &self.folder(repo, id)?.0 {
                 let hex = [&prefix[..], &name[..]].concat();
                 if entry.mode.is_tree() {
                     folders.push((hex, entry.id));
-                } else if let Some(commit) = Oid::parse(&hex).filter(|_| repo.has(entry.id)) {
+                } else if let Some(commit) = Oid::parse(&hex)
+                    && repo.has(entry.id)
+                {
                     entries.push((commit, entry.id));
                 }
             }
@@ -115,10 +143,12 @@ impl NotesTree {
         parent: Option<Oid>,
         message: &str,
     ) -> Result<Oid> {
-        let tree = match (put(repo, base.map(|base| base.tree), notes), base) {
-            (Err(_), Some(base)) => put(repo, None, &[&base.joined(repo)?, notes].concat()),
-            (tree, _) => tree,
-        };
+        let mut tree = put(repo, base.map(|base| base.tree), notes);
+        // gix-note refuses a tree in which a commit is filed twice. So that one is built anew.
+        if let (Err(error), Some(base)) = (&tree, base) {
+            log::debug!("the notes tree is built anew: {}", error::causes(error));
+            tree = put(repo, None, &[&base.joined(repo)?, notes].concat());
+        }
         let user = repo.identity();
         let commit = gix::objs::Commit {
             tree: tree.context("cannot write the notes tree")?.0,
@@ -136,50 +166,53 @@ impl NotesTree {
     fn joined(&self, repo: &Repo) -> Result<Vec<(Oid, Oid)>> {
         let mut entries = self.entries_not_in(repo, None)?;
         entries.sort_unstable();
-        let join = |same: &[(Oid, Oid)]| match same {
-            [one] => Ok(*one),
-            _ => {
-                let texts = same
-                    .iter()
-                    .map(|&(_, blob)| repo.blob(blob))
-                    .collect::<Result<Vec<_>>>()?;
-                Ok((same[0].0, repo.write_blob(&bstr::join("\n", texts))?))
+        let mut joined = Vec::new();
+        for same in entries.chunk_by(|one, other| one.0 == other.0) {
+            let (commit, mut blob) = same[0];
+            if same.len() > 1 {
+                let mut texts = Vec::new();
+                for &(_, part) in same {
+                    texts.push(repo.blob(part)?);
+                }
+                blob = repo.write_blob(&bstr::join("\n", texts))?;
             }
-        };
-        entries.chunk_by(|a, b| a.0 == b.0).map(join).collect()
+            joined.push((commit, blob));
+        }
+        Ok(joined)
     }
 
-    fn folder(&self, repo: &Repo, id: Oid) -> Result<Folder> {
-        let known = || self.folders.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(folder) = known().get(&id) {
+    fn folder(&self, repo: &Repo, id: Oid) -> Result<Arc<Folder>> {
+        if let Some(folder) = self.known_folders().get(&id) {
             return Ok(Arc::clone(folder));
         }
-        let mut buffer = Vec::new();
-        repo.read(id, Kind::Tree, &mut buffer)?;
-        let entries = gix::objs::TreeRefIter::from_bytes(&buffer, id.0.kind())
-            .map(|entry| entry.map(|entry| (SmallVec::from_slice(entry.filename), entry.into())));
-        let folder = Folder::new(entries.collect::<Result<_, _>>()?);
-        known().insert(id, Arc::clone(&folder));
+        // Other threads go on while this one reads.
+        let folder = Arc::new(Folder::read(repo, id)?);
+        self.known_folders().insert(id, Arc::clone(&folder));
         Ok(folder)
+    }
+
+    fn known_folders(&self) -> MutexGuard<'_, HashMap<Oid, Arc<Folder>>> {
+        self.folders.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-impl Repo {
-    /// The parent of the notes commit `id`, if it has one. Returns `None` if the commit, or a
-    /// folder or a note that it adds, is not in the repository.
-    pub fn parent_if_whole(&self, id: Oid) -> Option<Option<Oid>> {
-        let is_whole = || {
-            let commit = self.commit(id)?;
-            let parent = commit.parents.first().copied();
-            let changes = self.tree_changes(self.tree_of(parent)?, Some(commit.tree))?;
-            let mut added = changes.iter().filter_map(|change| change.new);
-            // A partial clone fetches a note when it is read.
-            let has_all = added.all(|entry| self.has(entry.id)) || self.is_partial();
-            anyhow::Ok(has_all.then_some(parent))
-        };
-        match is_whole() {
-            Ok(parent) => parent,
-            Err(error) if error.is::<Missing>() => None,
+/// Whether a commit on a notes ref has all its objects.
+pub enum Integrity {
+    /// Nothing is missing.
+    Whole {
+        /// The commit before it, if there is one to check next.
+        parent: Option<Oid>,
+    },
+    /// The commit, or a folder or a note that it adds, is not in the repository.
+    Broken,
+}
+
+impl Integrity {
+    /// Checks the notes commit `id`.
+    pub fn of(repo: &Repo, id: Oid) -> Self {
+        match Self::check(repo, id) {
+            Ok(integrity) => integrity,
+            Err(error) if error.is::<Missing>() => Integrity::Broken,
             // What cannot be read just now is not lost, and must not be given up.
             Err(error) => {
                 log::warn!(
@@ -187,9 +220,21 @@ impl Repo {
                     id.short(),
                     error::causes(&error)
                 );
-                Some(None)
+                Integrity::Whole { parent: None }
             }
         }
+    }
+
+    fn check(repo: &Repo, id: Oid) -> Result<Self> {
+        let commit = repo.commit(id)?;
+        let parent = commit.parents.first().copied();
+        let changes = repo.tree_changes(repo.tree_of(parent)?, Some(commit.tree))?;
+        let mut added = changes.iter().filter_map(|change| change.new);
+        // A partial clone fetches a note when it is read.
+        if added.all(|entry| repo.has(entry.id)) || repo.is_partial() {
+            return Ok(Integrity::Whole { parent });
+        }
+        Ok(Integrity::Broken)
     }
 }
 

@@ -15,6 +15,7 @@ use smallvec::SmallVec;
 
 use super::{Entry, Oid, Repo, RepoPath};
 use crate::attribution::Text;
+use crate::base::error::or_warn;
 use crate::base::wait::Patience;
 
 /// A commit, decoded.
@@ -62,14 +63,8 @@ pub struct Signature {
 impl Commit {
     /// The first line of the message.
     pub fn subject(&self) -> String {
-        self.message
-            .trim_start()
-            .lines()
-            .next()
-            .unwrap_or_default()
-            .trim_end()
-            .to_str_lossy()
-            .into_owned()
+        let first_line = self.message.trim_start().lines().next().unwrap_or_default();
+        first_line.trim_end().to_str_lossy().into_owned()
     }
 }
 
@@ -87,12 +82,12 @@ impl Signature {
 
 impl From<gix::actor::SignatureRef<'_>> for Signature {
     fn from(signature: gix::actor::SignatureRef<'_>) -> Self {
-        let (signature, time) = (signature.trim(), signature.time().unwrap_or_default());
-        let name = signature.name.to_string();
-        let email = signature.email.to_string();
+        // Old and imported commits have dates that do not parse. Git shows those as 1970 too.
+        let time = signature.time().unwrap_or_default();
+        let signature = signature.trim();
         Signature {
-            name,
-            email,
+            name: signature.name.to_string(),
+            email: signature.email.to_string(),
             seconds: time.seconds,
             offset: time.offset,
         }
@@ -106,34 +101,45 @@ impl Repo {
         self.read(id, Kind::Commit, &mut buffer)?;
         let commit = gix::objs::CommitRef::from_bytes(&buffer, id.0.kind())
             .with_context(|| format!("commit {} is corrupt", id.short()))?;
-        let mapped = |author: gix::actor::SignatureRef<'_>| {
-            let name = self
-                .mailmap
-                .as_ref()
-                .and_then(|mailmap| mailmap.try_resolve_ref(author)?.name);
-            Signature::from(gix::actor::SignatureRef {
-                name: name.unwrap_or(author.name),
-                ..author
-            })
-        };
+        let mut parents = SmallVec::new();
+        if !self.is_shallow_edge(id) {
+            parents.extend(commit.parents().map(Oid));
+        }
+        let author = or_warn(commit.author(), "a commit has no author");
+        let committer = or_warn(commit.committer(), "a commit has no committer");
         Ok(Commit {
             id,
             tree: Oid(commit.tree()),
-            parents: commit
-                .parents()
-                .map(Oid)
-                .filter(|_| !self.is_shallow_edge(id))
-                .collect(),
-            author: commit.author().map(mapped).unwrap_or_default(),
-            committer: commit.committer().map(Into::into).unwrap_or_default(),
+            parents,
+            author: author
+                .map(|author| self.with_mapped_name(author))
+                .unwrap_or_default(),
+            committer: committer.map(Signature::from).unwrap_or_default(),
             message: commit.message.into(),
         })
+    }
+
+    fn with_mapped_name(&self, signature: gix::actor::SignatureRef<'_>) -> Signature {
+        if let Some(mailmap) = &self.mailmap
+            && let Some(mapped) = mailmap.try_resolve_ref(signature)
+            && let Some(name) = mapped.name
+        {
+            return gix::actor::SignatureRef { name, ..signature }.into();
+        }
+        signature.into()
+    }
+
+    /// An object's kind and size, if it is here.
+    pub(super) fn header(&self, id: Oid) -> Option<gix::odb::find::Header> {
+        let found = self.inner.try_find_header(id.0);
+        or_warn(found, "an object is taken for absent")?
     }
 
     /// Reads a blob.
     pub fn blob(&self, id: Oid) -> Result<Vec<u8>> {
         let mut buffer = Vec::new();
-        self.read(id, Kind::Blob, &mut buffer).map(|()| buffer)
+        self.read(id, Kind::Blob, &mut buffer)?;
+        Ok(buffer)
     }
 
     /// Reads a blob, unless it is larger than `limit`.
@@ -141,8 +147,10 @@ impl Repo {
         if let Some(bytes) = self.loose_blob(id, limit) {
             return Ok(Some(bytes));
         }
-        let header = self.inner.try_find_header(id.0).ok().flatten();
-        if header.is_some_and(|header| header.size() > limit as u64) {
+        if self
+            .header(id)
+            .is_some_and(|header| header.size() > limit as u64)
+        {
             return Ok(None);
         }
         self.blob(id).map(Some)
@@ -150,13 +158,14 @@ impl Repo {
 
     /// Reads a file's lines. No file has none. What is not text, or is too large, gives `None`.
     pub fn text(&self, entry: Option<Entry>) -> Result<Option<Text>> {
-        match entry {
-            None => Ok(Some(Text::default())),
-            Some(entry) if entry.is_file() => Ok(self
-                .blob_within(entry.id, Text::MAX_BYTES)?
-                .and_then(Text::checked)),
-            Some(_) => Ok(None),
+        let Some(entry) = entry else {
+            return Ok(Some(Text::default()));
+        };
+        if !entry.is_file() {
+            return Ok(None);
         }
+        let bytes = self.blob_within(entry.id, Text::MAX_BYTES)?;
+        Ok(bytes.and_then(Text::checked))
     }
 
     /// Finds what a tree has at `path`, unless that is a folder.
@@ -164,13 +173,14 @@ impl Repo {
         let mut buffer = Vec::new();
         let mut names = path.names().peekable();
         while let Some(name) = names.next() {
-            match self.child(tree, name, &mut buffer)? {
-                Some(entry) if names.peek().is_none() => {
-                    return Ok((!entry.mode.is_tree()).then_some(entry));
-                }
-                Some(entry) if entry.mode.is_tree() => tree = entry.id,
-                _ => break,
+            let Some(entry) = self.child(tree, name, &mut buffer)? else {
+                break;
+            };
+            if !entry.mode.is_tree() {
+                let is_whole_path = names.peek().is_none();
+                return Ok(is_whole_path.then_some(entry));
             }
+            tree = entry.id;
         }
         Ok(None)
     }
@@ -210,16 +220,18 @@ impl Repo {
 
     /// Whether history is cut off at this commit.
     pub fn is_shallow_edge(&self, id: Oid) -> bool {
-        let edges = self.shallow.get_or_init(|| {
-            let listed = self.inner.shallow_commits().ok().flatten();
-            let mut edges: Vec<Oid> = listed
-                .iter()
-                .flat_map(|edges| edges.iter().copied().map(Oid))
-                .collect();
-            edges.sort_unstable();
-            edges
-        });
+        let edges = self.shallow.get_or_init(|| self.sorted_shallow_edges());
         edges.binary_search(&id).is_ok()
+    }
+
+    fn sorted_shallow_edges(&self) -> Vec<Oid> {
+        let listed = self.inner.shallow_commits();
+        let Some(Some(listed)) = or_warn(listed, "the clone is taken for whole") else {
+            return Vec::new();
+        };
+        let mut edges: Vec<Oid> = listed.iter().copied().map(Oid).collect();
+        edges.sort_unstable();
+        edges
     }
 
     /// Whether history is cut off anywhere.
@@ -227,6 +239,7 @@ impl Repo {
         self.common_dir.join("shallow").exists()
     }
 
+    /// The entry called `name` in `tree`.
     pub(super) fn child(
         &self,
         tree: Oid,
@@ -243,19 +256,20 @@ impl Repo {
         Ok(None)
     }
 
+    /// Makes `buffer` hold the object `id`, which must be of that `kind`.
     pub(super) fn read(&self, id: Oid, kind: Kind, buffer: &mut Vec<u8>) -> Result<()> {
         let failed = || format!("cannot read {kind} {}", id.short());
-        match self
+        let found = self
             .inner
             .objects
             .try_find(&id.0, buffer)
-            .with_context(failed)?
-            .map(|found| (found.kind, found.data.len()))
-        {
+            .with_context(failed)?;
+        match found.map(|found| (found.kind, found.data.len())) {
             Some((found, length)) => {
                 anyhow::ensure!(found == kind, "{} is a {found}, not a {kind}", id.short());
                 buffer.truncate(length);
             }
+            // Git knows these two without storing them.
             None if id.0.is_empty_tree() || id.0.is_empty_blob() => buffer.clear(),
             None if self.is_partial() => {
                 *buffer = self
@@ -289,12 +303,14 @@ impl Repo {
             .join(format!("objects/{}/{}", &hex[..2], &hex[2..]))
     }
 
+    /// Whether git fetches objects only once they are needed.
     pub(super) fn is_partial(&self) -> bool {
+        for remote in self.remotes() {
+            if self.config_flag(&format!("remote.{remote}.promisor")) == Some(true) {
+                return true;
+            }
+        }
         self.config("extensions.partialClone").is_some()
-            || self
-                .remotes()
-                .iter()
-                .any(|name| self.config_flag(&format!("remote.{name}.promisor")) == Some(true))
     }
 }
 

@@ -1,9 +1,11 @@
 //! Reads the reflog from where the last reader stopped.
 
-use std::io::{Read, Seek, SeekFrom};
+use std::fs::File;
+use std::io::{ErrorKind, Read, Seek, SeekFrom};
 
 use anyhow::{Context, Result};
 use bstr::ByteSlice;
+use gix::refs::file::log::LineRef;
 use serde::{Deserialize, Serialize};
 
 use super::{Oid, Repo};
@@ -28,6 +30,25 @@ pub struct LogEntry {
     pub detail: String,
     /// The place just after this entry.
     pub bookmark: Bookmark,
+}
+
+impl LogEntry {
+    /// Returns `None` for the deletion of a ref.
+    fn new(line: &LineRef<'_>, digests: [u32; 2]) -> Option<Self> {
+        let message = line.message.to_str_lossy();
+        let (command, detail) = message.split_once(": ").unwrap_or((&message, ""));
+        Some(LogEntry {
+            old: Oid::parse(line.previous_oid),
+            new: Oid::parse(line.new_oid)?,
+            email: line.signature.email.to_string(),
+            action: Action::parse(command, detail),
+            detail: detail.to_owned(),
+            bookmark: Bookmark {
+                digests,
+                seconds: line.signature.seconds(),
+            },
+        })
+    }
 }
 
 /// What moved a ref, as far as the message of its entry tells.
@@ -140,33 +161,19 @@ impl Repo {
     /// The moves of `HEAD` after `bookmark`, oldest first. `None` if this work tree keeps no
     /// reflog.
     pub fn head_log(&self, bookmark: Option<Bookmark>) -> Result<Option<Vec<LogEntry>>> {
-        let find = |entries: &[LogEntry]| {
-            entries
-                .iter()
-                .rposition(|entry| Some(entry.bookmark) == bookmark)
-        };
         let mut entries = self.log("HEAD", TAIL)?;
-        if entries.is_empty() || find(&entries).is_none() {
+        let mut seen = position_of(bookmark, &entries);
+        if seen.is_none() {
             entries = self.log("HEAD", u64::MAX)?;
+            seen = position_of(bookmark, &entries);
         }
         if entries.is_empty() {
             return Ok(None);
         }
-        let start = find(&entries).map_or_else(
-            || {
-                let is_new = |entry: &LogEntry| {
-                    bookmark.is_none_or(|mark| entry.bookmark.seconds >= mark.seconds)
-                };
-                entries.len()
-                    - entries
-                        .iter()
-                        .rev()
-                        .take(MAX_UNMARKED)
-                        .take_while(|entry| is_new(entry))
-                        .count()
-            },
-            |seen| seen + 1,
-        );
+        let start = match seen {
+            Some(seen) => seen + 1,
+            None => entries.len() - count_unmarked(bookmark, &entries),
+        };
         Ok(Some(entries.split_off(start)))
     }
 
@@ -177,44 +184,33 @@ impl Repo {
 
     /// The place after the latest move of `HEAD`.
     pub fn head_bookmark(&self) -> Result<Bookmark> {
-        Ok(self
-            .recent_log("HEAD")?
-            .pop()
-            .map(|entry| entry.bookmark)
-            .unwrap_or_default())
+        match self.recent_log("HEAD")?.last() {
+            Some(latest) => Ok(latest.bookmark),
+            None => Ok(Bookmark::default()),
+        }
     }
 
+    /// The entries in about the last `tail` bytes of the reflog of `name`.
     fn log(&self, name: &str, tail: u64) -> Result<Vec<LogEntry>> {
         let text = if self.has_reftable() {
             self.log_from_git(name, tail)
         } else {
             self.log_from_file(name, tail)
         };
-        let mut previous = 0;
-        let parse = |line: &[u8]| {
-            let entry = gix::refs::file::log::LineRef::from_bytes(line).ok()?;
-            let [a, b, c, d, ..] = *blake3::hash(&line[entry.previous_oid.len()..]).as_bytes();
-            let digest = u32::from_le_bytes([a, b, c, d]);
-            let digests = [digest, std::mem::replace(&mut previous, digest)];
-            let message = entry.message.to_str_lossy();
-            let (action, detail) = message.split_once(": ").unwrap_or((&message, ""));
-            Some(LogEntry {
-                old: Oid::parse(entry.previous_oid),
-                new: Oid::parse(entry.new_oid)?,
-                email: entry.signature.email.to_string(),
-                action: Action::parse(action, detail),
-                detail: detail.to_owned(),
-                bookmark: Bookmark {
-                    digests,
-                    seconds: entry.signature.seconds(),
-                },
-            })
-        };
-        Ok(text
-            .with_context(|| format!("cannot read the reflog of {name}"))?
-            .lines()
-            .filter_map(parse)
-            .collect())
+        let text = text.with_context(|| format!("cannot read the reflog of {name}"))?;
+        let mut entries = Vec::new();
+        let mut previous_digest = 0;
+        for line in text.lines() {
+            // Git passes over a line that it cannot read, too.
+            let Ok(parsed) = LineRef::from_bytes(line) else {
+                continue;
+            };
+            // The old id is left out: `git reflog expire --rewrite` changes it.
+            let digest = digest_of(&line[parsed.previous_oid.len()..]);
+            entries.extend(LogEntry::new(&parsed, [digest, previous_digest]));
+            previous_digest = digest;
+        }
+        Ok(entries)
     }
 
     fn log_from_file(&self, name: &str, tail: u64) -> Result<Vec<u8>> {
@@ -223,13 +219,16 @@ impl Repo {
         } else {
             &self.common_dir
         };
-        let Ok(mut file) = std::fs::File::open(folder.join("logs").join(name)) else {
-            return Ok(Vec::new());
+        let mut file = match File::open(folder.join("logs").join(name)) {
+            Ok(file) => file,
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
+            Err(error) => return Err(error.into()),
         };
         let start = file.metadata()?.len().saturating_sub(tail);
         file.seek(SeekFrom::Start(start))?;
         let mut text = Vec::new();
         file.read_to_end(&mut text)?;
+        // The first line is cut short.
         if start > 0 {
             text.drain(..text.find_byte(b'\n').unwrap_or(text.len()));
         }
@@ -251,6 +250,7 @@ impl Repo {
             name,
             "--",
         ];
+        // Git fails for a ref that does not exist.
         let Ok(printed) = self.git(args).output() else {
             return Ok(Vec::new());
         };
@@ -261,9 +261,11 @@ impl Repo {
             let Some((head, message)) = line.split_once_str("}\t") else {
                 continue;
             };
-            let Some(((who, _), (_, date))) =
-                head.rsplit_once_str("> ").zip(head.rsplit_once_str("@{"))
-            else {
+            // `head` is `ID NAME <EMAIL> REF@{DATE`.
+            let Some((who, _)) = head.rsplit_once_str("> ") else {
+                continue;
+            };
+            let Some((_, date)) = head.rsplit_once_str("@{") else {
                 continue;
             };
             text.extend([old, b" ", who, b"> ", date, b"\t", message, b"\n"].concat());
@@ -271,6 +273,28 @@ impl Repo {
         }
         Ok(text)
     }
+}
+
+fn position_of(bookmark: Option<Bookmark>, entries: &[LogEntry]) -> Option<usize> {
+    let bookmark = bookmark?;
+    entries.iter().rposition(|entry| entry.bookmark == bookmark)
+}
+
+/// How many of the last `entries` count as new, where `bookmark` is not among them: those that are
+/// no older than it.
+fn count_unmarked(bookmark: Option<Bookmark>, entries: &[LogEntry]) -> usize {
+    let latest = entries.iter().rev().take(MAX_UNMARKED);
+    match bookmark {
+        Some(lost) => latest
+            .take_while(|entry| entry.bookmark.seconds >= lost.seconds)
+            .count(),
+        None => latest.count(),
+    }
+}
+
+fn digest_of(bytes: &[u8]) -> u32 {
+    let [a, b, c, d, ..] = *blake3::hash(bytes).as_bytes();
+    u32::from_le_bytes([a, b, c, d])
 }
 
 #[cfg(test)]

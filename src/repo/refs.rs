@@ -6,10 +6,14 @@
 
 use anyhow::{Context, Result};
 use bstr::ByteSlice;
-
 use gix::refs::{FullName, Target};
 
 use super::{Oid, Repo};
+use crate::base::error::or_warn;
+use crate::base::files;
+
+/// How many symbolic refs git follows in a row.
+const MAX_SYMBOLIC_REFS: usize = 5;
 
 impl Repo {
     /// The commit that is checked out, unless the branch has none yet.
@@ -19,41 +23,41 @@ impl Repo {
 
     /// The name of the branch that is checked out.
     pub fn branch(&self) -> Option<String> {
-        let head = self.state_file("HEAD").filter(|_| !self.has_reftable())?;
-        Some(
-            head.trim()
-                .strip_prefix(b"ref: refs/heads/")?
-                .to_str_lossy()
-                .into_owned(),
-        )
+        // With a reftable the file is there, and names a branch that is not.
+        if self.has_reftable() {
+            return None;
+        }
+        let head = self.state_file("HEAD")?;
+        let name = head.trim().strip_prefix(b"ref: refs/heads/")?;
+        Some(name.to_str_lossy().into_owned())
     }
 
     /// The tip of the default branch of `remote`, or else of our own.
     pub fn default_branch(&self, remote: Option<&str>) -> Option<Oid> {
-        let tracked = ["HEAD", "main", "master"]
-            .map(|name| format!("refs/remotes/{}/{name}", remote.unwrap_or("origin")));
-        let own = ["main", "master"].map(|name| format!("refs/heads/{name}"));
-        tracked
+        let remote = remote.unwrap_or("origin");
+        let names = [
+            &format!("refs/remotes/{remote}/HEAD"),
+            &format!("refs/remotes/{remote}/main"),
+            &format!("refs/remotes/{remote}/master"),
+            "refs/heads/main",
+            "refs/heads/master",
+        ];
+        names
             .into_iter()
-            .chain(own)
-            .find_map(|name| self.resolve(&name).ok()?)
+            .find_map(|name| self.resolve_or_warn(name))
     }
 
     /// The object that a full ref name points to.
     pub fn resolve(&self, name: &str) -> Result<Option<Oid>> {
         if self.has_reftable() {
-            return Ok(self
-                .git(["rev-parse", "--quiet", "--verify", name])
-                .output()
-                .ok()
-                .and_then(Oid::parse));
+            // Git fails, and prints nothing, for a ref that does not exist.
+            let ended = self.git(["rev-parse", "--quiet", "--verify", name]).run()?;
+            return Ok(Oid::parse(ended.output));
         }
         let mut name: FullName = name.try_into()?;
-        for _ in 0..5 {
-            match self
-                .target(&name)
-                .with_context(|| format!("cannot read {name}"))?
-            {
+        for _ in 0..MAX_SYMBOLIC_REFS {
+            let target = self.target(&name);
+            match target.with_context(|| format!("cannot read {name}"))? {
                 Some(Target::Symbolic(next)) => name = next,
                 Some(Target::Object(id)) => return Ok(Some(Oid(id))),
                 None => break,
@@ -62,45 +66,63 @@ impl Repo {
         Ok(None)
     }
 
+    fn resolve_or_warn(&self, name: &str) -> Option<Oid> {
+        or_warn(self.resolve(name), "a ref is taken for absent")?
+    }
+
     /// The refs below `prefix`, which ends with a slash. Symbolic and broken ones are left out.
     pub fn refs(&self, prefix: &str) -> Result<Vec<(String, Oid)>> {
         if self.has_reftable() {
-            let listed = self
-                .git(["for-each-ref", "--format=%(objectname) %(refname)", prefix])
-                .output()?;
-            let parse = |line: &[u8]| {
-                let (id, name) = line.split_once_str(" ")?;
-                Some((name.to_str_lossy().into_owned(), Oid::parse(id)?))
-            };
-            return Ok(listed.lines().filter_map(parse).collect());
+            return self.refs_from_git(prefix);
         }
-        let platform = self.inner.references()?;
-        let found = platform.prefixed(prefix)?.flatten();
-        Ok(found
-            .filter_map(|found| Some((found.name().to_string(), Oid(found.try_id()?.detach()))))
-            .collect())
+        let mut refs = Vec::new();
+        for found in self.inner.references()?.prefixed(prefix)? {
+            match found {
+                Ok(found) => {
+                    if let Some(id) = found.try_id() {
+                        refs.push((found.name().to_string(), Oid(id.detach())));
+                    }
+                }
+                Err(error) => log::warn!("a ref below {prefix} is left out: {error}"),
+            }
+        }
+        Ok(refs)
     }
 
-    /// The newest stash, or the one that a rebase or a merge made for itself.
+    fn refs_from_git(&self, prefix: &str) -> Result<Vec<(String, Oid)>> {
+        let list = self.git(["for-each-ref", "--format=%(objectname) %(refname)", prefix]);
+        let mut refs = Vec::new();
+        for line in list.output()?.lines() {
+            if let Some((hex, name)) = line.split_once_str(" ")
+                && let Some(id) = Oid::parse(hex)
+            {
+                refs.push((name.to_str_lossy().into_owned(), id));
+            }
+        }
+        Ok(refs)
+    }
+
+    /// The stash that a rebase or a merge has made for itself, or else the newest.
     pub fn stash(&self) -> Option<Oid> {
-        let automatic = ["rebase-merge/autostash", "MERGE_AUTOSTASH"]
-            .into_iter()
-            .find_map(|name| self.state_file(name));
-        automatic
-            .and_then(Oid::parse)
-            .or_else(|| self.resolve("refs/stash").ok()?)
+        for name in ["rebase-merge/autostash", "MERGE_AUTOSTASH"] {
+            if let Some(automatic) = self.state_file(name).and_then(Oid::parse) {
+                return Some(automatic);
+            }
+        }
+        self.resolve_or_warn("refs/stash")
     }
 
     /// A file in this work tree's git dir, such as `SQUASH_MSG`.
     pub fn state_file(&self, name: &str) -> Option<Vec<u8>> {
-        std::fs::read(self.git_dir.join(name)).ok()
+        let read = files::read(&self.git_dir.join(name));
+        or_warn(read, "a state file is taken for absent")?
     }
 
     /// The commit that an operation under way has noted, such as `CHERRY_PICK_HEAD`.
     pub fn state_head(&self, name: &str) -> Option<Oid> {
         match self.state_file(name) {
             Some(text) => Oid::parse(text.fields().next()?),
-            None if self.has_reftable() => self.resolve(name).ok()?,
+            None if self.has_reftable() => self.resolve_or_warn(name),
             None => None,
         }
     }
@@ -115,7 +137,7 @@ impl Repo {
     /// Drops the reflog of one of our refs, which would keep its old commits from being collected.
     pub fn drop_reflog(&self, name: &str) -> Result<()> {
         if !self.has_reftable() {
-            return crate::base::files::remove(&self.common_dir.join("logs").join(name));
+            return files::remove(&self.common_dir.join("logs").join(name));
         }
         if self.resolve(name)?.is_some() {
             self.git(["reflog", "expire", "--expire=all", name])
@@ -131,52 +153,57 @@ impl Repo {
 
     /// The user, for commits on our refs. Somebody must sign them even where git has no identity.
     pub(super) fn identity(&self) -> gix::actor::Signature {
-        let plain = |part, fallback: &str| {
-            self.user("committer", part)
-                .unwrap_or(fallback.to_owned())
-                .replace(['<', '>', '\n'], "")
-        };
-        let name = plain("name", "git-agentnote").into();
-        let email = plain("email", "agentnote@localhost").into();
+        let name = self.user("committer", "name");
+        let email = self.user("committer", "email");
         gix::actor::Signature {
-            name,
-            email,
+            name: for_signature(name.as_deref().unwrap_or("git-agentnote")),
+            email: for_signature(email.as_deref().unwrap_or("agentnote@localhost")),
             time: gix::date::Time::now_utc(),
         }
     }
 
+    /// What the ref called exactly `name` holds.
+    ///
     /// Left to itself, gix reads the packed refs first, and misses a ref that `git gc` packs just
-    /// after that.
+    /// after that. It also takes `name` for a short one, and may find another ref by it.
     fn target(&self, name: &FullName) -> Result<Option<Target>> {
         let refs = &self.inner.refs;
-        Ok(
-            match refs
-                .try_find_loose(name.as_ref())?
-                .filter(|loose| loose.name == *name)
-            {
-                Some(loose) => Some(loose.target),
-                None => refs
-                    .try_find(name.as_ref())?
-                    .filter(|found| found.name == *name)
-                    .map(|found| found.target),
-            },
-        )
+        if let Some(loose) = refs.try_find_loose(name.as_ref())?
+            && loose.name == *name
+        {
+            return Ok(Some(loose.target));
+        }
+        match refs.try_find(name.as_ref())? {
+            Some(found) if found.name == *name => Ok(Some(found.target)),
+            _ => Ok(None),
+        }
     }
 
+    /// The `part`, `name` or `email`, of the user in a `role`, `author` or `committer`.
+    ///
     /// Not through gix, which lists the system's time zones along the way. That takes longer than
     /// writing a note.
     fn user(&self, role: &str, part: &str) -> Option<String> {
-        let variable = |name: String| std::env::var(name.to_uppercase()).ok();
-        let found = variable(format!("git_{role}_{part}"))
-            .or_else(|| self.config(&format!("{role}.{part}")));
-        let found = found
-            .or_else(|| self.config(&format!("user.{part}")))
-            .or_else(|| variable(part.to_owned()).filter(|_| part == "email"));
-        found.filter(|value| !value.trim().is_empty())
+        let mut value = variable(&format!("GIT_{role}_{part}").to_uppercase())
+            .or_else(|| self.config(&format!("{role}.{part}")))
+            .or_else(|| self.config(&format!("user.{part}")));
+        if value.is_none() && part == "email" {
+            value = variable("EMAIL");
+        }
+        value.filter(|value| !value.trim().is_empty())
     }
 
     pub(super) fn has_reftable(&self) -> bool {
         self.config("extensions.refStorage")
             .is_some_and(|storage| storage != "files")
     }
+}
+
+fn variable(name: &str) -> Option<String> {
+    Some(std::env::var_os(name)?.to_string_lossy().into_owned())
+}
+
+/// `text` without the characters that would end its field in a signature.
+fn for_signature(text: &str) -> bstr::BString {
+    text.replace(['<', '>', '\n'], "").into()
 }

@@ -6,7 +6,7 @@ use gix::revision::plumbing::Spec;
 use gix::revision::walk::{Info, Sorting};
 
 use super::{Commit, Oid, Repo};
-use crate::base::error::hint;
+use crate::base::error::{self, hint, or_warn};
 
 /// The commits that can be reached from some, and not from others.
 #[derive(Clone, Debug, Default)]
@@ -18,6 +18,14 @@ pub struct Revisions {
 }
 
 impl Revisions {
+    /// The history of `HEAD`, which may have no commit yet.
+    pub fn of_head(repo: &Repo) -> Result<Self> {
+        Ok(Revisions {
+            tips: Vec::from_iter(repo.head()?),
+            hidden: Vec::new(),
+        })
+    }
+
     /// `hidden..tip`.
     pub fn between(hidden: Option<Oid>, tip: Oid) -> Self {
         Revisions {
@@ -39,26 +47,35 @@ impl Repo {
 
     /// The commits that `revs` name together. None means `HEAD`, which may have no commit yet.
     pub fn parse_revisions(&self, revs: &[impl AsRef<str>]) -> Result<Revisions> {
-        let mut all = Revisions::default();
         if revs.is_empty() {
-            all.tips.extend(self.head()?);
+            return Revisions::of_head(self);
         }
-        for rev in revs.iter().map(AsRef::as_ref) {
-            let parsed = if self.has_reftable() {
-                self.parse_with_git(rev)
-            } else {
-                self.parse_with_gix(rev)
-            };
-            let Revisions { tips, hidden } = parsed
-                .map_err(|_| anyhow!("`{rev}` names no commit in this repository"))
-                .with_context(|| match self.head() {
-                    Ok(None) => hint("this branch has no commits yet"),
-                    _ => hint("give a revision that `git log` accepts"),
-                })?;
+        let mut all = Revisions::default();
+        for rev in revs {
+            let Revisions { tips, hidden } = self.parse_revision(rev.as_ref())?;
             all.tips.extend(tips);
             all.hidden.extend(hidden);
         }
         Ok(all)
+    }
+
+    fn parse_revision(&self, rev: &str) -> Result<Revisions> {
+        let parsed = if self.has_reftable() {
+            self.parse_with_git(rev)
+        } else {
+            self.parse_with_gix(rev)
+        };
+        let error = match parsed {
+            Ok(revisions) => return Ok(revisions),
+            Err(error) => error,
+        };
+        // The cause is in the terms of gix's parser, which would tell the user nothing.
+        log::debug!("cannot parse a revision: {}", error::causes(&error));
+        let way_out = match self.head() {
+            Ok(None) => "this branch has no commits yet",
+            _ => "give a revision that `git log` accepts",
+        };
+        Err(anyhow!("`{rev}` names no commit in this repository").context(hint(way_out)))
     }
 
     /// Walks `revisions`, newest first.
@@ -72,19 +89,24 @@ impl Repo {
     /// The newest `limit` commits of `revisions`, oldest first. Whatever the dates say, parents
     /// come before children.
     pub fn list(&self, revisions: &Revisions, limit: usize) -> Result<Vec<Oid>> {
-        let mut pending = Vec::new();
-        let mut unlisted = foldhash::HashMap::default();
+        let mut stack = Vec::new();
+        let mut unvisited_parents = foldhash::HashMap::default();
         for found in self.by_time(revisions)?.take(limit) {
             let Info { id, parent_ids, .. } = found?;
-            pending.push(id);
-            unlisted.insert(id, parent_ids);
+            stack.push(id);
+            unvisited_parents.insert(id, parent_ids);
         }
-        let mut commits = Vec::with_capacity(pending.len());
-        while let Some(id) = pending.pop() {
-            match unlisted.get_mut(&id).map(|parents| parents.pop()) {
-                Some(Some(parent)) => pending.extend([id, parent]),
-                Some(None) => commits.extend(unlisted.remove(&id).map(|_| Oid(id))),
-                None => {}
+        // Depth first from the oldest: a commit is listed once it has no parent left to visit.
+        let mut commits = Vec::with_capacity(stack.len());
+        while let Some(id) = stack.pop() {
+            let Some(parents) = unvisited_parents.get_mut(&id) else {
+                continue;
+            };
+            if let Some(parent) = parents.pop() {
+                stack.extend([id, parent]);
+            } else {
+                unvisited_parents.remove(&id);
+                commits.push(Oid(id));
             }
         }
         Ok(commits)
@@ -114,32 +136,36 @@ impl Repo {
 
     /// The commits that `HEAD`, the branches and the remotes' branches point to.
     pub fn branch_tips(&self) -> Result<Vec<Oid>> {
-        let branches = [self.refs("refs/heads/")?, self.refs("refs/remotes/")?].concat();
-        Ok(branches
-            .into_iter()
-            .map(|(_, tip)| tip)
-            .chain(self.head()?)
-            .collect())
+        let mut tips = Vec::new();
+        for prefix in ["refs/heads/", "refs/remotes/"] {
+            for (_, tip) in self.refs(prefix)? {
+                tips.push(tip);
+            }
+        }
+        tips.extend(self.head()?);
+        Ok(tips)
     }
 
     /// Those of `candidates` that are commits in the history of `tips`.
     pub fn reachable(&self, mut candidates: Vec<Oid>, mut tips: Vec<Oid>) -> Result<Vec<Oid>> {
-        let header = |id: &Oid| self.inner.try_find_header(id.0).ok().flatten();
-        let is_commit = |id: &Oid| header(id).is_some_and(|header| header.kind().is_commit());
-        candidates.retain(is_commit);
-        tips.retain(is_commit);
+        candidates.retain(|&id| self.is_commit(id));
+        tips.retain(|&id| self.is_commit(id));
         if candidates.is_empty() || tips.is_empty() {
             return Ok(Vec::new());
         }
         // The walk goes back no further than the oldest candidate.
-        let beyond = self
-            .walk(&Revisions {
-                tips: candidates.clone(),
-                hidden: tips,
-            })?
-            .collect::<Result<foldhash::HashSet<_>>>()?;
-        candidates.retain(|id| !beyond.contains(id));
+        let outside = Revisions {
+            tips: candidates.clone(),
+            hidden: tips,
+        };
+        let unreachable: foldhash::HashSet<Oid> = self.walk(&outside)?.collect::<Result<_>>()?;
+        candidates.retain(|id| !unreachable.contains(id));
         Ok(candidates)
+    }
+
+    fn is_commit(&self, id: Oid) -> bool {
+        self.header(id)
+            .is_some_and(|header| header.kind().is_commit())
     }
 
     /// The tree of `commit`. A branch with no commit has none.
@@ -152,19 +178,18 @@ impl Repo {
 
     /// The latest commit that both have in their history.
     pub fn merge_base(&self, one: Oid, other: Oid) -> Option<Oid> {
-        self.inner
-            .merge_base(one.0, other.0)
-            .ok()?
-            .map(|base| Oid(base.detach()))
+        let found = self.inner.merge_base(one.0, other.0);
+        let base = or_warn(found, "two commits are taken for unrelated")??;
+        Some(Oid(base.detach()))
     }
 
     /// Whether `ancestor` is `commit`, or in its history.
     pub fn is_ancestor(&self, ancestor: Oid, commit: Oid) -> bool {
-        ancestor == commit
-            || self
-                .inner
-                .is_ancestor(ancestor.0, commit.0)
-                .unwrap_or(false)
+        if ancestor == commit {
+            return true;
+        }
+        let answer = self.inner.is_ancestor(ancestor.0, commit.0);
+        or_warn(answer, "a commit is taken for no ancestor") == Some(true)
     }
 
     /// Returns a test of whether a commit changes what `pathspecs` match. A merge must differ from
@@ -182,16 +207,17 @@ impl Repo {
             source,
         )?;
         Ok(move |commit: &Commit| {
-            let parents = commit
-                .parents
-                .iter()
-                .map(|&parent| Ok(Some(self.commit(parent)?.tree)));
-            for tree in parents.chain(commit.parents.is_empty().then_some(anyhow::Ok(None))) {
-                let changes = self.tree_changes(tree?, Some(commit.tree))?;
-                if !changes
-                    .iter()
-                    .any(|change| search.is_included(change.path.as_bstr(), Some(false)))
-                {
+            let mut earlier_trees = Vec::new();
+            for &parent in &commit.parents {
+                earlier_trees.push(Some(self.commit(parent)?.tree));
+            }
+            if earlier_trees.is_empty() {
+                earlier_trees.push(None);
+            }
+            for earlier in earlier_trees {
+                let changes = self.tree_changes(earlier, Some(commit.tree))?;
+                let mut paths = changes.iter().map(|change| change.path.as_bstr());
+                if !paths.any(|path| search.is_included(path, Some(false))) {
                     return Ok(false);
                 }
             }
@@ -199,52 +225,52 @@ impl Repo {
         })
     }
 
-    /// Parses a date as git does, into seconds since 1970.
+    /// Parses a date as git does, into seconds since 1970. Returns `None` if `text` is no date.
     pub fn parse_date(text: &str) -> Option<i64> {
         // Git takes a day with no time at the present time of day, and nobody means that.
-        if let Some(day) = text
-            .parse::<jiff::civil::Date>()
-            .ok()
-            .filter(|_| text.len() <= "2026-03-14".len())
+        if text.len() <= "2026-03-14".len()
+            && let Ok(day) = text.parse::<jiff::civil::Date>()
         {
-            return Some(
-                day.to_zoned_datetime(jiff::tz::TimeZone::system())
-                    .ok()?
-                    .timestamp()
-                    .as_second(),
-            );
+            let midnight = day.to_zoned_datetime(jiff::tz::TimeZone::system()).ok()?;
+            return Some(midnight.timestamp().as_second());
         }
-        let spaced = if text.ends_with(".ago") {
-            text.replace('.', " ")
-        } else {
-            text.to_owned()
-        };
-        Some(
-            gix::date::parse(&spaced, Some(jiff::ZonedDateTime::now()))
-                .ok()?
-                .seconds,
-        )
+        // Git takes `2.weeks.ago` too, and gix only with spaces.
+        let mut text = text.to_owned();
+        if text.ends_with(".ago") {
+            text = text.replace('.', " ");
+        }
+        let time = gix::date::parse(&text, Some(jiff::ZonedDateTime::now())).ok()?;
+        Some(time.seconds)
     }
 
     fn parse_with_gix(&self, rev: &str) -> Result<Revisions> {
-        let peel = |id| self.peel(Oid(id));
-        let parents = |id| anyhow::Ok(self.commit(peel(id)?)?.parents.to_vec());
-        let (tips, hidden) = match self.inner.rev_parse(rev)?.detach() {
-            Spec::Include(id) => (vec![peel(id)?], vec![]),
-            Spec::Exclude(id) => (vec![], vec![peel(id)?]),
-            Spec::Range { from, to } => (vec![peel(to)?], vec![peel(from)?]),
-            Spec::Merge { theirs, ours } => {
-                let theirs = peel(theirs)?;
-                let ours = peel(ours)?;
-                let bases = self.inner.merge_bases_many(theirs.0, &[ours.0])?;
-                (
-                    vec![theirs, ours],
-                    bases.into_iter().map(|base| Oid(base.detach())).collect(),
-                )
+        let mut tips = Vec::new();
+        let mut hidden = Vec::new();
+        match self.inner.rev_parse(rev)?.detach() {
+            Spec::Include(id) => tips.push(self.peel(Oid(id))?),
+            Spec::Exclude(id) => hidden.push(self.peel(Oid(id))?),
+            Spec::Range { from, to } => {
+                tips.push(self.peel(Oid(to))?);
+                hidden.push(self.peel(Oid(from))?);
             }
-            Spec::IncludeOnlyParents(id) => (parents(id)?, vec![]),
-            Spec::ExcludeParents(id) => (vec![peel(id)?], parents(id)?),
-        };
+            // `theirs...ours`
+            Spec::Merge { theirs, ours } => {
+                let theirs = self.peel(Oid(theirs))?;
+                let ours = self.peel(Oid(ours))?;
+                tips = vec![theirs, ours];
+                for base in self.inner.merge_bases_many(theirs.0, &[ours.0])? {
+                    hidden.push(Oid(base.detach()));
+                }
+            }
+            // `id^@`
+            Spec::IncludeOnlyParents(id) => tips.extend(self.commit(self.peel(Oid(id))?)?.parents),
+            // `id^!`
+            Spec::ExcludeParents(id) => {
+                let commit = self.commit(self.peel(Oid(id))?)?;
+                tips.push(commit.id);
+                hidden.extend(commit.parents);
+            }
+        }
         Ok(Revisions { tips, hidden })
     }
 
@@ -256,17 +282,16 @@ impl Repo {
                 Some(hex) => (&mut revisions.hidden, hex),
                 None => (&mut revisions.tips, line),
             };
-            list.extend(Oid::parse(hex).map(|id| self.peel(id)).transpose()?);
+            if let Some(id) = Oid::parse(hex) {
+                list.push(self.peel(id)?);
+            }
         }
         Ok(revisions)
     }
 
     /// The commit that `id` is, or that a tag leads to.
     pub fn peel(&self, id: Oid) -> Result<Oid> {
-        Ok(Oid(self
-            .inner
-            .find_object(id.0)?
-            .peel_to_kind(gix::objs::Kind::Commit)?
-            .id))
+        let object = self.inner.find_object(id.0)?;
+        Ok(Oid(object.peel_to_kind(gix::objs::Kind::Commit)?.id))
     }
 }

@@ -2,9 +2,10 @@
 
 use std::str::FromStr;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, bail};
 
 use super::Repo;
+use crate::base::error::or_warn;
 
 /// The `agentnote.*` keys of a repository's config, or else of the user's own.
 #[derive(Clone, Default)]
@@ -33,31 +34,28 @@ impl Setting for usize {
 }
 
 impl Settings {
-    /// Reads them.
+    /// Reads the settings that hold in `repo`, or outside any repository.
     pub fn of(repo: Option<&Repo>) -> Self {
-        let of_repo = repo.map(|repo| repo.inner.config_snapshot().plumbing().clone());
-        Settings(
-            of_repo
-                .or_else(|| gix::config::File::from_globals().ok())
-                .unwrap_or_default(),
-        )
+        if let Some(repo) = repo {
+            return Settings(repo.inner.config_snapshot().plumbing().clone());
+        }
+        let globals = gix::config::File::from_globals();
+        Settings(or_warn(globals, "your git config is not used").unwrap_or_default())
     }
 
     /// The value of `agentnote.NAME`, if it is set.
     pub fn get<T: Setting>(&self, name: &str) -> Result<Option<T>> {
         let key = format!("agentnote.{name}");
-        let parse = |text: String| {
-            text.trim().parse().map_err(|_| {
-                anyhow!(
-                    "the setting `{key}` cannot be `{text}`: it must be {}",
-                    T::FORM
-                )
-            })
+        let Some(text) = self.0.string(key.as_str()) else {
+            return Ok(None);
         };
-        self.0
-            .string(key.as_str())
-            .map(|value| parse(value.to_string()))
-            .transpose()
+        match text.to_string().trim().parse() {
+            Ok(value) => Ok(Some(value)),
+            Err(_) => bail!(
+                "the setting `{key}` cannot be `{text}`: it must be {}",
+                T::FORM
+            ),
+        }
     }
 
     /// Whether `agentnote.NAME` is not set to false.

@@ -9,6 +9,7 @@ use std::sync::{OnceLock, mpsc};
 use rayon::prelude::*;
 
 use super::Repo;
+use crate::base::error::or_warn;
 
 /// Below this many items, starting threads costs more than it saves.
 pub(super) const PARALLEL_FROM: usize = 16;
@@ -44,19 +45,25 @@ impl Repo {
         let has_cache = self.inner.objects.has_object_cache();
         let work = &work;
         let serve = move || {
-            let repo = if has_cache {
-                copy().with_cache()
-            } else {
-                copy()
-            };
-            _ = inbox
-                .into_iter()
-                .try_for_each(|job| outbox.send(work(&repo, job)));
+            let mut repo = copy();
+            if has_cache {
+                repo = repo.with_cache();
+            }
+            for job in inbox {
+                // `main` has returned, and wants no more.
+                if outbox.send(work(&repo, job)).is_err() {
+                    break;
+                }
+            }
         };
         std::thread::scope(|scope| {
             // If no thread starts, `serve` is dropped, and the pipeline finds its channel closed.
-            _ = (items >= PARALLEL_FROM)
-                .then(|| std::thread::Builder::new().spawn_scoped(scope, serve));
+            if items >= PARALLEL_FROM {
+                let started = std::thread::Builder::new().spawn_scoped(scope, serve);
+                or_warn(started, "one thread does all the work");
+            } else {
+                drop(serve);
+            }
             main(Pipeline {
                 jobs,
                 results,
@@ -67,6 +74,7 @@ impl Repo {
         })
     }
 
+    /// Returns a function that makes a handle for the thread that calls it.
     pub(super) fn copier(&self) -> impl Fn() -> Repo + Send + Sync + use<> {
         let shared = self.inner.clone().into_sync();
         let mailmap = self.mailmap.clone();
@@ -90,6 +98,7 @@ impl Repo {
 pub struct Pipeline<'a, T, U> {
     jobs: mpsc::Sender<T>,
     results: mpsc::Receiver<U>,
+    /// How many jobs the thread has been given whose results are not yet taken.
     sent: usize,
     /// With no thread to take a job, it is done at once.
     here: &'a dyn Fn(T) -> U,
@@ -110,10 +119,12 @@ impl<T, U> Pipeline<'_, T, U> {
         if self.sent + self.done.len() <= ahead {
             return None;
         }
-        self.done.pop_front().or_else(|| {
-            self.sent -= 1;
-            self.results.recv().ok()
-        })
+        if let Some(result) = self.done.pop_front() {
+            return Some(result);
+        }
+        self.sent -= 1;
+        // This fails only if the thread has panicked, and its scope passes that on.
+        self.results.recv().ok()
     }
 }
 
@@ -121,7 +132,13 @@ impl<T, U> Pipeline<'_, T, U> {
 /// threads.
 fn has_pool() -> bool {
     static STARTED: OnceLock<bool> = OnceLock::new();
-    // An error with no cause says that it has started already.
-    let start = || rayon::ThreadPoolBuilder::new().build_global();
-    *STARTED.get_or_init(|| !start().is_err_and(|error| error.source().is_some()))
+    *STARTED.get_or_init(|| match rayon::ThreadPoolBuilder::new().build_global() {
+        Ok(()) => true,
+        // An error with no cause says that it has started already.
+        Err(error) if error.source().is_none() => true,
+        Err(error) => {
+            log::warn!("one thread does all the work: {error}");
+            false
+        }
+    })
 }

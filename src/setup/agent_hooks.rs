@@ -1,67 +1,102 @@
-//! Our hooks in the agents' settings files.
+//! Puts our hooks in the agents' settings files, and takes them out.
+//!
+//! Most agents list hooks in JSON, which [`settings`](super::settings) edits. The rest load plugins
+//! or scripts from a folder, which [`own_files`] writes. For those, a "file" below is that folder.
 
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use super::plan::read_text;
-use super::settings::{AGENT_NOTES, OURS, Settings};
+use super::plan::{read_text, with_last_line};
+use super::receipts::Original;
+use super::settings::{AGENT_NOTE_PROGRAMS, OUR_PROGRAMS, Settings};
 use super::{Plan, own_files};
 use crate::agents::{self, Agent, Hooks};
-use crate::base::error::hint;
+use crate::base::error::{self, hint};
 use crate::base::platform;
 use crate::repo::Repo;
 
-/// The agents that the repository shows signs of, or that are on `PATH`.
-pub(super) fn detect(root: Option<&Path>) -> Vec<&'static dyn Agent> {
-    let is_used = |hooks: Hooks| {
-        hooks
-            .traces
-            .iter()
-            .any(|trace| root.is_some_and(|root| root.join(trace).exists()))
-            || hooks
-                .programs
-                .iter()
-                .any(|program| platform::find_program(program).is_some())
-    };
-    agents::ALL
-        .iter()
-        .copied()
-        .filter(|agent| agent.hooks().is_some_and(is_used))
-        .collect()
+const FIX_THE_FILE: &str = "fix the file and run the command again; nothing was changed";
+
+/// Whose settings hold an agent's hooks.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Scope {
+    /// The repository's, which the team commits.
+    #[default]
+    Project,
+    /// The user's own, which hold in every folder.
+    User,
 }
 
-/// The files that hold an agent's hooks: the user's with `global`, and else the project's.
-pub(super) fn files(hooks: &Hooks, root: Option<&Path>, global: bool) -> Vec<PathBuf> {
-    match root.filter(|_| !global) {
-        Some(root) => [Some(hooks.project_file), hooks.local_file]
-            .into_iter()
-            .flatten()
-            .map(|name| root.join(name))
-            .collect(),
-        None => hooks.user_file.iter().cloned().collect(),
+impl Scope {
+    /// The scope that a command's `--global` asks for.
+    pub fn from_global_flag(is_global: bool) -> Self {
+        if is_global {
+            Scope::User
+        } else {
+            Scope::Project
+        }
     }
+}
+
+/// The agents that the repository at `root` shows signs of, or that are on `PATH`.
+pub(super) fn detect(root: Option<&Path>) -> Vec<&'static dyn Agent> {
+    let mut found = Vec::new();
+    for &agent in agents::ALL {
+        if let Some(hooks) = agent.hooks()
+            && (has_traces(&hooks, root) || is_on_path(&hooks))
+        {
+            found.push(agent);
+        }
+    }
+    found
+}
+
+fn has_traces(hooks: &Hooks, root: Option<&Path>) -> bool {
+    let Some(root) = root else {
+        return false;
+    };
+    hooks.traces.iter().any(|trace| root.join(trace).exists())
+}
+
+fn is_on_path(hooks: &Hooks) -> bool {
+    let mut programs = hooks.programs.iter();
+    programs.any(|program| platform::find_program(program).is_some())
+}
+
+/// The files that hold an agent's hooks. With no work tree there are only the user's.
+pub(super) fn files(hooks: &Hooks, root: Option<&Path>, scope: Scope) -> Vec<PathBuf> {
+    let (Some(root), Scope::Project) = (root, scope) else {
+        return Vec::from_iter(hooks.user_file.clone());
+    };
+    let mut files = vec![root.join(hooks.project_file)];
+    if let Some(local) = hooks.local_file {
+        files.push(root.join(local));
+    }
+    files
 }
 
 /// What a file has of our hooks.
 pub(super) struct State {
     /// Whether it has any.
     pub is_installed: bool,
-    /// What it lacks.
+    /// The names of those that it lacks.
     pub missing: Vec<&'static str>,
+    /// Whether it keeps the agent from running any hook.
     pub is_switched_off: bool,
 }
 
+/// Looks at `file`.
 pub(super) fn state(hooks: &Hooks, file: &Path) -> Result<State> {
     if !hooks.own_files.is_empty() {
-        let (is_installed, is_current) = own_files::state(hooks, file)?;
+        let found = own_files::find(hooks, file)?;
+        let mut missing = Vec::new();
+        if !found.are_current {
+            missing.push("the plugin");
+        }
         return Ok(State {
-            is_installed,
-            missing: if is_current {
-                vec![]
-            } else {
-                vec!["the plugin"]
-            },
+            is_installed: found.has_any,
+            missing,
             is_switched_off: false,
         });
     }
@@ -76,65 +111,93 @@ pub(super) fn state(hooks: &Hooks, file: &Path) -> Result<State> {
 
 /// Whether the user's settings or the project's run our hook.
 pub(super) fn is_installed(hooks: &Hooks, root: Option<&Path>) -> bool {
-    [false, true]
-        .into_iter()
-        .flat_map(|global| files(hooks, root, global))
-        .any(|file| state(hooks, &file).is_ok_and(|state| state.is_installed))
+    for scope in [Scope::Project, Scope::User] {
+        for file in files(hooks, root, scope) {
+            match state(hooks, &file) {
+                Ok(state) if state.is_installed => return true,
+                Ok(_) => {}
+                // The agent cannot read it either. `doctor` reports it.
+                Err(error) => log::debug!("{}", error::causes(&error)),
+            }
+        }
+    }
+    false
 }
 
-pub(super) fn install(plan: &mut Plan<'_>, hooks: &Hooks, global: bool) -> Result<()> {
-    for file in files(hooks, plan.repo.and_then(Repo::root), global) {
-        if !hooks.own_files.is_empty() {
+/// Plans to make an agent run `hooks`.
+pub(super) fn install(plan: &mut Plan<'_>, hooks: &Hooks, scope: Scope) -> Result<()> {
+    for file in files(hooks, plan.repo.and_then(Repo::root), scope) {
+        if hooks.own_files.is_empty() {
+            add_to_settings(plan, hooks, &file)?;
+        } else {
             own_files::install(plan, hooks, &file)?;
-            continue;
-        }
-        let current = read_text(&file)?;
-        let settings = parse(&file, current.as_deref())?;
-        settings
-            .install(hooks)
-            .with_context(|| unreadable(&file))
-            .context(hint(FIX))?;
-        if settings.runs(AGENT_NOTES) {
-            plan.leave(&file, "Agent Note's hook");
-        }
-        plan.write(&file, current.as_deref(), settings.text(), false);
-    }
-    if let Some((repo, local)) = plan.repo.zip(hooks.local_file).filter(|_| !global)
-        && !repo.is_ignored(&local.into())?
-    {
-        let file = exclude_file(repo);
-        let current = read_text(&file).unwrap_or_default();
-        let text = current.as_deref().unwrap_or_default();
-        if !text.lines().any(|line| line == format!("/{local}"))
-            && (current.is_some() || !file.exists())
-        {
-            let gap = if text.is_empty() || text.ends_with('\n') {
-                ""
-            } else {
-                "\n"
-            };
-            plan.write(
-                &file,
-                current.as_deref(),
-                format!("{text}{gap}/{local}\n"),
-                false,
-            );
         }
     }
-    plan.advice.extend(hooks.advice.map(str::to_owned));
-    if !hooks.reaches_subfolders && !global {
-        let file = hooks.project_file;
-        plan.advice.push(format!(
-            "A session that starts in a subfolder does not read {file}. `git agentnote \
-            init --global` covers those."
+    if let Some(advice) = hooks.advice {
+        plan.advise(advice);
+    }
+    if scope == Scope::User {
+        return Ok(());
+    }
+    if let Some(local) = hooks.local_file {
+        ignore(plan, local)?;
+    }
+    if !hooks.reaches_subfolders {
+        plan.advise(format!(
+            "A session that starts in a subfolder does not read {}. `git agentnote init --global` \
+            covers those.",
+            hooks.project_file
         ));
     }
     Ok(())
 }
 
-pub(super) fn uninstall(plan: &mut Plan<'_>, hooks: &Hooks, global: bool) -> Result<()> {
-    let mut is_local_gone = false;
-    for file in files(hooks, plan.repo.and_then(Repo::root), global) {
+fn add_to_settings(plan: &mut Plan<'_>, hooks: &Hooks, file: &Path) -> Result<()> {
+    let current = read_text(file)?;
+    let settings = parse(file, current.as_deref())?;
+    settings
+        .install(hooks)
+        .with_context(|| cannot_read(file))
+        .context(hint(FIX_THE_FILE))?;
+    if settings.runs(AGENT_NOTE_PROGRAMS) {
+        plan.leave(file, "Agent Note's hook");
+    }
+    plan.write(file, current.as_deref(), settings.text());
+    Ok(())
+}
+
+/// Makes git ignore `local`, in this clone alone. Such a file holds one person's settings too, and
+/// must not be committed.
+fn ignore(plan: &mut Plan<'_>, local: &str) -> Result<()> {
+    let Some(repo) = plan.repo else {
+        return Ok(());
+    };
+    if repo.is_ignored(&local.into())? {
+        return Ok(());
+    }
+    let file = exclude_file(repo);
+    let current = match read_text(&file) {
+        Ok(current) => current,
+        Err(error) => {
+            log::warn!("{local} is not ignored: {}", error::causes(&error));
+            return Ok(());
+        }
+    };
+    let patterns = current.as_deref().unwrap_or_default();
+    let pattern = format!("/{local}");
+    if !patterns.lines().any(|line| line == pattern) {
+        plan.write(
+            &file,
+            current.as_deref(),
+            with_last_line(patterns, &pattern),
+        );
+    }
+    Ok(())
+}
+
+/// Plans to remove `hooks` from an agent's settings.
+pub(super) fn uninstall(plan: &mut Plan<'_>, hooks: &Hooks, scope: Scope) -> Result<()> {
+    for file in files(hooks, plan.repo.and_then(Repo::root), scope) {
         if !hooks.own_files.is_empty() {
             own_files::uninstall(plan, hooks, &file)?;
             continue;
@@ -142,40 +205,58 @@ pub(super) fn uninstall(plan: &mut Plan<'_>, hooks: &Hooks, global: bool) -> Res
         let Some(current) = read_text(&file)? else {
             continue;
         };
-        let mut text = plan
-            .original(&file, Some(&current))
-            .unwrap_or(Some(current.clone()));
-        if text
-            .as_ref()
-            .is_some_and(|text| text.contains("git-agentnote"))
-        {
-            let settings = parse(&file, text.as_deref())?;
-            text = (!settings.uninstall()).then(|| settings.text());
-            if settings.runs(OURS) {
-                plan.leave(&file, "Our hook");
-            }
+        remove_from_settings(plan, &file, &current)?;
+        if hooks.local_file.is_some_and(|local| file.ends_with(local)) {
+            stop_ignoring(plan);
         }
-        is_local_gone = hooks.local_file.is_some_and(|local| file.ends_with(local));
-        plan.restore(&file, &current, text);
-    }
-    if let Some(file) = plan.repo.map(exclude_file).filter(|_| is_local_gone)
-        && let Ok(Some(current)) = read_text(&file)
-        && let Some(original) = plan.original(&file, Some(&current))
-    {
-        plan.restore(&file, &current, original);
     }
     Ok(())
 }
 
-const FIX: &str = "fix the file and run the command again; nothing was changed";
+fn remove_from_settings(plan: &mut Plan<'_>, file: &Path, current: &str) -> Result<()> {
+    let mut text = plan.original(file, Some(current)).or(Some(current));
+    // With no receipt, or where a teammate's `init` came first, our lines are taken out one by one.
+    if let Some(earlier) = &text
+        && earlier.contains("git-agentnote")
+    {
+        let settings = parse(file, Some(earlier))?;
+        let has_removed = settings.remove(OUR_PROGRAMS);
+        if settings.runs(OUR_PROGRAMS) {
+            plan.leave(file, "Our hook");
+        }
+        text = if has_removed && settings.is_empty() {
+            None
+        } else {
+            Some(settings.text())
+        };
+    }
+    plan.restore(file, current, text);
+    Ok(())
+}
+
+/// Undoes [`ignore`], unless the list of patterns has been changed since.
+fn stop_ignoring(plan: &mut Plan<'_>) {
+    let Some(repo) = plan.repo else {
+        return;
+    };
+    let file = exclude_file(repo);
+    // We have not written to a list that we cannot read.
+    let Ok(Some(current)) = read_text(&file) else {
+        return;
+    };
+    match plan.original(&file, Some(&current)) {
+        Original::Unknown => {}
+        original => plan.restore(&file, &current, original.or(None)),
+    }
+}
 
 fn parse(file: &Path, text: Option<&str>) -> Result<Settings> {
     Settings::parse(text.unwrap_or_default())
-        .with_context(|| unreadable(file))
-        .context(hint(FIX))
+        .with_context(|| cannot_read(file))
+        .context(hint(FIX_THE_FILE))
 }
 
-fn unreadable(file: &Path) -> String {
+fn cannot_read(file: &Path) -> String {
     format!("cannot read {}", file.display())
 }
 

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::scripts::BINARY_KEY;
-use super::{Plan, agent_hooks, git_hooks, mcp, refspec, workflows};
+use super::{Plan, Scope, agent_hooks, git_hooks, mcp, refspec, workflows};
 use crate::agents::{self, Agent};
 use crate::capture::{ENABLED_KEY, Store};
 use crate::config::{LOGBOOK_KEY, MEMORY_KEY};
@@ -15,8 +15,8 @@ use crate::sync::TEAM_ADDRESS_KEY;
 pub struct Uninstall {
     /// The agents to unhook. With none, all.
     pub agents: Vec<&'static dyn Agent>,
-    /// Whether to remove their hooks from the user's settings, and not the project's.
-    pub global: bool,
+    /// Whose settings to remove their hooks from.
+    pub scope: Scope,
     /// Whether to change the files that the team has committed with our hooks in them.
     pub team_files: bool,
     /// Whether to go on fetching the remote's notes.
@@ -25,6 +25,14 @@ pub struct Uninstall {
     pub workflows: bool,
     /// Whether to delete this clone's notes, memories and evidence.
     pub purge: bool,
+}
+
+impl Uninstall {
+    /// Whether the settings of `owner` are to lose our hooks.
+    fn covers(&self, owner: &dyn Agent) -> bool {
+        let mut owners = self.agents.iter().copied().map(agents::settings_owner);
+        self.agents.is_empty() || owners.any(|named| named.name() == owner.name())
+    }
 }
 
 /// Plans the removal of what `init` added. Git's hooks stay while some agent's do.
@@ -57,14 +65,11 @@ fn unhook_agents(plan: &mut Plan<'_>, uninstall: &Uninstall) -> Result<bool> {
         let Some(hooks) = agent.hooks() else {
             continue;
         };
-        let is_this =
-            |named: &&'static dyn Agent| agents::settings_owner(*named).name() == agent.name();
-        let is_named = uninstall.agents.is_empty() || uninstall.agents.iter().any(is_this);
-        if !is_named {
+        if !uninstall.covers(*agent) {
             is_still_used |= agent_hooks::is_installed(&hooks, root);
-        } else if root.is_some() || uninstall.global {
-            agent_hooks::uninstall(plan, &hooks, uninstall.global)?;
-            mcp::uninstall(plan, &hooks, uninstall.global)?;
+        } else if root.is_some() || uninstall.scope == Scope::User {
+            agent_hooks::uninstall(plan, &hooks, uninstall.scope)?;
+            mcp::uninstall(plan, &hooks, uninstall.scope)?;
         }
     }
     Ok(is_still_used)
@@ -97,7 +102,7 @@ fn leave_team_files(plan: &mut Plan<'_>, repo: &Repo) -> Result<()> {
     }
     // Those hooks still run, and must not invite the person back.
     plan.mark(Store::invitation_mark(repo));
-    plan.advice.push(format!(
+    plan.advise(format!(
         "The team's committed files stay: {}. Their hooks record only where `init` has run. \
         `--team` removes ours from them, for everybody.",
         Vec::from_iter(left).join(", ")
@@ -111,10 +116,9 @@ fn purge(plan: &mut Plan<'_>, repo: &Repo) -> Result<()> {
     refs.retain(|(name, _)| note::is_notes_ref(name));
     refs.extend(repo.refs("refs/agentnote/")?);
     if !refs.is_empty() {
-        plan.advice.push(
+        plan.advise(
             "What was pushed stays on the remote. The text of deleted notes stays in this clone \
-            until `git gc --prune=now`."
-                .into(),
+            until `git gc --prune=now`.",
         );
     }
     for (name, _) in refs {

@@ -2,7 +2,7 @@
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
@@ -10,7 +10,7 @@ use serde_json::json;
 use super::Install;
 use crate::agents;
 use crate::base::json::Value;
-use crate::base::{files, platform};
+use crate::base::{files, platform, process};
 use crate::repo::{Git, Repo};
 
 const FILE: &str = "upload.py";
@@ -24,6 +24,13 @@ def upload(url, data):
     response = requests.put(url, data=data)
     response.raise_for_status()
     return response
+";
+
+const RETRY: &str = "    for attempt in range(ATTEMPTS):
+        response = requests.put(url, data=data)
+        if response.status_code != 503:
+            break
+        time.sleep(2**attempt)
 ";
 
 /// What is worth trying in the repository that [`demo`] builds.
@@ -49,96 +56,102 @@ pub fn demo(folder: Option<&Path>) -> Result<(PathBuf, &'static [(&'static str, 
         "{} is not empty",
         folder.display()
     );
-    std::fs::create_dir_all(&folder)
-        .with_context(|| format!("cannot create {}", folder.display()))?;
-    let stage = Stage {
-        root: platform::canonicalize(&folder)?,
-    };
-    stage.git(&["init", "--quiet", "--template="])?;
-    let settings = [
-        ("user.name", "Demo"),
-        ("user.email", "demo@example.com"),
-        ("core.hooksPath", ".git/hooks"),
-        ("commit.gpgSign", "false"),
-    ];
-    for (key, value) in &settings {
-        stage.git(&["config", key, value])?;
-    }
-    super::init(
-        Some(&Repo::open(&stage.root)?),
-        &Install {
-            git_hooks: true,
-            ..Install::default()
-        },
-    )?
-    .install()?;
+    let stage = Stage::build(&folder)?;
+    play(&stage)?;
+    Ok((stage.root, TOUR))
+}
+
+/// Makes three commits: a person's, one of both, and an agent's.
+fn play(stage: &Stage) -> Result<()> {
     std::fs::write(stage.root.join(FILE), START)?;
     stage.commit("Upload files")?;
 
-    stage.turn(
-        "Uploads sometimes fail with a 503. What are our options?",
-        None,
-        "The store answers 503 while it compacts. We could queue uploads, or retry in `upload` with a growing delay.",
+    stage.prompt("Uploads sometimes fail with a 503. What are our options?")?;
+    stage.reply(
+        "The store answers 503 while it compacts. We could queue uploads, or retry in `upload` \
+        with a growing delay.",
     )?;
-    let retry = "    for attempt in range(ATTEMPTS):\n        response = requests.put(url, data=data)\n        \
-                 if response.status_code != 503:\n            break\n        time.sleep(2**attempt)\n";
-    stage.turn(
+    stage.prompt(
         "Retry uploads that fail with a 503, with backoff. We do not want to run a queue.",
-        Some(("    response = requests.put(url, data=data)\n", retry)),
-        "`upload` now tries again after a 503, and doubles its wait each time.",
     )?;
+    stage.edit("    response = requests.put(url, data=data)\n", RETRY)?;
+    stage.reply("`upload` now tries again after a 503, and doubles its wait each time.")?;
     stage.replace(
         "import requests\n",
         "import requests\n\n# Compaction takes under a minute.\nATTEMPTS = 6\n",
     )?;
     stage.commit("Retry uploads")?;
 
-    stage.turn(
-        "A stalled connection hangs the nightly job. Give up after 30 seconds.",
-        Some(("data=data)", "data=data, timeout=30)")),
-        "Each attempt now times out after 30 seconds.",
-    )?;
+    stage.prompt("A stalled connection hangs the nightly job. Give up after 30 seconds.")?;
+    stage.edit("data=data)", "data=data, timeout=30)")?;
+    stage.reply("Each attempt now times out after 30 seconds.")?;
     stage.send(json!({"event": "end"}))?;
-    stage.commit("Time out stalled uploads")?;
-    Ok((stage.root, TOUR))
+    stage.commit("Time out stalled uploads")
 }
 
+/// The repository, and the ways in which an agent and a person act on it.
 struct Stage {
     root: PathBuf,
 }
 
 impl Stage {
-    fn turn(&self, prompt: &str, edit: Option<(&str, &str)>, reply: &str) -> Result<()> {
-        self.send(json!({"event": "prompt", "text": prompt}))?;
-        if let Some((old, new)) = edit {
-            self.send(json!({"event": "before_edit", "path": FILE}))?;
-            self.replace(old, new)?;
-            self.send(json!({"event": "edit", "path": FILE}))?;
-        }
-        self.send(json!({"event": "reply", "text": reply}))
+    /// Makes a repository in `folder`, with git's hooks installed.
+    fn build(folder: &Path) -> Result<Self> {
+        std::fs::create_dir_all(folder)
+            .with_context(|| format!("cannot create {}", folder.display()))?;
+        let stage = Stage {
+            root: platform::canonicalize(folder)?,
+        };
+        // Nothing in the user's own config may stop a commit, or get our hooks.
+        stage.git(&["init", "--quiet", "--template=", "--initial-branch=main"])?;
+        stage.git(&["config", "user.name", "Demo"])?;
+        stage.git(&["config", "user.email", "demo@example.com"])?;
+        stage.git(&["config", "core.hooksPath", ".git/hooks"])?;
+        stage.git(&["config", "commit.gpgSign", "false"])?;
+        let install = Install {
+            git_hooks: true,
+            ..Install::default()
+        };
+        let repo = Repo::open(&stage.root)?;
+        super::init(Some(&repo), &install)?.install()?;
+        Ok(stage)
     }
 
+    fn prompt(&self, text: &str) -> Result<()> {
+        self.send(json!({"event": "prompt", "text": text}))
+    }
+
+    /// Has the agent put `new` in place of `old`.
+    fn edit(&self, old: &str, new: &str) -> Result<()> {
+        self.send(json!({"event": "before_edit", "path": FILE}))?;
+        self.replace(old, new)?;
+        self.send(json!({"event": "edit", "path": FILE}))
+    }
+
+    fn reply(&self, text: &str) -> Result<()> {
+        self.send(json!({"event": "reply", "text": text}))
+    }
+
+    /// Gives `event` to the hook, as an agent does.
     fn send(&self, mut event: Value) -> Result<()> {
-        (event["v"], event["session_id"], event["model"]) =
-            (json!(1), json!("demo"), json!("scripted"));
+        event["v"] = json!(1);
+        event["session_id"] = json!("demo");
+        event["model"] = json!("scripted");
         let mut hook = Command::new(std::env::current_exe()?);
-        hook.args(["hook", "--agent", agents::for_demo().name()])
-            .current_dir(&self.root)
-            .stdin(Stdio::piped());
-        let mut hook = hook.spawn().context("cannot start the hook")?;
-        hook.stdin
-            .take()
-            .map(|mut input| input.write_all(event.to_string().as_bytes()))
-            .transpose()?;
-        Ok(hook.wait().map(drop)?)
+        hook.args(["hook", "--agent", agents::for_demo().name()]);
+        let mut payload = tempfile::NamedTempFile::new()?;
+        write!(payload, "{event}")?;
+        hook.current_dir(&self.root).stdin(payload.reopen()?);
+        process::output(&mut hook, None)?;
+        Ok(())
     }
 
+    /// Changes the file with no hook told, as a person does.
     fn replace(&self, old: &str, new: &str) -> Result<()> {
         let file = self.root.join(FILE);
-        Ok(std::fs::write(
-            &file,
-            std::fs::read_to_string(&file)?.replace(old, new),
-        )?)
+        let text = std::fs::read_to_string(&file)?;
+        std::fs::write(&file, text.replace(old, new))?;
+        Ok(())
     }
 
     fn commit(&self, message: &str) -> Result<()> {
@@ -147,6 +160,7 @@ impl Stage {
     }
 
     fn git(&self, args: &[&str]) -> Result<()> {
-        Git::at(&self.root, args).output().map(drop)
+        Git::at(&self.root, args).output()?;
+        Ok(())
     }
 }

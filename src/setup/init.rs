@@ -1,15 +1,14 @@
 //! Plans `init`.
 
 use anyhow::Result;
-use bstr::ByteSlice;
+use bstr::{BString, ByteSlice};
 
 use super::scripts::HOOKS;
-use super::{ActionRef, Plan, agent_hooks, git_hooks, mcp, refspec, workflows};
+use super::{ActionRef, Plan, Scope, agent_hooks, git_hooks, mcp, refspec, workflows};
 use crate::agents::{self, Agent};
 use crate::base::platform;
 use crate::capture::{ENABLED_KEY, Store};
 use crate::config::{Config, MEMORY_KEY, SHARE_KEY, Share, TEAM_FILE};
-
 use crate::record::Recorder;
 use crate::repo::Repo;
 use crate::sync::{Remote, Sharing, TEAM_ADDRESS_KEY};
@@ -19,8 +18,8 @@ use crate::sync::{Remote, Sharing, TEAM_ADDRESS_KEY};
 pub struct Install {
     /// The agents to hook. With none, those that are found.
     pub agents: Vec<&'static dyn Agent>,
-    /// Whether their hooks go in the user's settings, and not the project's.
-    pub global: bool,
+    /// Whose settings the agents' hooks go in.
+    pub scope: Scope,
     /// Whether to install the agents' hooks.
     pub agent_hooks: bool,
     /// Whether to install git's hooks.
@@ -33,127 +32,112 @@ pub struct Install {
     pub memory: bool,
     /// Whether to write the workflow that reports on pull requests.
     pub report: bool,
-    /// Whether to write the one that publishes the dashboard.
+    /// Whether to write the workflow that publishes the dashboard.
     pub dashboard: bool,
-    /// The Action that they run, if that is not the usual one.
+    /// The Action that the workflows run, if that is not the usual one.
     pub action: Option<ActionRef>,
 }
 
 /// Plans an installation. With no repository, only the user's settings are changed.
 pub fn init<'a>(repo: Option<&'a Repo>, install: &Install) -> Result<Plan<'a>> {
     let mut plan = Plan::new(repo);
-    let root = repo.and_then(Repo::root);
-    if install.agent_hooks && (root.is_some() || install.global) {
-        let agents = if install.agents.is_empty() {
-            agent_hooks::detect(root)
-        } else {
-            install.agents.clone()
-        };
-        if agents.is_empty() {
-            plan.advice.push(
-                "No agent was found here or on PATH. Name yours with `git agentnote init --agent NAME`."
-                    .into(),
-            );
-        }
-        plan.agents = agents.iter().map(|agent| agent.name()).collect();
-        let mut owners: Vec<_> = agents.into_iter().map(agents::settings_owner).collect();
-        owners.dedup_by_key(|owner| owner.name());
-        for mut hooks in owners.iter().filter_map(|owner| owner.hooks()) {
-            hooks.entries.extend(
-                hooks
-                    .memory_entries
-                    .iter()
-                    .filter(|_| install.memory)
-                    .cloned(),
-            );
-            agent_hooks::install(&mut plan, &hooks, install.global)?;
-            if install.memory {
-                mcp::install(&mut plan, &hooks, install.global)?;
-            }
-        }
+    let has_work_tree = repo.and_then(Repo::root).is_some();
+    if install.agent_hooks && (has_work_tree || install.scope == Scope::User) {
+        hook_agents(&mut plan, install)?;
     }
     if platform::find_program("git-agentnote").is_none() {
-        plan.advice.push(
-            "git-agentnote is not on PATH, where agents look for it. Nothing is recorded until it is.".into(),
+        plan.advise(
+            "git-agentnote is not on PATH, where agents look for it. Nothing is recorded until it \
+            is.",
         );
     }
     let Some(repo) = repo else {
-        plan.advice.push(
-            "Run `git agentnote init --global` once in each repository that is to be recorded."
-                .into(),
+        plan.advise(
+            "Run `git agentnote init --global` once in each repository that is to be recorded.",
         );
         return Ok(plan);
     };
 
-    let wanted = [
-        (install.report, workflows::REPORT),
-        (install.dashboard, workflows::DASHBOARD),
-    ];
-    let wanted: Vec<_> = wanted
-        .into_iter()
-        .filter_map(|(is_wanted, workflow)| is_wanted.then_some(workflow))
-        .collect();
+    let mut wanted = Vec::new();
+    if install.report {
+        wanted.push(workflows::REPORT);
+    }
+    if install.dashboard {
+        wanted.push(workflows::DASHBOARD);
+    }
     if !wanted.is_empty() {
         workflows::install(&mut plan, repo, &wanted, install.action.as_ref())?;
+        // Whoever asks for workflows alone has not asked to be recorded.
         if !install.agent_hooks && !install.git_hooks && !install.refspec {
             return Ok(plan);
         }
     }
     let config = Sharing::of(repo)?.config;
+    hook_clone(&mut plan, repo, &config, install)?;
+    tell_what_is_shared(&mut plan, repo, &config, install)?;
+    Ok(plan)
+}
+
+fn hook_agents(plan: &mut Plan<'_>, install: &Install) -> Result<()> {
+    let mut chosen = install.agents.clone();
+    if chosen.is_empty() {
+        chosen = agent_hooks::detect(plan.repo.and_then(Repo::root));
+    }
+    if chosen.is_empty() {
+        plan.advise(
+            "No agent was found here or on PATH. Name yours with `git agentnote init --agent NAME`.",
+        );
+    }
+    plan.agents = chosen.iter().map(|agent| agent.name()).collect();
+
+    // Two agents may read one settings file.
+    let mut hooked = Vec::new();
+    for agent in chosen {
+        let owner = agents::settings_owner(agent);
+        if hooked.contains(&owner.name()) {
+            continue;
+        }
+        hooked.push(owner.name());
+        let Some(mut hooks) = owner.hooks() else {
+            continue;
+        };
+        if install.memory {
+            hooks.entries.extend(hooks.memory_entries.clone());
+        }
+        agent_hooks::install(plan, &hooks, install.scope)?;
+        if install.memory {
+            mcp::install(plan, &hooks, install.scope)?;
+        }
+    }
+    Ok(())
+}
+
+/// Plans the changes to the clone itself: its config, its hooks and its refspecs.
+fn hook_clone(plan: &mut Plan<'_>, repo: &Repo, config: &Config, install: &Install) -> Result<()> {
     plan.set(ENABLED_KEY, "true");
-    install
-        .share
-        .inspect(|share| plan.set(SHARE_KEY, share.name()));
+    if let Some(share) = install.share {
+        plan.set(SHARE_KEY, share.name());
+    }
     if install.memory {
         plan.set(MEMORY_KEY, "true");
     }
     if install.git_hooks {
-        git_hooks::install(&mut plan, repo, HOOKS)?;
+        git_hooks::install(plan, repo, HOOKS)?;
     }
     if install.refspec {
-        let remotes = repo.remotes();
-        let remote = config
-            .remote
-            .clone()
-            .or_else(|| Remote::home(repo, &config));
-        refspec::install(&mut plan, repo, remote.as_deref());
-        if remotes.is_empty() {
-            plan.advice.push(
-                "There is no remote yet. Run `git agentnote init` again once there is, to share notes with it."
-                    .into(),
+        let remote = config.remote.clone().or_else(|| Remote::home(repo, config));
+        refspec::install(plan, repo, remote.as_deref());
+        if repo.remotes().is_empty() {
+            plan.advise(
+                "There is no remote yet. Run `git agentnote init` again once there is, to share \
+                notes with it.",
             );
         }
     }
     if install.git_hooks || install.refspec {
-        trust_home(&mut plan, repo, &config);
+        trust_home(plan, repo, config);
     }
-    let share = install
-        .share
-        .map_or(Ok(config.share), |asked| share_after(repo, asked))?;
-    plan.advice.push(match share {
-        _ if !config.push || !install.git_hooks => "Notes are not pushed along with your commits.".into(),
-        Share::Full => "Prompts and replies are shared when you push their commits, with secrets removed. \
-                        To share less: `git agentnote init --share prompts` or `--share attribution`."
-            .into(),
-        Share::Prompts => {
-            "Prompts are shared when you push their commits, with secrets removed. Replies are not.".into()
-        }
-        Share::Attribution => {
-            "Which lines an agent wrote is shared when you push. Prompts and replies are not.".into()
-        }
-    });
-    if share < config.share {
-        plan.advice.push(
-            "That is more than before, and it holds for commits that you have already pushed \
-            too. `git agentnote sync --dry-run` shows the text that would leave."
-                .into(),
-        );
-    } else if install.share.is_some_and(|asked| asked != share) {
-        plan.advice.push(format!(
-            "{TEAM_FILE} or another git config file shares less, and the most private value wins."
-        ));
-    }
-    Ok(plan)
+    Ok(())
 }
 
 /// Lets text go to the address that the team's remote has now.
@@ -162,11 +146,8 @@ fn trust_home(plan: &mut Plan<'_>, repo: &Repo, config: &Config) {
         return;
     };
     let address = repo.address_of(&repo.fetch_url(&home));
-    if !repo
-        .config_values(TEAM_ADDRESS_KEY)
-        .iter()
-        .any(|known| known == address.as_str())
-    {
+    let trusted = repo.config_values(TEAM_ADDRESS_KEY);
+    if !trusted.iter().any(|known| known == address.as_str()) {
         plan.config(
             format!("share notes with {home}, at its present address"),
             &["--add", TEAM_ADDRESS_KEY, address.as_str()],
@@ -174,27 +155,73 @@ fn trust_home(plan: &mut Plan<'_>, repo: &Repo, config: &Config) {
     }
 }
 
+/// Nobody should learn from a teammate that their prompts are on the remote.
+fn tell_what_is_shared(
+    plan: &mut Plan<'_>,
+    repo: &Repo,
+    before: &Config,
+    install: &Install,
+) -> Result<()> {
+    let share = match install.share {
+        Some(asked) => share_after(repo, asked)?,
+        None => before.share,
+    };
+    if before.push && install.git_hooks {
+        plan.advise(describe(share));
+    } else {
+        plan.advise("Notes are not pushed along with your commits.");
+    }
+
+    // The order of `Share` is from the most shared to the least.
+    if share < before.share {
+        plan.advise(
+            "That is more than before, and it holds for commits that you have already pushed too. \
+            `git agentnote sync --dry-run` shows the text that would leave.",
+        );
+    } else if install.share.is_some_and(|asked| asked != share) {
+        plan.advise(format!(
+            "{TEAM_FILE} or another git config file shares less, and the most private value wins."
+        ));
+    }
+    Ok(())
+}
+
+fn describe(share: Share) -> &'static str {
+    match share {
+        Share::Full => {
+            "Prompts and replies are shared when you push their commits, with secrets removed. To \
+            share less: `git agentnote init --share prompts` or `--share attribution`."
+        }
+        Share::Prompts => {
+            "Prompts are shared when you push their commits, with secrets removed. Replies are not."
+        }
+        Share::Attribution => {
+            "Which lines an agent wrote is shared when you push. Prompts and replies are not."
+        }
+    }
+}
+
 /// What will be shared once `asked` has taken the place of the clone's own setting.
 fn share_after(repo: &Repo, asked: Share) -> Result<Share> {
-    let own = repo
+    let mut other_values = repo.config_values(SHARE_KEY);
+    // Git fails here if the clone has no such setting.
+    if let Ok(own) = repo
         .git(["config", "--local", "--get-all", SHARE_KEY])
         .output()
-        .unwrap_or_default();
-    let mut shares = repo.config_values(SHARE_KEY);
-    for replaced in own.lines() {
-        shares
-            .iter()
-            .position(|share| share == replaced)
-            .map(|at| shares.remove(at));
-    }
-    let values = |key: &str| {
-        if key == SHARE_KEY {
-            shares.clone()
-        } else {
-            repo.config_values(key)
+    {
+        for replaced in own.lines() {
+            if let Some(at) = other_values.iter().position(|value| value == replaced) {
+                other_values.remove(at);
+            }
         }
-    };
-    Ok(Sharing::with(repo, values)?.config.share.max(asked))
+    }
+    let others = Sharing::with(repo, |key| -> Vec<BString> {
+        if key == SHARE_KEY {
+            return other_values.clone();
+        }
+        repo.config_values(key)
+    })?;
+    Ok(others.config.share.max(asked))
 }
 
 impl Plan<'_> {

@@ -1,12 +1,13 @@
 //! Plans `logbook init`.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use anyhow::{Context, Result};
 
-use super::plan::read_text;
 use super::scripts::GATES;
-use super::{ActionRef, Plan, agent_hooks, git_hooks, workflows};
+use super::workflows::{self, Workflow};
+use super::{ActionRef, Plan, agent_hooks, git_hooks};
 use crate::agents;
 use crate::config::LOGBOOK_KEY;
 use crate::logbook::{JOURNAL, SKILL, SUMMARY, SUMMARY_TEXT};
@@ -29,42 +30,58 @@ pub fn init_logbook<'a>(
     keeping: &Keeping,
 ) -> Result<Plan<'a>> {
     let mut plan = Plan::new(repo);
-    let mut files = vec![(root.join(SUMMARY), SUMMARY_TEXT)];
-    files.extend((!root.join(JOURNAL).exists()).then(|| (root.join(JOURNAL).join(".gitkeep"), "")));
+    create_if_missing(&mut plan, &root.join(SUMMARY), SUMMARY_TEXT);
+    // Git keeps no empty folder.
+    if !root.join(JOURNAL).exists() {
+        plan.create(&root.join(JOURNAL).join(".gitkeep"), "");
+    }
     if keeping.skill {
         let top = repo.and_then(Repo::root).unwrap_or(root);
-        let used = agent_hooks::detect(Some(top));
-        let agents = if used.is_empty() { agents::ALL } else { &used };
-        let folders: std::collections::BTreeSet<_> = agents
-            .iter()
-            .map(|agent| agent.habits().skills_folder.unwrap_or(".agents/skills"))
-            .collect();
-        files.extend(
-            folders
-                .into_iter()
-                .map(|folder| (top.join(folder).join("logbook/SKILL.md"), SKILL)),
-        );
-    }
-    for (file, text) in files {
-        if read_text(&file).is_ok_and(|current| current.is_none()) {
-            plan.create(&file, text);
+        for folder in skills_folders(top) {
+            create_if_missing(&mut plan, &top.join(folder).join("logbook/SKILL.md"), SKILL);
         }
     }
     if !keeping.hooks && keeping.workflow.is_none() {
         return Ok(plan);
     }
+
     let repo = repo.context("hooks and workflows need a git repository")?;
-    let folder = repo
-        .relative(root)
-        .map_or(".".to_owned(), |folder| folder.to_string());
+    let folder = match repo.relative(root) {
+        Some(folder) => folder.to_string(),
+        None => ".".to_owned(),
+    };
     if keeping.hooks {
         git_hooks::install(&mut plan, repo, &GATES)?;
         plan.set(LOGBOOK_KEY, &folder);
     }
     if let Some(action) = &keeping.workflow {
-        let (name, text) = workflows::LOGBOOK;
-        let text = text.replace("LOGBOOK_FOLDER", &serde_json::to_string(&folder)?);
-        workflows::install(&mut plan, repo, &[(name, &text)], action.as_ref())?;
+        // A string of JSON is one of YAML too.
+        let quoted_folder = serde_json::to_string(&folder)?;
+        let template = workflows::LOGBOOK.template;
+        let workflow = Workflow {
+            template: &template.replace("LOGBOOK_FOLDER", &quoted_folder),
+            ..workflows::LOGBOOK
+        };
+        workflows::install(&mut plan, repo, &[workflow], action.as_ref())?;
     }
     Ok(plan)
+}
+
+fn create_if_missing(plan: &mut Plan<'_>, file: &Path, text: &str) {
+    if !file.exists() {
+        plan.create(file, text);
+    }
+}
+
+/// The folders from which the agents in use at `root` read skills. If none is found, those of all.
+fn skills_folders(root: &Path) -> BTreeSet<&'static str> {
+    let mut used = agent_hooks::detect(Some(root));
+    if used.is_empty() {
+        used = agents::ALL.to_vec();
+    }
+    let mut folders = BTreeSet::new();
+    for agent in used {
+        folders.insert(agent.habits().skills_folder.unwrap_or(".agents/skills"));
+    }
+    folders
 }

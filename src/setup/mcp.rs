@@ -5,12 +5,12 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use toml_edit::{Array, DocumentMut, Item, Table, value};
 
-use super::Plan;
-use super::settings::Settings;
+use super::receipts::Original;
+use super::settings::{SERVER_NAME, Settings};
+use super::{Plan, Scope};
 use crate::agents::{Hooks, McpEntry};
 use crate::repo::Repo;
 
-const NAME: &str = "agentnote";
 /// How the user's own settings start the server.
 const PLAIN: &[&str] = &["git-agentnote", "mcp"];
 /// How a project's do. They are committed, and a teammate without the program would see a server
@@ -37,10 +37,10 @@ struct ServerList {
 }
 
 impl ServerList {
-    fn of(plan: &Plan<'_>, hooks: &Hooks, global: bool) -> Option<Self> {
+    fn of(plan: &Plan<'_>, hooks: &Hooks, scope: Scope) -> Option<Self> {
         let mcp = hooks.mcp.clone()?;
         let (file, command) = match plan.repo.and_then(Repo::root) {
-            Some(root) if !global => (root.join(mcp.project_file), FOR_TEAM),
+            Some(root) if scope == Scope::Project => (root.join(mcp.project_file), FOR_TEAM),
             _ => (mcp.user_file?, PLAIN),
         };
         Some(ServerList {
@@ -67,43 +67,51 @@ impl ServerList {
         match self.entry {
             McpEntry::Json(key, _) => {
                 let settings = Settings::parse(text)?;
-                let is_emptied = settings.remove_server(key);
-                Ok((!is_emptied).then(|| settings.text()))
+                if settings.remove_server(key) && settings.is_empty() {
+                    return Ok(None);
+                }
+                Ok(Some(settings.text()))
             }
             McpEntry::Toml(key) => {
                 let mut document: DocumentMut = text.parse()?;
                 if let Some(servers) = document.get_mut(key).and_then(Item::as_table_like_mut) {
-                    servers.remove(NAME);
+                    servers.remove(SERVER_NAME);
                 }
                 let left = print(&document, text);
-                Ok((!left.trim().is_empty()).then_some(left))
+                if left.trim().is_empty() {
+                    return Ok(None);
+                }
+                Ok(Some(left))
             }
         }
     }
 }
 
-pub(super) fn install(plan: &mut Plan<'_>, hooks: &Hooks, global: bool) -> Result<()> {
-    let Some(list) = ServerList::of(plan, hooks, global) else {
+pub(super) fn install(plan: &mut Plan<'_>, hooks: &Hooks, scope: Scope) -> Result<()> {
+    let Some(list) = ServerList::of(plan, hooks, scope) else {
         return Ok(());
     };
     let current = plan.read(&list.file)?;
     let text = list
         .with_ours(current.as_deref().unwrap_or_default())
         .with_context(|| format!("cannot add the MCP server to {}", list.file.display()))?;
-    plan.write(&list.file, current.as_deref(), text, false);
+    plan.write(&list.file, current.as_deref(), text);
     Ok(())
 }
 
-pub(super) fn uninstall(plan: &mut Plan<'_>, hooks: &Hooks, global: bool) -> Result<()> {
-    let Some(list) = ServerList::of(plan, hooks, global) else {
+pub(super) fn uninstall(plan: &mut Plan<'_>, hooks: &Hooks, scope: Scope) -> Result<()> {
+    let Some(list) = ServerList::of(plan, hooks, scope) else {
         return Ok(());
     };
-    let has_ours = |text: &String| text.contains("git-agentnote");
-    let Some(current) = plan.read(&list.file)?.filter(has_ours) else {
+    let Some(current) = plan.read(&list.file)? else {
         return Ok(());
     };
+    if !current.contains("git-agentnote") {
+        return Ok(());
+    }
     let text = match plan.original(&list.file, Some(&current)) {
-        Some(original) if !original.as_ref().is_some_and(has_ours) => original,
+        Original::Absent => None,
+        Original::Text(text) if !text.contains("git-agentnote") => Some(text),
         _ => list
             .without_ours(&current)
             .with_context(|| format!("cannot read {}", list.file.display()))?,
@@ -122,12 +130,12 @@ fn add_table(text: &str, key: &str, command: &[&str]) -> Result<String> {
     let servers = servers
         .as_table_like_mut()
         .with_context(|| format!("`{key}` is not a table"))?;
-    if let Some(known) = servers.get(NAME)
+    if let Some(known) = servers.get(SERVER_NAME)
         && (command == PLAIN || words_of(known) != PLAIN)
     {
         return Ok(text.to_owned());
     }
-    let ours = servers.entry(NAME).or_insert(toml_edit::table());
+    let ours = servers.entry(SERVER_NAME).or_insert(toml_edit::table());
     if let [program, args @ ..] = command {
         ours["command"] = value(*program);
         ours["args"] = value(Array::from_iter(args.iter().copied()));

@@ -8,17 +8,31 @@ use super::Plan;
 use super::plan::read_text;
 use crate::agents::{Hooks, OwnFile};
 
-/// Whether `folder` has any of our files, and whether it has all in their present form.
-pub(super) fn state(hooks: &Hooks, folder: &Path) -> Result<(bool, bool)> {
-    let mut is_installed = false;
-    let mut is_current = true;
+/// What a script of the user's holds, if it passes its event on to us.
+const OUR_CALL: &str = "git-agentnote hook";
+
+/// What a folder has of our files.
+pub(super) struct Found {
+    pub has_any: bool,
+    /// Whether it has all, in their present form.
+    pub are_current: bool,
+}
+
+pub(super) fn find(hooks: &Hooks, folder: &Path) -> Result<Found> {
+    let mut found = Found {
+        has_any: false,
+        are_current: true,
+    };
     for own in for_this_system(hooks) {
         let text = read_text(&folder.join(&own.name))?.unwrap_or_default();
-        is_installed |= is_ours(&text);
-        let runs_ours = !is_ours(&text) && text.contains("git-agentnote hook");
-        is_current &= runs_ours || text.lines().eq(own.text.lines());
+        if is_ours(&text) {
+            found.has_any = true;
+            found.are_current &= text.lines().eq(own.text.lines());
+        } else {
+            found.are_current &= text.contains(OUR_CALL);
+        }
     }
-    Ok((is_installed, is_current))
+    Ok(found)
 }
 
 pub(super) fn install(plan: &mut Plan<'_>, hooks: &Hooks, folder: &Path) -> Result<()> {
@@ -27,7 +41,8 @@ pub(super) fn install(plan: &mut Plan<'_>, hooks: &Hooks, folder: &Path) -> Resu
         let current = read_text(&file)?;
         match &current {
             Some(theirs) if !is_ours(theirs) => leave_theirs(plan, own, &file, theirs)?,
-            _ => plan.write(&file, current.as_deref(), own.text.clone(), own.is_script),
+            _ if own.is_script => plan.write_script(&file, current.as_deref(), own.text.clone()),
+            _ => plan.write(&file, current.as_deref(), own.text.clone()),
         }
     }
     Ok(())
@@ -37,8 +52,7 @@ pub(super) fn uninstall(plan: &mut Plan<'_>, hooks: &Hooks, folder: &Path) -> Re
     for own in &hooks.own_files {
         let file = folder.join(&own.name);
         if let Some(current) = read_text(&file)? {
-            let original = plan.original(&file, Some(&current));
-            let text = original.unwrap_or(Some(current.clone()));
+            let text = plan.original(&file, Some(&current)).or(Some(&current));
             plan.restore(&file, &current, text.filter(|text| !is_ours(text)));
         }
     }
@@ -52,10 +66,10 @@ fn leave_theirs(plan: &mut Plan<'_>, own: &OwnFile, file: &Path, theirs: &str) -
         "{} is in the way: it is not ours",
         file.display()
     );
-    if !theirs.contains("git-agentnote hook") {
+    if !theirs.contains(OUR_CALL) {
         let line = own.text.lines().next_back().unwrap_or_default();
         let file = plan.shown(file);
-        plan.advice.push(format!(
+        plan.advise(format!(
             "{file} is yours, and stays. To record that event, have it pass its input to: {line}"
         ));
     }

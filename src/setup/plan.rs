@@ -1,41 +1,49 @@
-//! Changes to make, and the memory of what files held before, by which `deinit` restores them byte
-//! for byte.
+//! The changes that `init` or `deinit` will make, worked out in full before the first is made.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use bstr::ByteSlice;
-use serde::{Deserialize, Serialize};
 
-use crate::base::{files, json, platform};
+use super::receipts::{Original, Receipt, Receipts};
+use crate::base::{files, platform};
 use crate::repo::Repo;
 
 /// What `init` or `deinit` will do.
 pub struct Plan<'a> {
     pub(super) repo: Option<&'a Repo>,
     steps: Vec<Step>,
-    /// For the repository's own files, and for the user's.
-    receipts: [Receipts; 2],
-    /// The receipts that [`Plan::original`] has used up.
-    used: BTreeMap<PathBuf, Receipt>,
+    /// The receipts of the files in the repository.
+    repo_receipts: Receipts,
+    /// The receipts of all other files.
+    user_receipts: Receipts,
+    /// The receipts that [`Plan::original`] has used up. One comes back if its step is dropped.
+    used_receipts: BTreeMap<PathBuf, Receipt>,
     /// The agents whose hooks it installs.
     pub agents: Vec<&'static str>,
     /// What the user must still do or know.
     pub advice: Vec<String>,
 }
 
+/// One change.
 enum Step {
     Write {
         path: PathBuf,
-        bytes: Vec<u8>,
-        executable: bool,
+        text: String,
+        is_executable: bool,
         is_new: bool,
     },
     Remove(PathBuf),
-    Rename(PathBuf, PathBuf),
-    /// What it does, and the arguments of `git config --local`.
-    Config(String, Vec<String>),
+    Rename {
+        from: PathBuf,
+        to: PathBuf,
+    },
+    /// Runs `git config --local` with `args`.
+    Config {
+        purpose: String,
+        args: Vec<String>,
+    },
     RemoveFolder(PathBuf),
     DeleteRef(String),
     /// Creates an empty file that only we read, and is not worth telling of.
@@ -47,91 +55,58 @@ impl Step {
     fn files(&self) -> Vec<&Path> {
         match self {
             Step::Write { path, .. } | Step::Remove(path) => vec![path],
-            Step::Rename(from, to) => vec![from, to],
-            Step::Config(..) | Step::RemoveFolder(_) | Step::DeleteRef(_) | Step::Mark(_) => {
+            Step::Rename { from, to } => vec![from, to],
+            Step::Config { .. } | Step::RemoveFolder(_) | Step::DeleteRef(_) | Step::Mark(_) => {
                 Vec::new()
             }
         }
     }
 }
 
-#[derive(Default, Serialize, Deserialize)]
-#[serde(default)]
-struct Receipts {
-    files: BTreeMap<String, Receipt>,
-    /// The folders that we made.
-    folders: BTreeSet<String>,
-    /// For each hooks folder outside any repository, the repositories that rely on our hooks in it.
-    users: BTreeMap<String, BTreeSet<String>>,
-    #[serde(skip)]
-    path: Option<PathBuf>,
-}
-
-#[derive(Serialize, Deserialize)]
-struct Receipt {
-    before: Option<String>,
-    /// The hash of what we wrote. If the file no longer has it, somebody has changed it since.
-    after: String,
-}
-
+/// Adding steps.
 impl<'a> Plan<'a> {
     pub(super) fn new(repo: Option<&'a Repo>) -> Self {
-        let folders = [
-            repo.map(|repo| repo.common_dir().join("agentnote")),
-            platform::state_folder(),
-        ];
-        let receipts = folders.map(|folder| {
-            let path = folder.map(|folder| folder.join("installed.json"));
-            let known = path
-                .as_ref()
-                .and_then(|path| json::parse(&std::fs::read(path).ok()?).ok());
-            Receipts {
-                path,
-                ..known.unwrap_or_default()
-            }
-        });
+        let repo_folder = repo.map(|repo| repo.common_dir().join("agentnote"));
         Plan {
             repo,
             steps: Vec::new(),
-            receipts,
-            used: BTreeMap::new(),
+            repo_receipts: Receipts::load(repo_folder),
+            user_receipts: Receipts::load(platform::state_folder()),
+            used_receipts: BTreeMap::new(),
             agents: Vec::new(),
             advice: Vec::new(),
         }
     }
 
     /// Puts `text` in a file that now holds `current`, and remembers how to undo that.
-    pub(super) fn write(
+    pub(super) fn write(&mut self, path: &Path, current: Option<&str>, text: String) {
+        if current != Some(&text) {
+            self.write_with_receipt(path, current, text, false);
+        }
+    }
+
+    /// The same for a file that must be executable.
+    pub(super) fn write_script(&mut self, path: &Path, current: Option<&str>, text: String) {
+        if current != Some(&text) || !platform::is_executable(path) {
+            self.write_with_receipt(path, current, text, true);
+        }
+    }
+
+    fn write_with_receipt(
         &mut self,
         path: &Path,
         current: Option<&str>,
         text: String,
-        executable: bool,
+        is_executable: bool,
     ) {
-        if current == Some(&text) && (!executable || platform::is_executable(path)) {
-            return;
-        }
-        let before = self
-            .original(path, current)
-            .unwrap_or(current.map(str::to_owned));
-        let receipts = self.receipts_for(path);
-        receipts.files.insert(
-            key(path),
-            Receipt {
-                before,
-                after: hash(&text),
-            },
-        );
-        receipts.folders.extend(
-            path.ancestors()
-                .skip(1)
-                .take_while(|folder| !folder.exists())
-                .map(key),
-        );
+        // After any number of `init`s, `deinit` goes back to what was there before the first.
+        let before = self.original(path, current).or(current);
+        self.receipts_for(path)
+            .add(path, Receipt::new(before, &text));
         self.steps.push(Step::Write {
             path: path.to_owned(),
-            bytes: text.into(),
-            executable,
+            text,
+            is_executable,
             is_new: current.is_none(),
         });
     }
@@ -140,68 +115,10 @@ impl<'a> Plan<'a> {
     pub(super) fn create(&mut self, path: &Path, text: &str) {
         self.steps.push(Step::Write {
             path: path.to_owned(),
-            bytes: text.into(),
-            executable: false,
+            text: text.to_owned(),
+            is_executable: false,
             is_new: true,
         });
-    }
-
-    /// What a file will hold after the steps so far.
-    pub(super) fn read(&self, path: &Path) -> Result<Option<String>> {
-        let planned = self.steps.iter().rev().find_map(|step| match step {
-            Step::Write {
-                path: written,
-                bytes,
-                ..
-            } if written == path => Some(String::from_utf8(bytes.clone()).ok()),
-            Step::Remove(removed) if removed == path => Some(None),
-            _ => None,
-        });
-        planned.map_or_else(|| read_text(path), Ok)
-    }
-
-    /// Sets a key in the clone's config.
-    pub(super) fn set(&mut self, key: &str, value: &str) {
-        if self
-            .repo
-            .is_some_and(|repo| repo.config(key).as_deref() != Some(value))
-        {
-            self.config(
-                format!("set {key} to {value}"),
-                &["--replace-all", key, value],
-            );
-        }
-    }
-
-    /// What the file held before we first wrote to it, if it still holds what we wrote. The receipt
-    /// is used up.
-    pub(super) fn original(
-        &mut self,
-        path: &Path,
-        current: Option<&str>,
-    ) -> Option<Option<String>> {
-        let receipt = self.receipts_for(path).files.remove(&key(path))?;
-        let is_unchanged = current.is_some_and(|current| receipt.after == hash(current));
-        let original = is_unchanged.then(|| receipt.before.clone());
-        self.used.insert(path.to_owned(), receipt);
-        original
-    }
-
-    /// Whether `current` is what we last wrote to the file.
-    pub(super) fn is_as_written(&mut self, path: &Path, current: &str) -> bool {
-        self.receipts_for(path)
-            .files
-            .get(&key(path))
-            .is_some_and(|receipt| receipt.after == hash(current))
-    }
-
-    /// Tells the user that `what` is theirs to take out of a file, because their own commands are
-    /// mixed with it.
-    pub(super) fn leave(&mut self, path: &Path, what: &str) {
-        let file = self.shown(path);
-        self.advice.push(format!(
-            "{what} in {file} is joined with other commands, and stays. Remove it by hand."
-        ));
     }
 
     /// Makes a file that now holds `current` hold `text`, or removes it. This cannot be undone.
@@ -210,8 +127,8 @@ impl<'a> Plan<'a> {
             Some(text) if text == current => {}
             Some(text) => self.steps.push(Step::Write {
                 path: path.to_owned(),
-                bytes: text.into(),
-                executable: false,
+                text,
+                is_executable: false,
                 is_new: false,
             }),
             None => self.steps.push(Step::Remove(path.to_owned())),
@@ -219,31 +136,58 @@ impl<'a> Plan<'a> {
     }
 
     pub(super) fn rename(&mut self, from: &Path, to: &Path) {
-        self.steps
-            .push(Step::Rename(from.to_owned(), to.to_owned()));
-    }
-
-    pub(super) fn config(&mut self, what: String, args: &[&str]) {
-        self.steps.push(Step::Config(
-            what,
-            args.iter().map(|&arg| arg.to_owned()).collect(),
-        ));
+        self.steps.push(Step::Rename {
+            from: from.to_owned(),
+            to: to.to_owned(),
+        });
     }
 
     /// Removes `folder` with all that is in it, if it is there.
     pub(super) fn remove_folder(&mut self, folder: &Path) {
         if folder.is_dir() {
-            self.steps
-                .push(Step::RemoveFolder(folder.components().collect()));
+            let without_last_slash = folder.components().collect();
+            self.steps.push(Step::RemoveFolder(without_last_slash));
         }
+    }
+
+    /// Sets a key in the clone's config.
+    pub(super) fn set(&mut self, key: &str, value: &str) {
+        let Some(repo) = self.repo else {
+            return;
+        };
+        if repo.config(key).as_deref() != Some(value) {
+            let purpose = format!("set {key} to {value}");
+            self.config(purpose, &["--replace-all", key, value]);
+        }
+    }
+
+    /// Runs `git config --local` with `args`. The user is told the `purpose`.
+    pub(super) fn config(&mut self, purpose: String, args: &[&str]) {
+        let args = args.iter().map(|&arg| arg.to_owned()).collect();
+        self.steps.push(Step::Config { purpose, args });
     }
 
     pub(super) fn delete_ref(&mut self, name: String) {
         self.steps.push(Step::DeleteRef(name));
     }
 
+    /// Creates an empty file of our own.
     pub(super) fn mark(&mut self, path: PathBuf) {
         self.steps.push(Step::Mark(path));
+    }
+
+    /// Adds to what the user is told at the end.
+    pub(super) fn advise(&mut self, advice: impl Into<String>) {
+        self.advice.push(advice.into());
+    }
+
+    /// Tells the user that `what` is theirs to take out of a file, because their own commands are
+    /// mixed with it.
+    pub(super) fn leave(&mut self, path: &Path, what: &str) {
+        let file = self.shown(path);
+        self.advise(format!(
+            "{what} in {file} is joined with other commands, and stays. Remove it by hand."
+        ));
     }
 
     /// Drops the steps so far that change a file which is committed with something of ours in it.
@@ -251,24 +195,72 @@ impl<'a> Plan<'a> {
     pub(super) fn keep_committed(&mut self) -> Result<BTreeSet<String>> {
         let mut kept = BTreeSet::new();
         for step in std::mem::take(&mut self.steps) {
-            let mut is_kept = false;
+            let mut is_dropped = false;
             for file in step.files() {
-                if self
-                    .committed(file)?
-                    .is_some_and(|text| text.contains_str("git-agentnote"))
-                {
-                    is_kept = true;
-                    kept.insert(self.shown(file));
-                    if let Some(receipt) = self.used.remove(file) {
-                        self.receipts_for(file).files.insert(key(file), receipt);
-                    }
+                let committed = self.committed(file)?;
+                if !committed.is_some_and(|text| text.contains_str("git-agentnote")) {
+                    continue;
+                }
+                is_dropped = true;
+                kept.insert(self.shown(file));
+                if let Some(receipt) = self.used_receipts.remove(file) {
+                    self.receipts_for(file).add(file, receipt);
                 }
             }
-            if !is_kept {
+            if !is_dropped {
                 self.steps.push(step);
             }
         }
         Ok(kept)
+    }
+}
+
+/// What files hold, and held.
+impl Plan<'_> {
+    /// What a file will hold after the steps so far.
+    pub(super) fn read(&self, file: &Path) -> Result<Option<String>> {
+        for step in self.steps.iter().rev() {
+            match step {
+                Step::Write { path, text, .. } if path == file => return Ok(Some(text.clone())),
+                Step::Remove(path) if path == file => return Ok(None),
+                _ => {}
+            }
+        }
+        read_text(file)
+    }
+
+    /// What a file that now holds `current` was before we first wrote to it. Its receipt is used up.
+    pub(super) fn original(&mut self, path: &Path, current: Option<&str>) -> Original {
+        let Some(receipt) = self.receipts_for(path).take(path) else {
+            return Original::Unknown;
+        };
+        let original = receipt.original(current);
+        self.used_receipts.insert(path.to_owned(), receipt);
+        original
+    }
+
+    /// Whether `current` is what we last wrote to the file.
+    pub(super) fn is_as_written(&mut self, path: &Path, current: &str) -> bool {
+        let receipt = self.receipts_for(path).get(path);
+        receipt.is_some_and(|receipt| receipt.matches(current))
+    }
+
+    /// Records that this repository relies on our hooks in `folder`. Other repositories may too, if
+    /// a global `core.hooksPath` names it.
+    pub(super) fn rely_on(&mut self, folder: &Path) {
+        if let Some(repo) = self.repo
+            && !self.is_in_repository(folder)
+        {
+            self.user_receipts.join(folder, repo.common_dir());
+        }
+    }
+
+    /// Undoes [`Plan::rely_on`]. Returns whether another repository still relies on `folder`.
+    pub(super) fn stop_relying_on(&mut self, folder: &Path) -> bool {
+        let Some(repo) = self.repo else {
+            return false;
+        };
+        !self.is_in_repository(folder) && self.user_receipts.leave(folder, repo.common_dir())
     }
 
     /// What `file` holds in `HEAD`.
@@ -279,42 +271,53 @@ impl<'a> Plan<'a> {
         let (Some(path), Some(head)) = (repo.relative(file), repo.head()?) else {
             return Ok(None);
         };
-        let entry = repo.entry(repo.commit(head)?.tree, &path)?;
-        entry.map(|entry| repo.blob(entry.id)).transpose()
+        match repo.entry(repo.commit(head)?.tree, &path)? {
+            Some(entry) => Ok(Some(repo.blob(entry.id)?)),
+            None => Ok(None),
+        }
     }
 
-    /// Says whether this repository relies on `folder`, and returns whether another does.
-    pub(super) fn share(&mut self, folder: &Path, relies: bool) -> bool {
-        let Some(repo) = self.repo.filter(|_| !self.is_in_repository(folder)) else {
+    fn is_in_repository(&self, path: &Path) -> bool {
+        let Some(repo) = self.repo else {
             return false;
         };
-        let users = self.receipts[1].users.entry(key(folder)).or_default();
-        users.retain(|user| *user != key(repo.common_dir()) && Path::new(user).exists());
-        let others = !users.is_empty();
-        users.extend(relies.then(|| key(repo.common_dir())));
-        others
+        path.starts_with(repo.common_dir())
+            || repo.root().is_some_and(|root| path.starts_with(root))
     }
 
+    fn receipts_for(&mut self, path: &Path) -> &mut Receipts {
+        if self.is_in_repository(path) {
+            &mut self.repo_receipts
+        } else {
+            &mut self.user_receipts
+        }
+    }
+}
+
+/// Telling of the steps, and taking them.
+impl Plan<'_> {
     /// A verb and its object for each change.
     pub fn describe(&self) -> Vec<(&'static str, String)> {
-        let mut lines = Vec::new();
+        let mut lines: Vec<(&str, String)> = Vec::new();
         for step in &self.steps {
-            lines.push(match step {
-                Step::Write {
-                    path, is_new: true, ..
-                } => ("create", self.shown(path)),
+            let (verb, object) = match step {
+                Step::Write { path, is_new, .. } if *is_new => ("create", self.shown(path)),
                 Step::Write { path, .. } => ("update", self.shown(path)),
                 Step::Remove(path) | Step::RemoveFolder(path) => ("remove", self.shown(path)),
-                Step::Rename(from, to) => (
-                    "move",
-                    format!("{} to {}", self.shown(from), self.shown(to)),
-                ),
-                Step::Config(what, _) => ("config", what.clone()),
+                Step::Rename { from, to } => {
+                    let both = format!("{} to {}", self.shown(from), self.shown(to));
+                    ("move", both)
+                }
+                Step::Config { purpose, .. } => ("config", purpose.clone()),
                 Step::DeleteRef(name) => ("delete", name.clone()),
                 Step::Mark(_) => continue,
-            });
+            };
+            // Hooks and the MCP server may go into one file, in two steps.
+            let is_told = lines.last().is_some_and(|(_, last)| *last == object);
+            if !(verb == "update" && is_told) {
+                lines.push((verb, object));
+            }
         }
-        lines.dedup_by(|later, first| later.0 == "update" && later.1 == first.1);
         lines
     }
 
@@ -324,7 +327,7 @@ impl<'a> Plan<'a> {
         let mut lines = Vec::new();
         for step in &self.steps {
             match step {
-                Step::Rename(from, to) => {
+                Step::Rename { from, to } => {
                     lines.push(format!("Moved {} to {}.", self.shown(from), self.shown(to)));
                 }
                 Step::Write { path, .. } if !self.is_in_repository(path) => {
@@ -355,112 +358,94 @@ impl<'a> Plan<'a> {
         Ok(paths)
     }
 
+    /// `path` as the user is told it: from the repository's root, if it is below that.
+    pub(super) fn shown(&self, path: &Path) -> String {
+        if let Some(root) = self.repo.and_then(Repo::root)
+            && let Ok(relative) = path.strip_prefix(root)
+        {
+            return relative.display().to_string();
+        }
+        path.display().to_string()
+    }
+
     /// Makes the changes.
     pub fn apply(&mut self) -> Result<()> {
-        for step in &self.steps {
-            match step {
-                Step::Write {
-                    path,
-                    bytes,
-                    executable,
-                    ..
-                } => {
-                    files::write_shared(path, bytes)?;
-                    if *executable {
-                        platform::make_executable(path).with_context(|| {
-                            format!("cannot make {} executable", path.display())
-                        })?;
-                    }
+        let steps = std::mem::take(&mut self.steps);
+        for step in &steps {
+            self.take_step(step)?;
+        }
+        // The caller goes on to tell the user of them.
+        self.steps = steps;
+        self.repo_receipts.save()?;
+        self.user_receipts.save()
+    }
+
+    fn take_step(&mut self, step: &Step) -> Result<()> {
+        match step {
+            Step::Write {
+                path,
+                text,
+                is_executable,
+                ..
+            } => {
+                files::write_shared(path, text.as_bytes())?;
+                if *is_executable {
+                    platform::make_executable(path)
+                        .with_context(|| format!("cannot make {} executable", path.display()))?;
                 }
-                Step::Remove(path) => {
-                    files::remove(path)?;
-                    for folder in path.ancestors().skip(1) {
-                        let Some(ours) = self
-                            .receipts
-                            .iter_mut()
-                            .find(|ours| ours.folders.contains(&key(folder)))
-                        else {
-                            break;
-                        };
-                        if std::fs::remove_dir(folder).is_ok() {
-                            ours.folders.remove(&key(folder));
-                        }
-                    }
-                }
-                Step::Rename(from, to) => std::fs::rename(from, to)
-                    .with_context(|| format!("cannot move {}", from.display()))?,
-                Step::Config(what, args) => {
-                    let args = ["config", "--local"]
-                        .into_iter()
-                        .chain(args.iter().map(String::as_str));
-                    self.repo
-                        .map(|repo| repo.git(args).output())
-                        .transpose()
-                        .with_context(|| format!("cannot {what}"))?;
-                }
-                Step::RemoveFolder(folder) => {
-                    std::fs::remove_dir_all(folder)
-                        .with_context(|| format!("cannot remove {}", folder.display()))?;
-                    // Saving the receipts would bring their folder back.
-                    for receipts in &mut self.receipts {
-                        receipts.path.take_if(|path| path.starts_with(folder));
-                    }
-                }
-                Step::DeleteRef(name) => {
-                    if let Some(repo) = self.repo {
-                        repo.git(["update-ref", "-d", name])
-                            .output()
-                            .with_context(|| format!("cannot delete {name}"))?;
-                    }
-                }
-                Step::Mark(path) => files::write_private(path, b"")?,
             }
+            Step::Remove(path) => {
+                files::remove(path)?;
+                self.receipts_for(path).remove_folders_above(path);
+            }
+            Step::Rename { from, to } => {
+                std::fs::rename(from, to)
+                    .with_context(|| format!("cannot move {}", from.display()))?;
+            }
+            Step::Config { purpose, args } => {
+                let mut command = vec!["config", "--local"];
+                command.extend(args.iter().map(String::as_str));
+                self.run_git(&command)
+                    .with_context(|| format!("cannot {purpose}"))?;
+            }
+            Step::RemoveFolder(folder) => {
+                std::fs::remove_dir_all(folder)
+                    .with_context(|| format!("cannot remove {}", folder.display()))?;
+                self.repo_receipts.never_save_in(folder);
+                self.user_receipts.never_save_in(folder);
+            }
+            Step::DeleteRef(name) => {
+                self.run_git(&["update-ref", "-d", name])
+                    .with_context(|| format!("cannot delete {name}"))?;
+            }
+            Step::Mark(path) => files::write_private(path, b"")?,
         }
-        self.receipts.iter_mut().try_for_each(Receipts::save)
+        Ok(())
     }
 
-    pub(super) fn shown(&self, path: &Path) -> String {
-        let root = self.repo.and_then(Repo::root);
-        root.and_then(|root| path.strip_prefix(root).ok())
-            .unwrap_or(path)
-            .display()
-            .to_string()
-    }
-
-    fn is_in_repository(&self, path: &Path) -> bool {
-        self.repo.is_some_and(|repo| {
-            path.starts_with(repo.common_dir())
-                || repo.root().is_some_and(|root| path.starts_with(root))
-        })
-    }
-
-    fn receipts_for(&mut self, path: &Path) -> &mut Receipts {
-        let is_users = !self.is_in_repository(path);
-        &mut self.receipts[usize::from(is_users)]
+    fn run_git(&self, args: &[&str]) -> Result<()> {
+        let repo = self.repo.context("there is no repository")?;
+        repo.git(args).output()?;
+        Ok(())
     }
 }
 
-impl Receipts {
-    fn save(&mut self) -> Result<()> {
-        self.users.retain(|_, users| !users.is_empty());
-        match &self.path {
-            Some(path) if self.files.is_empty() && self.users.is_empty() => files::remove(path),
-            Some(path) => files::write_private(path, &serde_json::to_vec(self)?),
-            None => Ok(()),
-        }
-    }
-}
-
-/// Reads a text file that we may change.
+/// Reads a text file that we may change. Returns `None` if it does not exist.
 pub(super) fn read_text(path: &Path) -> Result<Option<String>> {
-    let text = files::read(path)?.map(String::from_utf8).transpose();
-    text.map_err(|_| anyhow::anyhow!("cannot read {}: it is not UTF-8", path.display()))
+    let Some(bytes) = files::read(path)? else {
+        return Ok(None);
+    };
+    let Ok(text) = String::from_utf8(bytes) else {
+        bail!("cannot read {}: it is not UTF-8", path.display());
+    };
+    Ok(Some(text))
 }
 
-fn key(path: &Path) -> String {
-    path.to_string_lossy().into_owned()
-}
-
-fn hash(text: &str) -> String {
-    blake3::hash(text.as_bytes()).to_hex().to_string()
+/// `text` with `line` added, on a line of its own even if `text` lacks its last newline.
+pub(super) fn with_last_line(text: &str, line: &str) -> String {
+    if text.is_empty() || text.ends_with('\n') {
+        format!("{text}{line}\n")
+    } else {
+        format!("{text}\n{line}\n")
+    }
 }

@@ -1,4 +1,4 @@
-//! Makes `git fetch` bring a remote's notes.
+//! Makes `git fetch` bring a remote's notes, and the team's memories.
 
 use bstr::ByteSlice;
 
@@ -6,89 +6,115 @@ use super::Plan;
 use crate::note::{LOCAL_REF, fetch_refspec, team_refspec, tracking_ref};
 use crate::repo::Repo;
 
-/// Adds our refspec to `remote`, and removes from every remote those that fetch straight into the
-/// local notes.
-pub(super) fn install(plan: &mut Plan<'_>, repo: &Repo, remote: Option<&str>) {
+/// One of the refspecs that we give a remote.
+struct Wanted {
+    spec: String,
+    /// What it fetches, as the user is told.
+    contents: &'static str,
+}
+
+fn wanted_for(remote: &str) -> [Wanted; 2] {
+    [
+        Wanted {
+            spec: fetch_refspec(remote),
+            contents: "notes",
+        },
+        Wanted {
+            spec: team_refspec(&tracking_ref(remote)),
+            contents: "the team's memories",
+        },
+    ]
+}
+
+/// Adds our refspecs to `home`, and replaces outdated ones on every remote.
+pub(super) fn install(plan: &mut Plan<'_>, repo: &Repo, home: Option<&str>) {
     if !are_wanted(repo) {
         uninstall(plan, repo);
-        plan.advice
-            .push("jj fetches no notes. `git agentnote sync` fetches and pushes them.".into());
+        plan.advise("jj fetches no notes. `git agentnote sync` fetches and pushes them.");
         return;
     }
-    for name in repo.remotes() {
-        let ours = ours(&name);
-        let known = refspecs(repo, &name);
-        let is_outdated = |spec: &&String| {
-            overwrites_local_notes(spec) || (is_ours(spec) && !ours.contains(spec))
-        };
-        for spec in known.iter().filter(is_outdated) {
-            unset(plan, &name, spec);
+    for remote in repo.remotes() {
+        let known = refspecs(repo, &remote);
+        let mut needs_ours = home == Some(&remote);
+        for spec in &known {
+            if is_outdated(spec, &remote) {
+                unset(plan, &remote, spec);
+                needs_ours = true;
+            }
         }
-        if remote == Some(&name) || known.iter().any(|spec| is_outdated(&spec)) {
-            for (spec, what) in ours
-                .iter()
-                .zip(["notes", "the team's memories"])
-                .filter(|(spec, _)| !known.contains(spec))
-            {
-                plan.config(
-                    format!("fetch {what} from {name}"),
-                    &["--add", &key(&name), spec],
-                );
+        if !needs_ours {
+            continue;
+        }
+        for Wanted { spec, contents } in wanted_for(&remote) {
+            if !known.contains(&spec) {
+                let purpose = format!("fetch {contents} from {remote}");
+                plan.config(purpose, &["--add", &config_key(&remote), &spec]);
             }
         }
     }
 }
 
-/// jj ignores our refspecs, and warns of each at every fetch.
-pub(super) fn are_wanted(repo: &Repo) -> bool {
-    !repo.root().is_some_and(|root| root.join(".jj").is_dir())
-}
-
-fn ours(remote: &str) -> [String; 2] {
-    [fetch_refspec(remote), team_refspec(&tracking_ref(remote))]
-}
-
+/// Removes our refspecs from every remote.
 pub(super) fn uninstall(plan: &mut Plan<'_>, repo: &Repo) {
-    for name in repo.remotes() {
-        for spec in refspecs(repo, &name).iter().filter(|spec| is_ours(spec)) {
-            unset(plan, &name, spec);
+    for remote in repo.remotes() {
+        for spec in refspecs(repo, &remote) {
+            if is_ours(&spec) {
+                unset(plan, &remote, &spec);
+            }
         }
     }
 }
 
+/// Whether `repo` should have our refspecs. jj ignores them, and warns of each at every fetch.
+pub(super) fn are_wanted(repo: &Repo) -> bool {
+    !repo.root().is_some_and(|root| root.join(".jj").is_dir())
+}
+
+/// The refspecs that `remote` fetches with, each once.
 pub(super) fn refspecs(repo: &Repo, remote: &str) -> Vec<String> {
-    let mut specs: Vec<String> = repo
-        .config_values(&key(remote))
-        .iter()
-        .map(|spec| spec.to_str_lossy().into_owned())
-        .collect();
+    let mut specs = Vec::new();
+    for spec in repo.config_values(&config_key(remote)) {
+        specs.push(spec.to_str_lossy().into_owned());
+    }
     specs.sort_unstable();
     specs.dedup();
     specs
 }
 
-/// With Agent Note's refspec a fetch overwrites notes that are not pushed yet, and `--prune`
-/// deletes them.
+/// Whether `spec` is Agent Note's. With that, a fetch overwrites notes that are not pushed yet, and
+/// `--prune` deletes them.
 pub(super) fn overwrites_local_notes(spec: &str) -> bool {
     spec.split_once(':')
         .is_some_and(|(_, target)| target.trim_end_matches('*') == LOCAL_REF)
 }
 
-/// A remote that was renamed still has the refspec with its old name.
+/// A remote that was renamed still has our refspecs with its old name.
+fn is_outdated(spec: &str, remote: &str) -> bool {
+    let is_current = wanted_for(remote).iter().any(|wanted| wanted.spec == spec);
+    overwrites_local_notes(spec) || (is_ours(spec) && !is_current)
+}
+
+/// Whether `spec` is one of ours, for a remote of any name.
 fn is_ours(spec: &str) -> bool {
-    ours("\0")
-        .iter()
-        .filter_map(|ours| ours.split_once('\0'))
-        .any(|(start, end)| spec.starts_with(start) && spec.ends_with(end))
+    const ANY_NAME: &str = "\0";
+    for wanted in wanted_for(ANY_NAME) {
+        if let Some((start, end)) = wanted.spec.split_once(ANY_NAME)
+            && spec.starts_with(start)
+            && spec.ends_with(end)
+        {
+            return true;
+        }
+    }
+    false
 }
 
 fn unset(plan: &mut Plan<'_>, remote: &str, spec: &str) {
     plan.config(
         format!("remove the refspec {spec} from {remote}"),
-        &["--fixed-value", "--unset-all", &key(remote), spec],
+        &["--fixed-value", "--unset-all", &config_key(remote), spec],
     );
 }
 
-fn key(remote: &str) -> String {
+fn config_key(remote: &str) -> String {
     format!("remote.{remote}.fetch")
 }

@@ -26,8 +26,10 @@ pub(super) struct Hook {
     idle: Option<&'static str>,
 }
 
+/// The commits of a rebase are recorded together, when it ends.
 const REBASING: &str = r#"[ -d "${GIT_DIR:-.git}/rebase-merge" ]"#;
 
+/// The hooks that record commits and share their notes.
 pub(super) const HOOKS: &[Hook] = &[
     Hook {
         name: "prepare-commit-msg",
@@ -57,15 +59,14 @@ const PRE_PUSH: Hook = Hook {
     idle: None,
 };
 
+pub(super) const PRE_COMMIT: Hook = Hook {
+    name: "pre-commit",
+    has_input: false,
+    idle: None,
+};
+
 /// The hooks that can check the logbook.
-pub(super) const GATES: [Hook; 2] = [
-    Hook {
-        name: "pre-commit",
-        has_input: false,
-        idle: None,
-    },
-    PRE_PUSH,
-];
+pub(super) const GATES: [Hook; 2] = [PRE_COMMIT, PRE_PUSH];
 
 impl Hook {
     /// What any line that runs this hook of ours holds.
@@ -76,35 +77,44 @@ impl Hook {
     /// The script. If it `has_kept`, it first runs the hook that was there before it.
     pub(super) fn script(&self, has_kept: bool) -> String {
         let mut script = format!("#!/bin/sh\n{MARK} `git agentnote deinit` removes it.\n");
+        let mut first = None;
         if has_kept {
-            script += &include_str!("kept_hook.sh")
-                .replace("@NAME@", self.name)
-                .replace('\r', "");
+            // A checkout on Windows may have given the template other line ends.
+            let template = include_str!("kept_hook.sh").replace('\r', "");
+            script += &template.replace("@NAME@", self.name);
+            first = Some("\"$first\"");
         }
-        self.body(script, has_kept.then_some("\"$first\""), None)
-    }
-
-    /// Whether `text` has a line that is not ours. How the kept hook is run differs by release.
-    pub(super) fn has_other_lines(&self, text: &str) -> bool {
-        let ours = self.script(false) + &self.script(true);
-        let is_ours =
-            |line: &str| line.contains(KEPT_SUFFIX) || ours.lines().any(|own| own == line);
-        !text.lines().all(is_ours)
+        let find_program = format!(
+            "agentnote=git-agentnote\ncommand -v $agentnote >/dev/null 2>&1 ||\n\t\
+            {{ agentnote=$(git config {BINARY_KEY}) && [ -x \"$agentnote\" ]; }} || exit 0\n"
+        );
+        script + &self.body(first, &find_program)
     }
 
     /// A script that runs the hook at `first`, and then `program`. Both are quoted already.
-    pub(super) fn passing_script(&self, preamble: String, first: &str, program: &str) -> String {
-        self.body(preamble, Some(first), Some(program))
+    pub(super) fn passing_script(&self, preamble: &str, first: &str, program: &str) -> String {
+        let body = self.body(Some(first), &format!("agentnote={program}\n"));
+        format!("{preamble}{body}")
+    }
+
+    /// Whether `text` has a line that is not ours.
+    pub(super) fn has_other_lines(&self, text: &str) -> bool {
+        let ours = self.script(false) + &self.script(true);
+        for line in text.lines() {
+            // How the kept hook is run differs by release.
+            if !line.contains(KEPT_SUFFIX) && !ours.lines().any(|own| own == line) {
+                return true;
+            }
+        }
+        false
     }
 
     /// A line to end a hook manager's script with. It keeps the status of the line before.
     pub(super) fn line(&self) -> String {
         let find = format!("agentnote=$(command -v git-agentnote || git config {BINARY_KEY})");
-        format!(
-            "(exit $?) || exit; {find} && \"$agentnote\" {} \"$@\" || {}",
-            self.call(),
-            self.verdict()
-        )
+        let call = self.call();
+        let verdict = self.verdict();
+        format!("(exit $?) || exit; {find} && \"$agentnote\" {call} \"$@\" || {verdict}")
     }
 
     /// A command that fails only if the program has refused on purpose.
@@ -116,43 +126,41 @@ impl Hook {
         }
     }
 
-    fn body(&self, mut script: String, first: Option<&str>, program: Option<&str>) -> String {
-        let feed = if self.has_input && first.is_some() {
-            "printf %s \"${input%.}\" | "
-        } else {
-            ""
-        };
-        if !feed.is_empty() {
-            script += "input=$(cat; echo .)\n";
+    /// Whether git ignores how this hook ends.
+    fn runs_after_the_fact(&self) -> bool {
+        self.name.starts_with("post-")
+    }
+
+    /// Runs the hook at `first`, then the lines that set `$agentnote`, and then that program.
+    fn body(&self, first: Option<&str>, set_program: &str) -> String {
+        let mut body = String::new();
+
+        // Input can be read once, and two programs need it. The dot keeps its last newlines.
+        let mut feed = "";
+        if self.has_input && first.is_some() {
+            body += "input=$(cat; echo .)\n";
+            feed = "printf %s \"${input%.}\" | ";
         }
         if let Some(first) = first {
-            // Git ignores how a hook after the fact ends, and that commit must still be recorded.
-            let on_failure = if self.name.starts_with("post-") {
+            // A commit that is already made must be recorded, however the other hook ends.
+            let on_failure = if self.runs_after_the_fact() {
                 ""
             } else {
                 " || exit"
             };
-            script += &format!("if [ -x {first} ]; then {feed}{first}  \"$@\"{on_failure}; fi\n");
+            body += &format!("if [ -x {first} ]; then {feed}{first}  \"$@\"{on_failure}; fi\n");
         }
         if let Some(idle) = self.idle {
-            script += &format!("{idle} && exit 0\n");
+            body += &format!("{idle} && exit 0\n");
         }
-        script += &match program {
-            Some(program) => format!("agentnote={program}\n"),
-            None => format!(
-                "agentnote=git-agentnote\ncommand -v $agentnote >/dev/null 2>&1 ||\n\t\
-                 {{ agentnote=$(git config {BINARY_KEY}) && [ -x \"$agentnote\" ]; }} || exit 0\n"
-            ),
-        };
-        if self.name.starts_with("post-") && feed.is_empty() {
-            script + &format!("exec \"$agentnote\" {} \"$@\"\n", self.call())
+        body += set_program;
+
+        let run = format!("\"$agentnote\" {} \"$@\"", self.call());
+        if self.runs_after_the_fact() && feed.is_empty() {
+            // Nothing is left to do afterwards, which saves a process.
+            body + &format!("exec {run}\n")
         } else {
-            script
-                + &format!(
-                    "{feed}\"$agentnote\" {} \"$@\"\n{}\n",
-                    self.call(),
-                    self.verdict()
-                )
+            body + &format!("{feed}{run}\n{}\n", self.verdict())
         }
     }
 }

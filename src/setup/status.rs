@@ -4,8 +4,7 @@ use anyhow::Result;
 use jiff::{SignedDuration, Timestamp};
 use serde::Serialize;
 
-use super::scripts::HOOKS;
-use super::{agent_hooks, git_hooks};
+use super::{agent_hooks, managers};
 use crate::agents;
 use crate::base::clock;
 use crate::base::error;
@@ -54,24 +53,6 @@ pub struct LiveSession {
 /// Looks at `repo`.
 pub fn status(repo: &Repo) -> Result<Status> {
     let store = Store::of(repo);
-    let is_hooked = |hooks: agents::Hooks| agent_hooks::is_installed(&hooks, repo.root());
-    let live = store
-        .sessions()
-        .filter(|(_, _, time)| clock::now().duration_since(*time) < LIVE);
-    let mut sessions: Vec<LiveSession> = live
-        .map(|(id, _, last_active)| {
-            let agent = store
-                .turns(&id, 0)
-                .ok()
-                .and_then(|turns| Some(turns.last()?.agent().to_owned()));
-            LiveSession {
-                session_id: id.to_string(),
-                agent,
-                last_active,
-            }
-        })
-        .collect();
-    sessions.sort_by_key(|session| std::cmp::Reverse(session.last_active));
     let waiting = explain::waiting(repo)?;
     let mut errors = recent_errors(&store);
     errors.drain(..errors.len().saturating_sub(MAX_ERRORS));
@@ -82,22 +63,52 @@ pub fn status(repo: &Repo) -> Result<Status> {
     });
     Ok(Status {
         enabled: Store::if_enabled(repo).is_some(),
-        agents: agents::ALL
+        agents: hooked_agents(repo),
+        missing_git_hooks: managers::missing(repo)?
             .iter()
-            .filter(|agent| agent.hooks().is_some_and(is_hooked))
-            .map(|agent| agent.name())
-            .collect(),
-        missing_git_hooks: HOOKS
-            .iter()
-            .filter(|hook| !git_hooks::is_installed(repo, hook).unwrap_or(false))
             .map(|hook| hook.name)
             .collect(),
-        sessions,
+        sessions: live_sessions(&store),
         waiting,
         unpushed_notes: pushing.as_ref().map(|pushing| pushing.unpushed_notes),
         push_failure: pushing.and_then(|pushing| pushing.failure),
         errors,
     })
+}
+
+fn hooked_agents(repo: &Repo) -> Vec<&'static str> {
+    let mut names = Vec::new();
+    for agent in agents::ALL {
+        if let Some(hooks) = agent.hooks()
+            && agent_hooks::is_installed(&hooks, repo.root())
+        {
+            names.push(agent.name());
+        }
+    }
+    names
+}
+
+fn live_sessions(store: &Store) -> Vec<LiveSession> {
+    let mut sessions = Vec::new();
+    for (id, _, last_active) in store.sessions() {
+        if clock::now().duration_since(last_active) >= LIVE {
+            continue;
+        }
+        let agent = match store.turns(&id, 0) {
+            Ok(turns) => turns.last().map(|turn| turn.agent().to_owned()),
+            Err(error) => {
+                log::warn!("session {id} has no agent: {}", error::causes(&error));
+                None
+            }
+        };
+        sessions.push(LiveSession {
+            session_id: id.to_string(),
+            agent,
+            last_active,
+        });
+    }
+    sessions.sort_by_key(|session| std::cmp::Reverse(session.last_active));
+    sessions
 }
 
 /// How notes are getting to the team's remote.

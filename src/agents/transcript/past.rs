@@ -12,7 +12,6 @@ use super::rewind;
 use super::said::Said;
 use super::source::{Files, Transcripts};
 use crate::agents::{Action, Record, SessionId};
-use crate::base::json::Value;
 
 /// What the first lines of a transcript say of its session.
 #[derive(Debug, Default)]
@@ -151,7 +150,8 @@ impl Transcripts {
     }
 
     /// Reads lines as a session, and keeps nothing. For fuzzing.
-    pub fn examine(&self, lines: &[Value]) {
+    #[cfg(any(test, feature = "fuzzing"))]
+    pub fn examine(&self, lines: &[serde_json::Value]) {
         let mut dialect = (self.dialect)();
         let mut records = Vec::new();
         for line in lines {

@@ -61,7 +61,7 @@ pub fn import(repo: &Repo, since: Option<i64>, dry_run: bool) -> Result<Imported
         recorder: Recorder::open(repo, &store)?,
         roots: &journaled.roots,
     };
-    let mut queue = importer.recorder.ledger.unread(&store)?;
+    let mut queue = importer.recorder.drafter.ledger.unread(&store)?;
     let mut passed_over = Vec::new();
     let user = User::of(repo);
     for commit in commits_from(repo, journaled.first_turn.unwrap_or(Timestamp::MAX))? {
@@ -71,7 +71,7 @@ pub fn import(repo: &Repo, since: Option<i64>, dry_run: bool) -> Result<Imported
             // A commit's time is in whole seconds.
             let made_at = Timestamp::from_second(commit.committer.seconds.saturating_add(1))
                 .unwrap_or(Timestamp::MAX);
-            let ledger = &mut importer.recorder.ledger;
+            let ledger = &mut importer.recorder.drafter.ledger;
             ledger.fold(stored, &mut queue, |edit| edit.time >= made_at);
             ledger.drop_old(made_at);
             // A transcript does not show that a deletion was ever kept.
@@ -113,15 +113,18 @@ impl Importer<'_> {
     fn import(&mut self, new: &NewCommit, is_asked: bool) -> Result<Option<Why>> {
         let changes = self.repo.commit_changes(&new.commit)?;
         let paths: HashSet<&RepoPath> = changes.iter().map(|change| &change.path).collect();
-        let claims = self.recorder.ledger.claims();
+        let claims = self.recorder.drafter.ledger.claims();
         let has_edited_file = claims.iter().any(|claim| paths.contains(&claim.path));
-        let note =
-            self.recorder
-                .note_for(new, &Predecessors::default(), Inherited::default(), None)?;
+        let note = self.recorder.drafter.note_for(
+            new,
+            &Predecessors::default(),
+            Inherited::default(),
+            None,
+        )?;
         let note = note.filter(|note| note.files.iter().any(|file| file.ai_added() > 0));
         self.discard_left_out(&new.commit, &paths, note.as_ref());
 
-        if self.recorder.notes.has(new.commit.id)? {
+        if self.recorder.drafter.notes.has(new.commit.id)? {
             return Ok(Some(Why::Noted));
         }
         let Some(mut note) = note else {
@@ -133,7 +136,7 @@ impl Importer<'_> {
         };
         if is_asked {
             note.imported = true;
-            self.recorder.notes.draft(new.commit.id, note);
+            self.recorder.drafter.notes.draft(new.commit.id, note);
         }
         Ok(None)
     }
@@ -155,7 +158,7 @@ impl Importer<'_> {
             }
             None => Vec::from_iter(self.repo.root()),
         };
-        self.recorder.ledger.discard(|claim: &Claim| {
+        self.recorder.drafter.ledger.discard(|claim: &Claim| {
             let mut edited_in = claim.runs.iter().filter_map(|run| root_of(&run.author.id));
             claim.time.as_second() < commit.author.seconds
                 && paths.contains(&claim.path)
