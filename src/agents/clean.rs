@@ -58,7 +58,8 @@ impl Wrappers {
         }
     }
 
-    /// The event of a `message` in the user's place, which may or may not be a person's.
+    /// The event of a `message` in the user's place, which may or may not be a person's: a prompt
+    /// without its wrappers, or a sign that the turn goes on.
     pub(super) fn event(&self, message: &str) -> Kind {
         match self.clean(message) {
             Some(prompt) => Kind::Prompt(prompt),

@@ -7,7 +7,7 @@
 //!
 //! Hooks say when, and the transcript completes what they lack. [`Hooks`] says how the first are
 //! installed, [`Transcripts`] how the second are found, and [`Habits`] where an agent differs from
-//! the rest. A new agent is one module here and one line in [`ALL`].
+//! the rest. A new agent is one module here, and its entry in [`ALL`].
 
 mod claude;
 mod clean;

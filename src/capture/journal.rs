@@ -221,7 +221,7 @@ impl Edit {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Evidence {
-    /// It did.
+    /// The turn surely wrote these lines.
     Line,
     /// It did, and the versions are only the parts of the file that a patch shows.
     Fragment,

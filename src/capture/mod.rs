@@ -4,6 +4,8 @@
 //! * A *journal* is a session's file there, with an [`Entry`] for each prompt, edit and reply.
 //! * A *snapshot* is a copy of a file that git does not have. A [`Version`] names one, or a blob.
 //! * A *window* is a command that is under way, with the state of the work tree before it.
+//! * A *scene* is one event, with the work trees that it concerns. To *tell* a work tree of a turn
+//!   is to put the prompt in its journal. A turn is a *guest* where its agent does not work.
 //! * A [`Turn`] is a prompt and all that it caused, read back from a journal.
 //!
 //! An [`Intake`] stores one [`Event`](crate::agents::Event), in each repository that it concerns.

@@ -21,7 +21,6 @@ mod write;
 use anyhow::Result;
 
 pub use self::check::check;
-use self::entry::Field;
 pub use self::history::{Branch, Listed, Scope, about, list, open_items};
 pub use self::outcome::{Finding, Level, Outcome, Rule};
 pub use self::source::{Source, corrected};
@@ -76,7 +75,7 @@ fn find_in(repo: &Repo) -> Result<Option<Source<'_>>> {
 pub fn examine(text: &str) {
     for entry in entry::entries(text) {
         assert!(entry.heading_line <= entry.last_line);
-        for item in entry.items(Field::Corrects) {
+        for item in entry.items(entry::Field::Corrects) {
             item.corrected_key();
         }
         entry.is_filled_in();

@@ -59,6 +59,7 @@ pub fn open(scene: &mut Scene<'_>, call: &Call, command: &Command) -> Result<()>
     paths.extend(script.paths());
     let places = scene.workplaces(&paths);
     for place in &places {
+        // The agent's own work tree has the prompt already, so in any other the turn is a guest.
         scene.tell(place, &mut turn, true)?;
     }
     let listed_as = commands::list(scene, &turn, &places, call, command, &script)?;
@@ -174,6 +175,7 @@ pub fn close_unannounced(
     let cwd = &scene.event.cwd;
     let home = Vec::from_iter(scene.home()?);
     for place in &home {
+        // The agent's own work tree has the prompt already, so in any other the turn is a guest.
         scene.tell(place, &mut turn, true)?;
     }
     let listed_as = commands::list(scene, &turn, &home, call, command, &parse(command, cwd))?;

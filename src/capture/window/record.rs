@@ -33,7 +33,7 @@ pub(super) struct Window {
     /// Whether the turn's text must not be stored.
     #[serde(default)]
     pub is_private: bool,
-    /// Where the command starts. JSON cannot hold every path.
+    /// Where the command starts. JSON cannot hold every path, so bytes that are no UTF-8 are lost.
     pub cwd: String,
     /// When the work tree was last looked at.
     pub opened: Timestamp,

@@ -71,6 +71,7 @@ impl Verdict {
         }
     }
 
+    /// The lines that the command spells out are the turn's, and `evidence` holds for the rest.
     fn beside_spelled(evidence: Evidence, reason: &'static str) -> Self {
         Verdict {
             evidence,
