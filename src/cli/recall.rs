@@ -3,10 +3,9 @@
 use anyhow::{Context, Result, ensure};
 use argh::{ArgsInfo, FromArgs};
 
-use super::args::{TypedPath, agent, date};
+use super::args::{TypedPath, date, known_agent};
 use super::progress;
 use super::ui::{self, Label, Ui};
-use crate::agents::Agent;
 use crate::base::error::Usage;
 use crate::memory::{Audience, Hit, Query, Recall, Source};
 
@@ -30,8 +29,8 @@ pub(super) struct Args {
     #[argh(option, arg_name = "date", from_str_fn(date))]
     since: Option<i64>,
     /// only turns of this agent
-    #[argh(option, arg_name = "name", from_str_fn(agent))]
-    agent: Option<&'static dyn Agent>,
+    #[argh(option, arg_name = "name", from_str_fn(known_agent))]
+    agent: Option<String>,
     /// how many hits (default: 8)
     #[argh(option, short = 'n', arg_name = "n", default = "8")]
     max_count: usize,
@@ -51,7 +50,7 @@ pub(super) fn run(args: Args) -> Result<()> {
         text,
         source: args.source,
         path: None,
-        agent: args.agent.map(|agent| agent.name().to_owned()),
+        agent: args.agent,
         since: args.since,
         limit: args.max_count,
         audience: Audience::Owner,
