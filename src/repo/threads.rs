@@ -39,6 +39,10 @@ impl Repo {
         work: impl Fn(&Repo, T) -> U + Sync,
         main: impl FnOnce(Pipeline<'_, T, U>) -> R,
     ) -> R {
+        // The work may need the pool. If all of the pool's threads waited for such work, none would
+        // be left to do it, and they would wait for ever.
+        let is_in_pool = rayon::current_thread_index().is_some();
+        let is_worth_a_thread = items >= PARALLEL_FROM && !is_in_pool;
         let (jobs, inbox) = mpsc::channel();
         let (outbox, results) = mpsc::channel();
         let copy = self.copier();
@@ -58,7 +62,7 @@ impl Repo {
         };
         std::thread::scope(|scope| {
             // If no thread starts, `serve` is dropped, and the pipeline finds its channel closed.
-            if items >= PARALLEL_FROM {
+            if is_worth_a_thread {
                 let started = std::thread::Builder::new().spawn_scoped(scope, serve);
                 or_warn(started, "one thread does all the work");
             } else {
