@@ -1,7 +1,7 @@
 //! The dashboard's data and its server. `.ci/checks` drives the page in a browser.
 
 use crate::report::{HOSTILE, step_note};
-use crate::support::{Repo, Running, Value, any_file_holds, http, json};
+use crate::support::{Repo, Running, Value, any_file_holds, http, json, lines};
 
 fn piece(repo: &Repo, name: &str) -> Value {
     let script = repo.read(&format!("../site/data/{name}.js"));
@@ -50,7 +50,7 @@ fn each_line_of_a_pull_request_a_commit_and_a_file_has_its_prompt() {
         );
     }
     assert_eq!(piece(&repo, "pull/page-0")[0]["title"], "Add lines");
-    assert_eq!(piece(&repo, "index")["total"]["ai_ratio"], json!(86));
+    assert_eq!(piece(&repo, "period/all")["total"]["ai_ratio"], json!(86));
 }
 
 #[test]
@@ -180,10 +180,111 @@ fn the_server_only_reads_and_only_for_its_own_name() {
             "{request}"
         );
     }
-    repo.agent_commit("fresh", "app.py", 0);
-    repo.sh("git agentnote memory add Tabs are banned");
-    assert!(
-        get("GET /data/index.js", &address).contains("fresh")
-            && get("GET /data/live.js", &address).contains("Tabs are banned")
+}
+
+/// The body of the answer to a request for `path`.
+fn get(address: &str, path: &str) -> String {
+    let response = http(
+        address,
+        &format!("GET {path} HTTP/1.1\r\nhost: localhost"),
+        b"",
     );
+    response.split_once("\r\n\r\n").unwrap().1.to_owned()
+}
+
+#[test]
+fn the_server_drops_text_that_is_forgotten_while_it_runs() {
+    let repo = Repo::new();
+    let commit = repo.agent_commit("zanzibar", "app.py", 0);
+    let server = Running::start(&repo, "dashboard");
+    let (address, base) = server.url();
+    let story = format!("{base}data/commit/{commit}.js");
+    assert!(get(&address, &story).contains("\"prompt\":\"zanzibar\""));
+    repo.sh("git agentnote forget HEAD");
+    assert!(get(&address, &story).contains("\"prompt\":\"(forgotten)\""));
+}
+
+#[test]
+fn a_second_server_at_once_has_another_secret_and_other_answers() {
+    let repo = Repo::new();
+    let first = Running::start(&repo, "dashboard");
+    let (first_address, first_base) = first.url();
+    let second = Running::start(&repo, "dashboard");
+    let (second_address, second_base) = second.url();
+    assert_ne!(first_base, second_base);
+    assert_ne!(
+        get(&first_address, "/challenge/q"),
+        get(&second_address, "/challenge/q")
+    );
+}
+
+#[test]
+fn a_site_lists_every_file_and_has_only_the_code_that_notes_are_about() {
+    let repo = Repo::with_remote();
+    repo.write("secret.py", "the_formula = 42\n");
+    repo.commit("By hand");
+    repo.agent_commit("one", "app.py", 0);
+    repo.sh("git push -q && git agentnote dashboard --out ../site");
+    assert!(
+        repo.read("../site/data/file/page-0.js")
+            .contains("secret.py")
+    );
+    assert!(!any_file_holds(&repo.root.join("../site"), "the_formula"));
+}
+
+#[test]
+fn a_site_has_no_title_or_reason_from_an_unpushed_prompt() {
+    let repo = Repo::with_remote();
+    repo.agent_commit("one", "app.py", 0);
+    repo.sh("git push -q");
+    repo.session()
+        .prompt("two plans zanzibar")
+        .insert("app.py", 9, 3)
+        .end();
+    repo.commit("Later");
+    repo.sh("git agentnote dashboard --out ../site");
+    assert!(!any_file_holds(&repo.root.join("../site"), "zanzibar"));
+}
+
+#[test]
+fn an_unreadable_note_is_told_of_and_ends_nothing() {
+    let repo = Repo::with_remote();
+    repo.agent_commit("one", "app.py", 0);
+    repo.insert("lib.py", 0, 2);
+    repo.commit("By hand");
+    repo.sh(
+        "git notes --ref=agentnote add -f -m nonsense && git agentnote dashboard --out ../site",
+    );
+    assert_eq!(piece(&repo, "index")["unreadable"], 1);
+}
+
+#[test]
+fn lines_survive_from_each_of_the_commits_of_one_second() {
+    let repo = Repo::new();
+    let at_once = "GIT_COMMITTER_DATE='2040-01-01 12:00' git";
+    repo.session().prompt("one").insert("app.py", 0, 3).end();
+    repo.sh(&format!(
+        "{at_once} commit -qam One && git switch -qc topic"
+    ));
+    repo.session().prompt("two").insert("lib.py", 0, 3).end();
+    repo.sh(&format!("{at_once} commit -qam Two && git switch -q main"));
+    repo.sh(&format!("{at_once} merge -q --no-ff topic -m Merge"));
+    repo.sh("git agentnote dashboard --out ../site");
+    assert_eq!(piece(&repo, "period/all")["total"]["surviving"], 6);
+}
+
+#[test]
+fn blaming_many_files_at_once_ends_where_a_commit_moved_lines_among_many() {
+    let repo = Repo::new();
+    for number in 0..20 {
+        repo.write(&format!("old{number}.py"), &lines("me", 20));
+    }
+    repo.agent_commit("one", "app.py", 0);
+    for number in 0..20 {
+        repo.splice(&format!("old{number}.py"), 0, 10, "");
+        repo.write(&format!("new{number}.py"), &lines("me", 20));
+    }
+    repo.commit("By hand");
+    repo.sh("RAYON_NUM_THREADS=1 git agentnote dashboard --out ../site");
+    assert_eq!(piece(&repo, "period/all")["total"]["surviving"], 3);
 }

@@ -2,9 +2,12 @@
 
 import json
 import re
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import histories
 import pytest
+from playwright.sync_api import expect
 from test_agents import play, turn
 
 COUNTS = ["input", "output", "cache_read", "cache_write"]
@@ -94,3 +97,24 @@ def test_the_next_session_is_briefed_and_can_ask_why(repo, agent):
     summaries = [hit["text"] for hit in repo.json("recall throttle --source session")["hits"]]
     assert len(summaries) == 2 and not any("lighthouse" in text for text in summaries)
     assert repo.json("status")["errors"] == []
+
+
+@pytest.mark.timeout(120)
+def test_the_dashboard_follows_a_real_session_to_its_commit(repo, page):
+    repo.sh("git agentnote init --agent claude && git add -A && git commit -qm Record")
+    wait = "for _ in $(seq 300); do [ -e .git/go ] && break; sleep 0.1; done"
+    task = turn("one", {"write": "b.rs", "content": "// by_one_1\n"}, {"shell": wait})
+    with histories.served(repo) as url, ThreadPoolExecutor() as pool:
+        page.goto(f"{url}#/live")
+        running = page.locator("section", has_text="Running now")
+        expect(running).to_contain_text("No agent is at work")
+        playing = pool.submit(play, repo, "claude", [task])
+        expect(running.locator("code")).to_contain_text("seq 300", timeout=60_000)
+        expect(running).to_contain_text("one is the task")
+        (repo.root / ".git/go").touch()
+        expect(page.locator("#toasts")).to_contain_text("claude has finished: one is the task", timeout=30_000)
+        playing.result()
+        histories.commit(repo, "Work")
+        expect(page.locator("#toasts")).to_contain_text("New commit: Work", timeout=30_000)
+        page.get_by_role("link", name="Sessions").click()
+        expect(page.locator("a.row", has_text="one is the task")).to_contain_text("1 commit")

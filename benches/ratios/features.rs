@@ -72,7 +72,7 @@ pub fn dashboard() {
         |_| build(1),
     );
     let first = repos[1]
-        .sh("cd ../site && cat *.* data/index.js | wc -c")
+        .sh("cd ../site && cat *.* data/index.js data/period/all.js | wc -c")
         .trim()
         .parse::<usize>()
         .unwrap();

@@ -6,7 +6,7 @@ use regex::Regex;
 use super::git_ai;
 use crate::note::{Note, Notes};
 use crate::record::Preview;
-use crate::repo::{Commit, NotesTree, Oid, Repo, Revisions};
+use crate::repo::{Commit, NotesTree, Oid, Repo, Revisions, Shortcuts};
 
 /// How many commits are read at a time.
 const BATCH: usize = 256;
@@ -80,6 +80,8 @@ pub struct Reader<'a> {
     preview: Preview,
     /// Whether text that a note withholds is taken from this clone's journals.
     pub(super) reads_journals: bool,
+    /// For blaming many files, where only the lines of a range matter.
+    pub(super) shortcuts: Option<&'a Shortcuts>,
 }
 
 impl<'a> Reader<'a> {
@@ -91,6 +93,7 @@ impl<'a> Reader<'a> {
             foreign: NotesTree::open(repo, git_ai::REF)?,
             preview: Preview::default(),
             reads_journals: false,
+            shortcuts: None,
         })
     }
 

@@ -40,7 +40,7 @@ pub use hunks::{Maker, Part, parts};
 pub use origin::{Evidence, FileOrigins, Origin};
 pub use sessions::{Session, sessions};
 pub use share::Share;
-pub use stats::{By, Row, Stats, stats};
+pub use stats::{By, Row, Slice, Stats, stats, stats_of_slices};
 pub use target::Target;
 pub use uncommitted::{Waiting, waiting};
 pub use waste::{Uncommitted, uncommitted_turns};

@@ -105,9 +105,11 @@ impl<'a> Search<'a> {
             notes: HashMap::default(),
             warnings: Vec::new(),
         };
+        let mut blamer = Blamer::new(reader.repo);
+        blamer.shortcuts = reader.shortcuts;
         Search {
             reader,
-            blamer: Blamer::new(reader.repo),
+            blamer,
             notes,
             found: vec![Found::default(); length],
             remembering: None,

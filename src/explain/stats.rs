@@ -2,10 +2,12 @@
 //! their tokens.
 
 use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 use std::str::FromStr;
 
 use anyhow::Result;
 use foldhash::HashMap;
+use jiff::civil::Date;
 use serde::Serialize;
 
 use super::commits::{Filter, Noted, Reader};
@@ -18,10 +20,12 @@ use crate::note::{
     Attribution, Exclusions, Interaction, InteractionId, LineCounts, Method, Note, Spanned,
     is_generated,
 };
-use crate::repo::{Change, Commit, Oid, Repo, Revisions};
+use crate::repo::{Change, Commit, Oid, Repo, Revisions, Shortcuts};
 
 /// How many commits without a note are diffed at a time, which bounds the memory.
 const BATCH: usize = 256;
+/// Files are blamed in so many lots, each of which opens the notes once.
+const LOTS: usize = 64;
 
 /// What the rows are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -40,6 +44,20 @@ pub enum By {
     Day,
     /// Turns.
     Prompt,
+    /// Commits.
+    Commit,
+    /// Files. Added lines go by the name that the file had then, and surviving ones by its present
+    /// name.
+    File,
+}
+
+/// One way to add up a range.
+pub struct Slice {
+    /// What the rows are.
+    pub by: Vec<By>,
+    /// The days on which the commits that count were written, in their authors' zones. With none,
+    /// all count.
+    pub days: Option<RangeInclusive<Date>>,
 }
 
 impl FromStr for By {
@@ -100,8 +118,9 @@ pub struct Row {
     unpriced_tokens: u64,
     #[serde(skip)]
     accepted: u64,
+    /// Which commits count towards it.
     #[serde(skip)]
-    last_commit: Option<Oid>,
+    pub commit_ids: Vec<Oid>,
 }
 
 impl Row {
@@ -167,15 +186,33 @@ pub fn stats(
     by: &[By],
     surviving: bool,
 ) -> Result<(Stats, Vec<anyhow::Error>)> {
+    let whole = Slice {
+        by: by.to_vec(),
+        days: None,
+    };
+    let (mut stats, warnings) = stats_of_slices(reader, revisions, vec![whole], surviving)?;
+    Ok((stats.pop().unwrap_or_default(), warnings))
+}
+
+/// The same for each of `slices`, with one reading of history.
+pub fn stats_of_slices(
+    reader: &Reader<'_>,
+    revisions: &Revisions,
+    slices: Vec<Slice>,
+    surviving: bool,
+) -> Result<(Vec<Stats>, Vec<anyhow::Error>)> {
     let repo = reader.repo;
     let exclusions = Exclusions::of(repo)?;
-    let mut tally = Tally {
-        by: by.to_vec(),
-        prices: Prices::of(Some(repo)),
-        stats: Stats::default(),
-        rows: BTreeMap::new(),
-        turns: HashMap::default(),
-    };
+    let mut tallies = Vec::new();
+    for slice in slices {
+        tallies.push(Tally {
+            slice,
+            prices: Prices::of(Some(repo)),
+            stats: Stats::default(),
+            rows: BTreeMap::new(),
+            turns: HashMap::default(),
+        });
+    }
     let mut unnoted = Vec::new();
     // Commits come newest first, and those without a note count only once an older one has one.
     let mut unnoted_if_older_is_noted = Vec::new();
@@ -189,11 +226,10 @@ pub fn stats(
             match note {
                 Ok(Some(note)) => {
                     unnoted.append(&mut unnoted_if_older_is_noted);
-                    tally.add_noted(
-                        &commit,
-                        &note,
-                        &Share::of(repo, &exclusions, &commit, Some(&note))?,
-                    )?;
+                    let share = Share::of(repo, &exclusions, &commit, Some(&note))?;
+                    for tally in counting(&mut tallies, &commit) {
+                        tally.add_noted(&commit, &note, &share)?;
+                    }
                     before_oldest = Some(commit.parents.first().copied());
                     if surviving {
                         noted.insert(commit.id, commit);
@@ -214,19 +250,33 @@ pub fn stats(
         });
         for counted in shares {
             let (share, commit) = counted?;
-            tally.add_share(&commit, &share);
-            tally.stats.unnoted_commits += 1;
+            for tally in counting(&mut tallies, &commit) {
+                tally.add_share(&commit, &share);
+                tally.stats.unnoted_commits += 1;
+            }
         }
     }
     if surviving {
-        for row in tally.rows.values_mut().chain([&mut tally.stats.total]) {
-            row.surviving = Some(0);
+        for tally in &mut tallies {
+            for row in tally.rows.values_mut().chain([&mut tally.stats.total]) {
+                row.surviving = Some(0);
+            }
         }
         if let (Some(&tip), Some(base)) = (revisions.tips.first(), before_oldest) {
-            tally.add_surviving(repo, &exclusions, base, tip, &noted)?;
+            let base = base_below(repo, base, &noted)?;
+            add_surviving(&mut tallies, repo, &exclusions, base, tip, &noted)?;
         }
     }
-    Ok((tally.finish(), warnings))
+    Ok((tallies.into_iter().map(Tally::finish).collect(), warnings))
+}
+
+/// Those of `tallies` in which `commit` counts.
+fn counting<'a>(tallies: &'a mut [Tally], commit: &Commit) -> impl Iterator<Item = &'a mut Tally> {
+    let day = commit.author.day();
+    tallies.iter_mut().filter(move |tally| {
+        let days = tally.slice.days.as_ref();
+        days.is_none_or(|days| days.contains(&day))
+    })
 }
 
 /// Something that can be counted in a row.
@@ -257,12 +307,14 @@ impl<'a> Part<'a> {
             By::Month => self.commit.author.format("%Y-%m"),
             By::Day => self.commit.author.format("%Y-%m-%d"),
             By::Prompt => self.turn.filter(|turn| !turn.id.is_empty())?.id.to_string(),
+            By::Commit => self.commit.id.to_string(),
+            By::File => self.path?.to_owned(),
         })
     }
 }
 
 struct Tally {
-    by: Vec<By>,
+    slice: Slice,
     prices: Prices,
     stats: Stats,
     rows: BTreeMap<(By, String), Row>,
@@ -284,7 +336,7 @@ fn bounded(count: u64) -> u64 {
 impl Tally {
     /// Changes the total, and each row that `part` belongs in.
     fn each_row(&mut self, part: Part<'_>, change: impl Fn(&mut Row)) {
-        for &by in &self.by {
+        for &by in &self.slice.by {
             if let Some(key) = part.key(by) {
                 change(self.rows.entry((by, key)).or_default());
             }
@@ -295,7 +347,8 @@ impl Tally {
     /// The same, and counts the part's commit in those rows.
     fn add(&mut self, part: Part<'_>, change: impl Fn(&mut Row)) {
         self.each_row(part, |row| {
-            if row.last_commit.replace(part.commit.id) != Some(part.commit.id) {
+            if row.commit_ids.last() != Some(&part.commit.id) {
+                row.commit_ids.push(part.commit.id);
                 row.commits += 1;
             }
             change(row);
@@ -398,39 +451,6 @@ impl Tally {
         Ok(())
     }
 
-    /// Only files that differ from `base` can hold lines of the commits after it, so only those are
-    /// blamed.
-    fn add_surviving(
-        &mut self,
-        repo: &Repo,
-        exclusions: &Exclusions,
-        base: Option<Oid>,
-        tip: Oid,
-        noted: &HashMap<Oid, Commit>,
-    ) -> Result<()> {
-        let mut files = repo.tree_changes(repo.tree_of(base)?, repo.tree_of(Some(tip))?)?;
-        files.retain(|change| change.new.is_some() && !exclusions.ignores(&change.path));
-        let survivors = repo.map(&files, |repo, change| survivors(repo, change, tip));
-        for (change, survivors) in files.iter().zip(survivors) {
-            for Survivors {
-                commit,
-                turn,
-                lines,
-            } in survivors?
-            {
-                if let Some(commit) = noted.get(&commit) {
-                    let part = Part {
-                        commit,
-                        path: Some(&change.path.to_text()),
-                        turn: Some(&turn),
-                    };
-                    self.each_row(part, |row| *row.surviving.get_or_insert(0) += lines);
-                }
-            }
-        }
-        Ok(())
-    }
-
     fn finish(mut self) -> Stats {
         for ((by, key), mut row) in self.rows {
             if matches!(by, By::Agent | By::Model) {
@@ -451,6 +471,74 @@ impl Tally {
     }
 }
 
+/// `base`, or the nearest commit below it that has none of the `noted` commits in its history. They
+/// are read by date, and of those made in one second the oldest need not come last.
+fn base_below(
+    repo: &Repo,
+    mut base: Option<Oid>,
+    noted: &HashMap<Oid, Commit>,
+) -> Result<Option<Oid>> {
+    let mut below: Vec<Oid> = noted.keys().copied().collect();
+    while let Some(commit) = base {
+        below = repo.reachable(below, vec![commit])?;
+        let oldest = below
+            .iter()
+            .filter_map(|id| noted.get(id))
+            .min_by_key(|commit| commit.committer.seconds);
+        match oldest {
+            Some(oldest) => base = oldest.parents.first().copied(),
+            None => break,
+        }
+    }
+    Ok(base)
+}
+
+/// Only files that differ from `base` can hold lines of the commits after it, so only those are
+/// blamed.
+fn add_surviving(
+    tallies: &mut [Tally],
+    repo: &Repo,
+    exclusions: &Exclusions,
+    base: Option<Oid>,
+    tip: Oid,
+    noted: &HashMap<Oid, Commit>,
+) -> Result<()> {
+    let mut files = repo.tree_changes(repo.tree_of(base)?, repo.tree_of(Some(tip))?)?;
+    files.retain(|change| change.new.is_some() && !exclusions.ignores(&change.path));
+    let shortcuts = Shortcuts::new(repo, base, tip)?;
+    let lots: Vec<&[Change]> = files.chunks(files.len().div_ceil(LOTS).max(1)).collect();
+    let mut found = Vec::new();
+    for lot in repo.map(&lots, |repo, lot| {
+        let mut reader = Reader::open(repo)?;
+        reader.shortcuts = Some(&shortcuts);
+        lot.iter()
+            .map(|change| survivors(&reader, change, tip))
+            .collect::<Result<Vec<_>>>()
+    }) {
+        found.extend(lot?);
+    }
+    for (change, survivors) in files.iter().zip(found) {
+        for Survivors {
+            commit,
+            turn,
+            lines,
+        } in survivors
+        {
+            if let Some(commit) = noted.get(&commit) {
+                let part = Part {
+                    commit,
+                    path: Some(&change.path.to_text()),
+                    turn: Some(&turn),
+                };
+                for tally in counting(tallies, commit) {
+                    tally.each_row(part, |row| *row.surviving.get_or_insert(0) += lines);
+                }
+            }
+        }
+    }
+    Ok(())
+}
+
 /// Lines of one turn that are still there.
 struct Survivors {
     commit: Oid,
@@ -459,9 +547,10 @@ struct Survivors {
 }
 
 /// The agents' lines in the file of `change`, as `tip` has it.
-fn survivors(repo: &Repo, change: &Change, tip: Oid) -> Result<Vec<Survivors>> {
+fn survivors(reader: &Reader<'_>, change: &Change, tip: Oid) -> Result<Vec<Survivors>> {
     let mut survivors = Vec::new();
-    if repo
+    if reader
+        .repo
         .text(change.new)?
         .is_none_or(|text| is_generated(&change.path, Some(&text)))
     {
@@ -472,7 +561,7 @@ fn survivors(repo: &Repo, change: &Change, tip: Oid) -> Result<Vec<Survivors>> {
         lines: None,
         subject: Subject::Commit(tip),
     };
-    for span in why(&Reader::open(repo)?, question)?.spans {
+    for span in why(reader, question)?.spans {
         if let (Some(commit), Some(turn)) = (span.origin.commit, span.origin.writer()) {
             survivors.push(Survivors {
                 commit,

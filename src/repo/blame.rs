@@ -21,6 +21,7 @@ use foldhash::{HashMap, HashSet};
 use smallvec::SmallVec;
 
 use super::scout::Scout;
+use super::shortcuts::{Next, Shortcuts};
 use super::threads::PARALLEL_FROM;
 use super::walker::{Descent, Node, Walker};
 use super::{Oid, Repo, RepoPath};
@@ -61,6 +62,8 @@ pub struct Blamer<'a> {
     next_scout: usize,
     /// How many commits to look at. When it runs out, the lines that are left get no answer.
     pub budget: usize,
+    /// With these, lines from before their range get no answer.
+    pub shortcuts: Option<&'a Shortcuts>,
 }
 
 struct Suspect {
@@ -88,6 +91,7 @@ impl<'a> Blamer<'a> {
             scout: None,
             next_scout: ALONE,
             budget: usize::MAX,
+            shortcuts: None,
         }
     }
 
@@ -176,6 +180,17 @@ impl<'a> Blamer<'a> {
             if !suspects.is_empty() {
                 self.waiting.insert(commit, (node, suspects));
                 self.queue.push((seconds, commit));
+            }
+            match self
+                .shortcuts
+                .map_or(Next::Here, |known| known.next(commit, &suspect.path))
+            {
+                Next::Here => {}
+                Next::At(change) => {
+                    self.ask(change, &suspect.path, suspect.lines)?;
+                    continue;
+                }
+                Next::Older => continue,
             }
             if let Some(blamed) = self.examine(commit, &parents, suspect, is_noted)? {
                 return Ok(Some(blamed));
@@ -269,7 +284,11 @@ impl<'a> Blamer<'a> {
         // Many lines keep a second thread busy already, and a scout heeds no budget.
         let is_lone_walk =
             lines < PARALLEL_FROM && self.queue.is_empty() && self.budget == usize::MAX;
-        if is_lone_walk && !is_on_its_way && self.examined >= self.next_scout {
+        if is_lone_walk
+            && self.shortcuts.is_none()
+            && !is_on_its_way
+            && self.examined >= self.next_scout
+        {
             self.scout = Scout::start(self.repo, commit, &source.path);
             self.next_scout = self.examined + ALONE;
         }

@@ -1,6 +1,6 @@
 //! An entry of a tree.
 
-use gix::objs::tree::{EntryMode, EntryRef};
+use gix::objs::tree::{EntryKind, EntryMode, EntryRef};
 
 use super::Oid;
 
@@ -16,6 +16,17 @@ impl Entry {
     /// Whether this is a file, and neither a symlink nor a submodule.
     pub fn is_file(self) -> bool {
         self.mode.is_blob()
+    }
+
+    /// What it is, by its mode.
+    pub fn kind_name(self) -> &'static str {
+        match self.mode.kind() {
+            EntryKind::Blob => "file",
+            EntryKind::BlobExecutable => "executable file",
+            EntryKind::Link => "symbolic link",
+            EntryKind::Commit => "submodule",
+            EntryKind::Tree => "folder",
+        }
     }
 }
 

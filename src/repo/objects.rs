@@ -74,9 +74,18 @@ pub const RFC_3339: &str = "%Y-%m-%dT%H:%M:%S%:z";
 impl Signature {
     /// The moment, in the person's own zone, as `strftime` would print it.
     pub fn format(&self, format: &str) -> String {
+        self.local_time().strftime(format).to_string()
+    }
+
+    /// The day that it was for the person.
+    pub fn day(&self) -> jiff::civil::Date {
+        self.local_time().date()
+    }
+
+    fn local_time(&self) -> jiff::ZonedDateTime {
         let zone = TimeZone::fixed(Offset::from_seconds(self.offset).unwrap_or(Offset::UTC));
         let time = jiff::Timestamp::from_second(self.seconds).unwrap_or_default();
-        time.to_zoned_datetime(zone).strftime(format).to_string()
+        time.to_zoned_datetime(zone)
     }
 }
 

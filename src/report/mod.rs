@@ -8,4 +8,4 @@ mod forge;
 mod pull;
 
 pub use forge::Forge;
-pub use pull::{Detail, Output, Report, Span, has_report, post};
+pub use pull::{Detail, Output, Report, Span, has_report, overall_ratio, post};

@@ -1,4 +1,5 @@
-// What every view uses: loading pieces of data, and building elements. Text only ever becomes text nodes.
+// What every view uses: building elements, and numbers and dates as people read them.
+// Text only ever becomes text nodes.
 
 /** @type {Record<ListName, {one: string, many: string}>} */
 const LISTS = {
@@ -7,42 +8,15 @@ const LISTS = {
   file: { one: "file", many: "Files" },
   session: { one: "session", many: "Sessions" },
 };
-
-/** @type {Map<string, unknown>} */
-const pieces = new Map();
-
-/**
- * What a piece's script calls.
- * @param {string} name
- * @param {unknown} piece
- */
-function receive(name, piece) {
-  pieces.set(name, piece);
-}
-
-/**
- * @template T
- * @param {string} name
- * @returns {Promise<T>}
- */
-async function load(name) {
-  if (!pieces.has(name)) {
-    const script = h("script", { src: `data/${name}.js` });
-    await new Promise((resolve, reject) => {
-      script.addEventListener("load", resolve);
-      script.addEventListener("error", () => reject(new Error("This page is not in the dashboard.")));
-      document.head.append(script);
-    }).finally(() => script.remove());
-  }
-  return /** @type {T} */ (pieces.get(name));
-}
+const TOAST_MS = 8000;
 
 /**
  * @param {Child} child
  * @returns {(Node | string)[]}
  */
 function nodes(child) {
-  return Array.isArray(child) ? child.flatMap(nodes) : child ? [child] : [];
+  if (Array.isArray(child)) return child.flatMap(nodes);
+  return child ? [child] : [];
 }
 
 /**
@@ -60,63 +34,30 @@ function h(kind, attributes = {}, ...children) {
   return element;
 }
 
+/**
+ * Makes `children` all that `element` has.
+ * @param {HTMLElement} element
+ * @param {Child[]} children
+ */
+function fill(element, ...children) {
+  element.replaceChildren();
+  for (const node of nodes(children)) element.append(node);
+}
+
 /** @param {string} id */
 function byId(id) {
   return /** @type {HTMLElement} */ (document.getElementById(id));
 }
 
 /**
- * @param {number} number
- * @param {string} noun
+ * @param {string} kind The classes after dots, as for `h`.
+ * @param {Child} label
+ * @param {() => void} act
  */
-function count(number, noun) {
-  return `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
-}
-
-/** @param {number} number */
-function rounded(number) {
-  return number.toLocaleString("en", { notation: "compact", maximumFractionDigits: 1 });
-}
-
-/**
- * The day that a date names, in its author's zone.
- * @param {string} date
- */
-function day(date) {
-  return new Date(date.slice(0, 10)).toLocaleDateString("en", { dateStyle: "medium", timeZone: "UTC" });
-}
-
-/** @param {number} percent */
-function meter(percent) {
-  const fill = h("span");
-  fill.style.width = `${percent}%`;
-  return h("span.meter", { "aria-hidden": "true" }, fill);
-}
-
-/**
- * @param {ListName} list
- * @param {Row} row
- * @param {Child} [more]
- */
-function rowItem(list, row, more) {
-  const facts = [row.detail, day(row.date), row.prompts > 0 && count(row.prompts, "prompt"), row.agent];
-  const bare = list === "commit" || list === "pull" ? (row.agent ? "no lines" : "no note") : "";
-  return h(
-    "li",
-    {},
-    h(
-      "a.row",
-      { href: `#/${list}/${row.key}` },
-      h(
-        "span.what",
-        {},
-        h(list === "file" || list === "session" ? "span.title.mono" : "span.title", {}, row.title || "(untitled)"),
-        h("span.facts", {}, row.label && h("span.mono", {}, `${row.label} · `), facts.filter(Boolean).join(" · ")),
-        more,
-      ),
-      row.ratio === null ? h("span.facts.bare", {}, bare) : h("span.share", {}, meter(row.ratio), `${row.ratio}%`),
-    ),
-  );
+function button(kind, label, act) {
+  const element = h(`button${kind}`, { type: "button" }, label);
+  element.addEventListener("click", act);
+  return element;
 }
 
 /**
@@ -128,10 +69,101 @@ function card(title, ...children) {
 }
 
 /**
- * Keeps a view's state in its address, without a step in the history.
- * @param {Record<string, string>} state
+ * A sentence in which what stands between backticks is set as code.
+ * @param {string} text
+ * @returns {Child[]}
  */
-function remember(state) {
-  const query = String(new URLSearchParams(Object.entries(state).filter(([, value]) => value)));
-  history.replaceState(null, "", `${location.hash.split("?")[0] || "#/"}${query && "?"}${query}`);
+function withCode(text) {
+  const parts = text.split("`");
+  // A backtick within a command would turn the rest of the sentence inside out.
+  if (parts.length % 2 === 0) return [text];
+  return parts.map((part, place) => (place % 2 === 1 ? h("code", {}, part) : part));
+}
+
+/**
+ * Those of `facts` that there are, with dots between them.
+ * @param {Child[]} facts
+ * @returns {Child[]}
+ */
+function dotted(facts) {
+  return facts.filter(Boolean).map((fact, place) => [place > 0 && " · ", h("span.fact", {}, fact)]);
+}
+
+/**
+ * Lets `element` scroll sideways, also by the keyboard.
+ * @param {HTMLElement} element
+ */
+function scrolling(element) {
+  return h("div.scrolling", { tabindex: "0" }, element);
+}
+
+/** @param {number} percent */
+function meter(percent) {
+  const filled = h("span");
+  filled.style.width = `${percent}%`;
+  return h("span.meter", { "aria-hidden": "true" }, filled);
+}
+
+/** @param {string} text */
+function toast(text) {
+  const element = h("p.card.title", {}, text);
+  byId("toasts").append(element);
+  setTimeout(() => element.remove(), TOAST_MS);
+}
+
+/** @param {unknown} error */
+function messageOf(error) {
+  return error instanceof Error ? error.message : String(error);
+}
+
+/** @param {number} number */
+function grouped(number) {
+  return number.toLocaleString("en");
+}
+
+/**
+ * @param {number} number
+ * @param {string} noun
+ */
+function count(number, noun) {
+  return `${grouped(number)} ${noun}${number === 1 ? "" : "s"}`;
+}
+
+/** @param {number} number */
+function rounded(number) {
+  return number.toLocaleString("en", { notation: "compact", maximumFractionDigits: 1 });
+}
+
+/**
+ * The day that a date names, in its author's zone.
+ * @param {string} date
+ * @param {Intl.DateTimeFormatOptions} form
+ */
+function day(date, form = { dateStyle: "medium" }) {
+  return new Date(date.slice(0, 10)).toLocaleDateString("en", { ...form, timeZone: "UTC" });
+}
+
+/**
+ * @param {string} from
+ * @param {string} to
+ */
+function days(from, to) {
+  if (from === to) return day(from);
+  const isOneYear = from.slice(0, 4) === to.slice(0, 4);
+  return `${isOneYear ? day(from, { month: "short", day: "numeric" }) : day(from)} – ${day(to)}`;
+}
+
+/** @param {LineCounts} lines */
+function ofAddedLines(lines) {
+  if (lines.total_added === 0) return "no added lines to count";
+  return `${grouped(lines.ai_added)} of ${count(lines.total_added, "added line")}`;
+}
+
+/**
+ * Tokens as the commands tell them: "in" leaves out the cached ones.
+ * @param {Usage} usage
+ */
+function tokenWords(usage) {
+  const cached = `${grouped(usage.cache_read)} cache read, ${grouped(usage.cache_write)} cache write`;
+  return `${grouped(usage.input)} in, ${grouped(usage.output)} out, ${cached}`;
 }

@@ -1,233 +1,314 @@
-// A conversation beside the lines that came of it. A line leads to its prompt, and a prompt to its lines.
+// A conversation beside the lines that came of it. A line leads to its prompt, and a prompt to its
+// lines. A narrow screen shows one of the two panes at a time.
 
-const HUES = 6;
+/** @type {Record<ListName, string>} */
+const CODE_TITLES = { pull: "Changes", commit: "Changes", file: "Lines", session: "Commits" };
+/** A turn that starts within so many pixels of the window's lower edge is not really in view. */
+const LEAST_SEEN = 160;
+const PLACES_SHOWN = 3;
 
-/** @param {number} turn */
-function chip(turn) {
-  return h(`span.chip.hue-${turn % HUES}`, {}, String(turn + 1));
-}
+/** @typedef {"talk" | "code"} Pane */
 
-/** @param {Owner} owner */
-function verdict({ evidence, turns }) {
-  if (evidence === "line") return turns.length ? `Written for prompt ${turns[0] + 1}` : "Written by a person";
-  if (evidence === "unsure") return "Unsure: this changed while an agent's command ran, and nothing shows who changed it";
-  if (evidence === "file") return "An agent changed this file in that commit. The note does not say which lines";
-  return evidence === "commit" ? "An agent had a part in that commit, and not in this file" : "That commit has no note";
-}
+/** @implements {View} */
+class StoryView {
+  /**
+   * @param {Index} index
+   * @param {ListName} list
+   * @param {Story} story
+   * @param {URLSearchParams} state
+   */
+  constructor(index, list, story, state) {
+    this.list = list;
+    this.story = story;
+    this.state = state;
+    this.isServed = index.served;
+    /** The place of the chosen turn, or -1. */
+    this.chosen = -1;
+    /** @type {ShownLine[]} */
+    this.lines = [];
+    this.why = h("div.why", { role: "status" });
+    this.code = this.codePane();
+    this.turns = this.turnViews();
+    this.talk = this.talkPane();
+    this.paneButtons = {
+      talk: button("", "Conversation", () => this.switchPane("talk")),
+      code: button("", CODE_TITLES[list], () => this.switchPane("code")),
+    };
+    const panes = h("div.choice.panes.when-narrow", {}, this.paneButtons.talk, this.paneButtons.code);
+    this.element = h(`div.story.of-${list}`, {}, panes, this.talk, this.code);
+    this.element.classList.toggle("has-no-talk", story.turns.length === 0 && list !== "session");
+    this.heading = storyHeading(story);
+    this.content = [this.heading, findingsCard(story), this.element];
+    this.showPane(list === "file" || story.turns.length === 0 ? "code" : "talk");
+  }
 
-/**
- * @param {ListName} list
- * @param {Story} story
- * @param {URLSearchParams} state
- */
-function storyView(list, story, state) {
-  /** @type {Map<string, {row: HTMLElement, owner: Owner}>} Each line that has an owner, by `path:number`. */
-  const lines = new Map();
-  const commits = new Map(story.commits.map((row) => [row.key, row]));
-  const why = h("div.why", { role: "status" });
-  let chosen = -1;
+  turnViews() {
+    const withLines = new Set(this.lines.flatMap((line) => line.owner.turns));
+    return this.story.turns.map((turn, place) =>
+      turnView(turn, place, {
+        choose: () => this.chooseTurn(place),
+        showLines: withLines.has(place) ? () => this.showLinesOf(place) : null,
+        linksToSession: this.list !== "session",
+      }),
+    );
+  }
+
+  talkPane() {
+    const { turns, commits } = this.story;
+    const list = h("div");
+    for (const [place, { commit }] of turns.entries()) {
+      const isNew = place === 0 || commit?.id !== turns[place - 1]?.commit?.id;
+      if (isNew && (commits.length > 1 || this.list !== "commit")) {
+        list.append(h("p.divider", {}, commit ? commitLink(commit) : "In no commit's note"));
+      }
+      list.append(this.turns[place]);
+    }
+    if (turns.length === 0) list.append(h("p.facts", {}, "No prompt was recorded."));
+    const heading = h("div.heading", {}, h("h2.when-wide", {}, "Conversation"), expandAllButton(list));
+    return h("section.talk", { tabindex: "0", "aria-label": "Conversation" }, heading, list);
+  }
+
+  codePane() {
+    const { story, list } = this;
+    const files = story.files.map((file) => fileView(story, file, this.lines));
+    for (const line of this.lines) {
+      line.element.addEventListener("click", () => {
+        // A click that ends a selection is for copying.
+        if (getSelection()?.isCollapsed !== false) this.chooseLine(line);
+      });
+    }
+    return h(
+      "section.code",
+      { "aria-label": CODE_TITLES[list] },
+      h("div.heading.when-wide", {}, h("h2", {}, CODE_TITLES[list])),
+      commitsCard(list, story),
+      authorsLegend(this.lines),
+      files,
+    );
+  }
+
+  /** @param {Pane} pane */
+  showPane(pane) {
+    this.element.dataset.pane = pane;
+    for (const [name, element] of Object.entries(this.paneButtons)) {
+      element.setAttribute("aria-current", String(name === pane));
+    }
+  }
 
   /**
-   * @param {number} turn
-   * @param {string} place
+   * Goes to the other pane, at the chosen prompt or its lines.
+   * @param {Pane} pane
    */
-  function select(turn, place) {
-    chosen = turn;
-    for (const [at, element] of turns.entries()) element.classList.toggle("chosen", at === turn);
-    for (const { row, owner } of lines.values()) row.classList.toggle("marked", owner.turns.includes(turn));
-    remember({ prompt: turn < 0 ? "" : String(turn + 1), line: place });
-    why.remove();
-    const line = lines.get(place);
-    if (line) {
-      why.replaceChildren(...nodes(explanation(line.owner)));
-      line.row.after(why);
+  switchPane(pane) {
+    this.showPane(pane);
+    const chosen = pane === "talk" ? this.turns[this.chosen] : this.code.querySelector(".why, .marked");
+    (chosen ?? this.element).scrollIntoView({ block: chosen && pane === "code" ? "center" : "start" });
+  }
+
+  /**
+   * Marks a turn and its lines.
+   * @param {number} place
+   */
+  mark(place) {
+    this.chosen = place;
+    this.why.remove();
+    for (const [other, element] of this.turns.entries()) element.classList.toggle("chosen", other === place);
+    for (const { element, owner } of this.lines) element.classList.toggle("marked", owner.turns.includes(place));
+    // Beside the code, the conversation scrolls by itself.
+    if (this.turns[place] && this.talk.scrollHeight > this.talk.clientHeight) {
+      this.talk.scrollTop = this.turns[place].offsetTop - 48;
     }
-    // Beside the code, the conversation scrolls by itself. Above it, on a phone, it is left alone.
-    if (turns[turn] && talk.scrollHeight > talk.clientHeight) talk.scrollTop = turns[turn].offsetTop - 48;
   }
 
-  /** @param {number} turn */
-  function showLines(turn) {
-    select(turn, "");
-    code.querySelector(".marked")?.scrollIntoView({ block: "center" });
+  /** @param {number} place */
+  chooseTurn(place) {
+    this.mark(place);
+    remember({ prompt: this.story.turns[place].id, line: null, print: null, evolution: null, q: null });
+    this.code.querySelector(".marked")?.scrollIntoView({ block: "center" });
   }
 
-  /** @param {Owner} owner */
-  function explanation(owner) {
-    const commit = commits.get(owner.commit ?? "");
-    return [
-      h(
-        "p.facts",
+  /**
+   * Chooses a turn that may be anywhere, and brings it into view.
+   * @param {number} place
+   */
+  goToTurn(place) {
+    this.showPane("talk");
+    this.chooseTurn(place);
+    const { top } = this.turns[place].getBoundingClientRect();
+    if (top < 0 || top > innerHeight - LEAST_SEEN) this.turns[place].scrollIntoView({ block: "start" });
+  }
+
+  /** @param {number} place */
+  showLinesOf(place) {
+    this.showPane("code");
+    this.chooseTurn(place);
+  }
+
+  /** @param {number} by */
+  step(by) {
+    if (this.turns[this.chosen + by]) this.goToTurn(this.chosen + by);
+  }
+
+  /**
+   * Says below `line` why it is there.
+   * @param {ShownLine} line
+   */
+  chooseLine(line) {
+    const { owner } = line;
+    this.mark(owner.turns.at(-1) ?? -1);
+    remember({ ...anchorOf(this.story, line), evolution: null, q: null });
+    const isElsewhere = owner.commit?.id !== this.story.row.key;
+    const commit = isElsewhere && owner.commit && commitLink(owner.commit);
+    const quotes = owner.turns.map((place) => {
+      const turn = this.story.turns[place];
+      return h(
+        "div.quote",
         {},
-        verdict(owner),
-        commit && list !== "commit" && [" · ", h("a", { href: `#/commit/${commit.key}` }, commit.title)],
-      ),
-      owner.turns.slice(-3).map((at) => h("div.quote", {}, chip(at), h("p.prompt", {}, story.turns[at].prompt))),
-    ];
+        chip(place),
+        h("p.prompt", {}, turn.agreed ? `${turn.prompt} → ${turn.agreed}` : turn.prompt),
+      );
+    });
+    const toTurn = this.chosen >= 0 && button(".more.when-narrow", "Show the reply", () => this.goToTurn(this.chosen));
+    fill(
+      this.why,
+      h("p.facts", {}, dotted([verdict(owner), commit])),
+      quotes,
+      h("p.actions", {}, toTurn, this.evolutionAction(line)),
+    );
+    line.element.after(this.why);
   }
 
-  const turns = story.turns.map((turn, at) => turnView(turn, at, list, () => showLines(at)));
-  const conversation = turns.flatMap((element, at) => {
-    const commit = commits.get(story.turns[at].commit);
-    const isNew = commit && commits.size > 1 && story.turns[at - 1]?.commit !== commit.key;
-    return [isNew && h("a.divider", { href: `#/commit/${commit.key}` }, h("span.mono", {}, commit.label), ` ${commit.title}`), element];
-  });
-  const talk = h(
-    "section.talk",
-    { tabindex: "0", "aria-label": "Conversation" },
-    h("h2", {}, "Conversation"),
-    turns.length ? conversation : h("p.facts", {}, "No prompt was recorded."),
-  );
-  const isListed = list === "session" || (list === "pull" && commits.size > 1);
-  const listed = h(
-    "ul.rows",
-    {},
-    isListed && story.commits.map((row) => rowItem("commit", row)),
-  );
-  const code = h(
-    "section.code",
-    { "aria-label": "Code" },
-    h("h2", {}, list === "session" ? "Commits" : list === "file" ? "Lines" : "Changes"),
-    list === "session" && h("div.card.list", {}, listed),
-    list === "pull" && isListed && h("details.card.list", {}, h("summary", {}, count(commits.size, "commit")), listed),
-    story.files.map((file) =>
-      fileView(file, story.owners, list, (place, row, owner) => {
-        lines.set(place, { row, owner });
-        row.addEventListener("click", () => {
-          if (getSelection()?.isCollapsed !== false) select(owner.turns[owner.turns.length - 1] ?? -1, place);
-        });
-      }),
-    ),
-  );
+  /**
+   * What leads to the evolution of `line`. A static site has that in the story of its file.
+   * @param {ShownLine} line
+   */
+  evolutionAction(line) {
+    const label = "How it evolved";
+    if (this.isServed || this.story.changes) return button(".more.evolve", label, () => this.showEvolution(line));
+    if (!line.file.key) return null;
+    const href = addressOf(`file/${line.file.key}`, { ...anchorOf(this.story, line), evolution: "1" });
+    return h("a.more", { href }, label);
+  }
 
-  const view = h(`div.story.of-${list}`, {}, talk, code);
-  view.addEventListener("step", (event) => {
-    const next = chosen + /** @type {CustomEvent<number>} */ (event).detail;
-    if (turns[next]) showLines(next);
-  });
-  requestAnimationFrame(() => {
-    const [turn, place] = [Number(state.get("prompt")) - 1, state.get("line") ?? ""];
-    if (lines.has(place)) {
-      select(turn, place);
-      why.scrollIntoView({ block: "center" });
-    } else if (turns[turn]) showLines(turn);
-  });
-  return [storyHeading(story), view];
+  /** @param {ShownLine} line */
+  async showEvolution(line) {
+    remember({ evolution: "1" });
+    const evolution = h("div.evolution", {}, h("p.facts", {}, "Reading history…"));
+    this.why.querySelector(".evolve")?.remove();
+    this.why.append(evolution);
+    fill(evolution, await evolutionView(this.story, line));
+  }
+
+  /** Goes to what the address names: a line, a prompt, or a word that was searched for. */
+  reveal() {
+    const { story, state } = this;
+    const line = findLine(story, this.lines, state);
+    if (line) {
+      this.showPane("code");
+      this.chooseLine(line);
+      line.element.scrollIntoView({ block: "center" });
+      if (state.has("evolution")) this.showEvolution(line);
+      return;
+    }
+    const turn = findTurn(story, state);
+    if (state.has("line")) toast("The line that this link names has changed, or is gone.");
+    if (turn >= 0) this.goToTurn(turn);
+    else for (const word of wordsOf(state.get("q") ?? "")) this.goToWord(word);
+  }
+
+  /** @param {string} word */
+  goToWord(word) {
+    const places = [this.talk, this.heading, ...this.code.querySelectorAll(".name, .remarks, .list")];
+    const [first] = places.flatMap((place) => markWord(place, word));
+    if (!first) return;
+    if (!this.heading.contains(first)) this.showPane(this.talk.contains(first) ? "talk" : "code");
+    unfoldAround(first);
+    first.scrollIntoView({ block: "center" });
+  }
 }
 
 /** @param {Story} story */
-function storyHeading({ row, link }) {
-  const facts = [row.label, row.detail, day(row.date), row.agent].filter(Boolean).join(" · ");
+function storyHeading(story) {
+  const { row } = story;
+  const facts = [
+    (story.session_id || row.label) && h("span.mono", {}, story.session_id || row.label),
+    ...row.details,
+    row.date && day(row.date),
+    row.agent,
+    story.link && h("a", { href: story.link }, "Open on the forge"),
+  ];
+  const message = story.messages.join("\n\n");
   return h(
-    "div.heading",
+    "header.about",
     {},
-    h("div", {}, h("h1", {}, row.title), h("p.facts", {}, facts, link && [" · ", h("a", { href: link }, "Open on the forge")])),
-    row.ratio !== null && h("p.share.large", {}, meter(row.ratio), `${row.ratio}% by agents`),
+    h("h1", {}, row.title || "(untitled)"),
+    h("p.facts", {}, dotted(facts)),
+    storyFigures(row),
+    message &&
+      h(
+        "details",
+        {},
+        h("summary.facts", {}, story.messages.length > 1 ? "Commit messages" : "Commit message"),
+        h("p.context", {}, message),
+      ),
   );
 }
 
-/**
- * @param {Turn} turn
- * @param {number} at
- * @param {ListName} list
- * @param {() => void} choose
- */
-function turnView(turn, at, list, choose) {
-  const who = [turn.agent, turn.model, turn.tokens && `${rounded(turn.tokens)} tokens`].filter(Boolean).join(" · ");
-  const button = h("button.who", { type: "button", title: "Mark the lines of this prompt" }, chip(at), h("span.facts", {}, who || "Prompt"));
-  const prompt = h("p.prompt", {}, turn.prompt);
-  const reply = h("div.reply");
-  reply.innerHTML = turn.reply ?? "";
-  button.addEventListener("click", choose);
-  prompt.addEventListener("click", () => getSelection()?.isCollapsed !== false && choose());
-  const names = turn.files.slice(0, 8).map((path) => h("span.tag.mono", { title: path }, path.split("/").pop()));
-  return h(
-    `article.card.turn.hue-${at % HUES}`,
-    {},
-    h("div.by", {}, button, turn.session && list !== "session" && h("a.facts", { href: `#/session/${turn.session}` }, "session")),
-    turn.contexts.map((text) => h("p.context", {}, text)),
-    folded(prompt, turn.prompt.length > 700 || turn.prompt.split("\n").length > 12),
-    turn.decisions.map(decisionView),
-    turn.reply && folded(reply, turn.reply.length > 500),
-    turn.ended && h("p.facts", {}, turn.ended),
-    commandsView(turn.commands),
-    h(
-      "p.tags",
-      {},
-      turn.tools.map((tool) => h("span.tag.tool", {}, tool)),
-      names,
-      turn.files.length > names.length && h("span.tag", {}, `+${turn.files.length - names.length}`),
-    ),
-  );
-}
-
-/** @param {Turn["decisions"][number]} decision */
-function decisionView({ heading, text }) {
-  return h("div.decision", {}, h("p.facts", {}, heading), folded(h("p.prompt", {}, text), text.length > 700));
-}
-
-/** @param {Turn["commands"]} commands */
-function commandsView(commands) {
-  if (commands.length === 0) return null;
-  const rows = commands.map(({ text, end }) => h("li", {}, h("code", {}, text), " ", h("span.facts", {}, end)));
-  const title = commands.length === 1 ? "1 command" : `${commands.length} commands`;
-  return h("details.commands", {}, h("summary.facts", {}, title), h("ol", {}, rows));
+/** @param {Row} row */
+function storyFigures(row) {
+  const unsure = row.lines?.unsure ?? 0;
+  const carried = row.lines?.carried ?? 0;
+  const surviving = row.surviving !== null && count(row.surviving, "agent line");
+  const facts = [
+    row.lines && ofAddedLines(row.lines),
+    unsure > 0 && `${grouped(unsure)} unsure`,
+    carried > 0 && `${grouped(carried)} only formatted or moved`,
+    surviving && (row.lines ? `${surviving} surviving` : surviving),
+    row.prompts > 0 && count(row.prompts, "prompt"),
+    row.cost,
+  ];
+  const share = row.ratio !== null && h("span.share.large", {}, meter(row.ratio), `${row.ratio}% by agents`);
+  const tokens = row.usage && h("p.facts.tokens", {}, `Tokens: ${tokenWords(row.usage)}`);
+  return [h("p.totals", {}, share, h("span", {}, dotted(facts))), tokens];
 }
 
 /**
- * Shows the start of a long text, and a button for the rest.
- * @param {HTMLElement} text
- * @param {boolean} isLong
+ * What `pr` says deserves a look. These are facts, and their absence does not say that the code is right.
+ * @param {Story} story
  */
-function folded(text, isLong) {
-  if (!isLong) return text;
-  const button = h("button.more", { type: "button", "aria-expanded": "false" }, "Show all");
-  text.classList.add("folded");
-  button.addEventListener("click", () => {
-    const isFolded = text.classList.toggle("folded");
-    button.textContent = isFolded ? "Show all" : "Show less";
-    button.setAttribute("aria-expanded", String(!isFolded));
-  });
-  return [text, button];
-}
-
-/**
- * @param {StoryFile} file
- * @param {Owner[]} owners
- * @param {ListName} list
- * @param {(place: string, row: HTMLElement, owner: Owner) => void} register
- */
-function fileView(file, owners, list, register) {
-  const rows = file.lines.map(([mark, number, text, at], index) => {
-    if (mark === "@") return h("div.gap", { "aria-hidden": "true" }, "⋯");
-    const owner = at === null ? null : owners[at];
-    const gutter = h("span.gutter");
-    const row = h(
-      `div.line.${{ "+": "added", "-": "removed" }[mark] ?? "kept"}`,
-      {},
-      gutter,
-      h("span.number", {}, String(number ?? "")),
-      h("span.sign", {}, mark),
-      h("span.text", {}, text),
+function findingsCard(story) {
+  if (story.findings.length === 0) return null;
+  const items = story.findings.map((finding) => {
+    const place = story.turns.findIndex((turn) => turn.id === finding.interaction);
+    const href = `${location.hash.split("?")[0]}?prompt=${encodeURIComponent(finding.interaction)}`;
+    const prompt = place >= 0 && h("a", { href }, `prompt ${place + 1}`);
+    const places = finding.places.map(({ commit, path, start, end }) => {
+      const label = `${path}:${start}${end > start ? `-${end}` : ""}`;
+      return h("a.mono", { href: addressOf(`commit/${commit}`, { line: `${path}:${start}` }) }, label);
+    });
+    const rest = places.splice(PLACES_SHOWN);
+    return h(
+      "li",
+      { "data-kind": finding.kind },
+      h("span.sentence", {}, withCode(finding.sentence)),
+      ". ",
+      h("span.facts", {}, dotted([prompt, ...places])),
+      rest.length > 0 && h("details.facts", {}, h("summary", {}, count(rest.length, "more place")), dotted(rest)),
     );
-    if (!owner) return row;
-    const isSure = owner.evidence === "line";
-    const turn = isSure ? owner.turns[0] : undefined;
-    const [kind, name] =
-      turn !== undefined ? [`hue-${turn % HUES}`, String(turn + 1)] : isSure ? ["person", "P"] : owner.turns.length ? ["related", "~"] : ["unknown", "?"];
-    row.classList.add("owned", kind);
-    // A button for each run of lines, so that the keyboard need not stop at every one.
-    if (file.lines[index - 1]?.[3] !== at) {
-      gutter.append(h(`button.chip.${kind}`, { type: "button", "aria-label": `Line ${number}: ${verdict(owner)}`, title: verdict(owner) }, name));
-    }
-    register(`${file.path}:${number}`, row, owner);
-    return row;
   });
-  const counts = list !== "file" && h("span.counts", {}, h("span.plus", {}, `+${file.added}`), h("span.minus", {}, `−${file.deleted}`));
-  return h(
-    "div.card.file",
-    {},
-    h("div.name", {}, h("h3.mono", {}, file.path), counts, file.key && list !== "file" && h("a", { href: `#/file/${file.key}` }, "Whole file")),
-    file.left_out ? h("p.facts", {}, file.left_out) : h("div.lines", {}, rows),
-  );
+  return h("section.card.findings", {}, h("h2", {}, "Deserves a look"), h("ul", {}, items));
+}
+
+/**
+ * The commits of a story, where they are not the story itself.
+ * @param {ListName} list
+ * @param {Story} story
+ */
+function commitsCard(list, { commits }) {
+  if (list === "session") {
+    if (commits.length === 0) return h("p.card.facts", {}, "This session made no commit.");
+    return h("div.card.list", {}, rowList("commit", commits));
+  }
+  if (commits.length < 2) return null;
+  return h("details.card.list", {}, h("summary", {}, count(commits.length, "commit")), rowList("commit", commits));
 }

@@ -17,5 +17,5 @@ mod span;
 
 pub use self::cut::Detail;
 pub use self::post::{Output, has_report, post};
-pub use self::report::Report;
+pub use self::report::{Report, overall_ratio};
 pub use self::span::Span;

@@ -127,22 +127,9 @@ impl Report {
             .count()
     }
 
-    /// Returns the agents' share in percent. Where the notes count only files, it is the mean of
-    /// theirs.
+    /// Returns the agents' share in percent.
     pub(super) fn ratio(&self) -> Option<u32> {
-        if self.counting() == Counting::File {
-            let ratios: Vec<u64> = self
-                .notes()
-                .filter_map(Note::ratio)
-                .map(u64::from)
-                .collect();
-            return Attribution::percent(ratios.iter().sum(), 100 * ratios.len() as u64);
-        }
-        // With no note at all, 0% would claim more than is known.
-        if !self.has_notes() {
-            return None;
-        }
-        self.lines().ratio()
+        overall_ratio(&self.notes().collect::<Vec<_>>(), self.lines())
     }
 
     /// Whether any of the commits has a note.
@@ -151,18 +138,7 @@ impl Report {
     }
 
     pub(super) fn counting(&self) -> Counting {
-        let by_line = self
-            .notes()
-            .any(|note| note.attribution.method == Method::Line);
-        let by_file = self
-            .notes()
-            .any(|note| note.attribution.method == Method::File);
-        match (by_line, by_file) {
-            (true, true) => Counting::Mixed,
-            (true, false) => Counting::Line,
-            (false, true) => Counting::File,
-            (false, false) => Counting::None,
-        }
+        counting_of(&self.notes().collect::<Vec<_>>())
     }
 
     /// Returns each turn once, however many commits it is in.
@@ -200,6 +176,39 @@ impl Report {
             "review": self.review,
             "commits": self.entries.iter().map(Entry::to_json).collect::<Vec<_>>(),
         })
+    }
+}
+
+/// Returns the agents' share in percent of some commits, which have these `notes` and add these
+/// `lines`. Where the notes count only files, it is the mean of theirs.
+pub fn overall_ratio(notes: &[&Note], lines: LineCounts) -> Option<u32> {
+    if counting_of(notes) == Counting::File {
+        let ratios: Vec<u64> = notes
+            .iter()
+            .filter_map(|note| note.ratio())
+            .map(u64::from)
+            .collect();
+        return Attribution::percent(ratios.iter().sum(), 100 * ratios.len() as u64);
+    }
+    // With no note at all, 0% would claim more than is known.
+    if notes.is_empty() {
+        return None;
+    }
+    lines.ratio()
+}
+
+fn counting_of(notes: &[&Note]) -> Counting {
+    let by_line = notes
+        .iter()
+        .any(|note| note.attribution.method == Method::Line);
+    let by_file = notes
+        .iter()
+        .any(|note| note.attribution.method == Method::File);
+    match (by_line, by_file) {
+        (true, true) => Counting::Mixed,
+        (true, false) => Counting::Line,
+        (false, true) => Counting::File,
+        (false, false) => Counting::None,
     }
 }
 
