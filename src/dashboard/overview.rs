@@ -178,8 +178,11 @@ impl Period {
     pub(super) fn tables(&self, limit: usize) -> Value {
         let mut tables = json!({});
         for (by, name) in TABLES {
-            let first: Value = rows(&self.stats, by).take(limit).map(sums).collect();
-            tables[name] = json!({"count": rows(&self.stats, by).count(), "rows": first});
+            let mut all: Vec<&Row> = rows(&self.stats, by).collect();
+            // Where notes count no lines by file, the busiest paths still come first.
+            all.sort_by_key(|row| std::cmp::Reverse((row.ai_added, row.commits)));
+            let first: Value = all.iter().copied().take(limit).map(sums).collect();
+            tables[name] = json!({"count": all.len(), "rows": first});
         }
         tables
     }

@@ -230,8 +230,13 @@ pub fn stats_of_slices(
                     for tally in counting(&mut tallies, &commit) {
                         tally.add_noted(&commit, &note, &share)?;
                     }
-                    before_oldest = Some(commit.parents.first().copied());
-                    if surviving {
+                    // Blaming is slow, and only lines that a note names can be found by it.
+                    let names_lines = note
+                        .files
+                        .iter()
+                        .any(|file| !file.agent_ranges().is_empty());
+                    if surviving && names_lines {
+                        before_oldest = Some(commit.parents.first().copied());
                         noted.insert(commit.id, commit);
                     }
                 }
