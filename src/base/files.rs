@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
+use super::error::or_warn;
 use super::platform;
 
 /// Reads a file, or returns `None` if there is none.
@@ -23,7 +24,14 @@ pub fn remove(path: &Path) -> Result<()> {
 
 /// Lists a folder, in no order. One that cannot be read is empty.
 pub fn list(folder: &Path) -> impl Iterator<Item = fs::DirEntry> + use<> {
-    fs::read_dir(folder).into_iter().flatten().flatten()
+    let entries = absent_is_none(fs::read_dir(folder)).unwrap_or_else(|error| {
+        log::warn!("cannot list {}: {error}", folder.display());
+        None
+    });
+    entries
+        .into_iter()
+        .flatten()
+        .filter_map(|entry| or_warn(entry, "a file is not listed"))
 }
 
 /// The files at any depth below `folder`, in order, as paths from it. Symlinks and hidden names are
@@ -32,15 +40,18 @@ pub fn below(folder: &Path) -> Vec<String> {
     let mut found = Vec::new();
     for entry in list(folder) {
         let name = entry.file_name().to_string_lossy().into_owned();
-        match entry.file_type() {
-            _ if name.starts_with('.') => {}
-            Ok(kind) if kind.is_dir() => found.extend(
-                below(&entry.path())
-                    .iter()
-                    .map(|path| format!("{name}/{path}")),
-            ),
-            Ok(kind) if kind.is_file() => found.push(name),
-            _ => {}
+        if name.starts_with('.') {
+            continue;
+        }
+        let Some(kind) = or_warn(entry.file_type(), "a file is not listed") else {
+            continue;
+        };
+        if kind.is_dir() {
+            for path in below(&entry.path()) {
+                found.push(format!("{name}/{path}"));
+            }
+        } else if kind.is_file() {
+            found.push(name);
         }
     }
     found.sort_unstable();
@@ -52,40 +63,45 @@ pub fn write_private(path: &Path, bytes: &[u8]) -> Result<()> {
     with_folder(path, |folder| {
         let mut file = tempfile::NamedTempFile::new_in(folder)?;
         file.as_file_mut().write_all(bytes)?;
-        file.persist(path)
-            .map(drop)
-            .map_err(|failure| failure.error)
+        file.persist(path)?;
+        Ok(())
     })
 }
 
 /// Replaces a file of the user's in one step, keeping its permissions and any symlink to it.
 pub fn write_shared(path: &Path, bytes: &[u8]) -> Result<()> {
-    let write = || {
-        let Ok(target) = fs::canonicalize(path) else {
-            path.parent().map(fs::create_dir_all).transpose()?;
-            return fs::write(path, bytes);
-        };
-        let mut file = tempfile::NamedTempFile::new_in(target.parent().unwrap_or(&target))?;
-        file.write_all(bytes)?;
-        file.as_file()
-            .set_permissions(fs::metadata(&target)?.permissions())?;
-        file.persist(target)
-            .map(drop)
-            .map_err(|failure| failure.error)
+    replace_or_create(path, bytes).with_context(|| format!("cannot write {}", path.display()))
+}
+
+fn replace_or_create(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let Ok(target) = fs::canonicalize(path) else {
+        if let Some(folder) = path.parent() {
+            fs::create_dir_all(folder)?;
+        }
+        return fs::write(path, bytes);
     };
-    write().with_context(|| format!("cannot write {}", path.display()))
+    let mut file = tempfile::NamedTempFile::new_in(target.parent().unwrap_or(&target))?;
+    file.write_all(bytes)?;
+    file.as_file()
+        .set_permissions(fs::metadata(&target)?.permissions())?;
+    file.persist(target)?;
+    Ok(())
 }
 
 /// Adds `bytes` to a file of the user's, all or none. It is quicker than replacing one, which ext4
 /// writes out at once.
 pub fn extend(path: &Path, bytes: &[u8]) -> Result<()> {
-    let write = || {
-        let mut file = File::options().write(true).open(path)?;
-        let length = file.seek(SeekFrom::End(0))?;
-        file.write_all(bytes)
-            .inspect_err(|_| _ = file.set_len(length))
-    };
-    write().with_context(|| format!("cannot write {}", path.display()))
+    append_all_or_none(path, bytes).with_context(|| format!("cannot write {}", path.display()))
+}
+
+fn append_all_or_none(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let mut file = File::options().write(true).open(path)?;
+    let length = file.seek(SeekFrom::End(0))?;
+    let written = file.write_all(bytes);
+    if written.is_err() {
+        or_warn(file.set_len(length), "a part of the text stays");
+    }
+    written
 }
 
 /// Opens a file to read and append, creating it for its owner only.
@@ -168,13 +184,11 @@ pub fn each_line_of(
 
 /// Resolves symlinks and `..` in the part of `path` that exists, and keeps the rest.
 pub fn resolve(path: &Path) -> PathBuf {
-    match (
-        platform::canonicalize(path),
-        path.parent(),
-        path.file_name(),
-    ) {
-        (Ok(real), ..) => real,
-        (_, Some(parent), Some(name)) => resolve(parent).join(name),
+    if let Ok(real) = platform::canonicalize(path) {
+        return real;
+    }
+    match (path.parent(), path.file_name()) {
+        (Some(parent), Some(name)) => resolve(parent).join(name),
         _ => path.to_owned(),
     }
 }

@@ -25,7 +25,7 @@ pub(super) struct Args {
     /// the agents to stop recording (default: all)
     #[argh(option, arg_name = "name", from_str_fn(args::agent))]
     agent: Vec<&'static dyn Agent>,
-    /// remove the agents' hooks from your own settings, not the project's
+    /// remove the agents' hooks from your own settings, not the project's, and stop recording here
     #[argh(switch)]
     global: bool,
     /// go on fetching the remote's notes

@@ -104,12 +104,13 @@ pub fn import(memories: &Memories<'_>, named: &[PathBuf]) -> Result<Vec<Imported
 fn files_to_import(repo: Option<&Repo>, named: &[PathBuf]) -> Result<Vec<MemoryFile>> {
     let mut files = Vec::new();
     let mut tools = Vec::new();
-    for (tool, own, global) in agents::memory_files(repo.and_then(Repo::root)) {
+    for found in agents::memory_files(repo.and_then(Repo::root)) {
+        let tool = found.agent;
         tools.push(tool);
         if !named.is_empty() && !named.iter().any(|name| is_name_of(tool, name)) {
             continue;
         }
-        for path in own {
+        for path in found.of_project {
             // A committed symlink could lead to any file of the user's.
             if !path.is_symlink() {
                 files.push(MemoryFile {
@@ -118,7 +119,7 @@ fn files_to_import(repo: Option<&Repo>, named: &[PathBuf]) -> Result<Vec<MemoryF
                 });
             }
         }
-        for path in global {
+        for path in found.of_user {
             files.push(MemoryFile {
                 path,
                 is_global: true,

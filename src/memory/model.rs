@@ -8,9 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use super::encoder::Model;
 use super::{POOLING_FILE, Progress, REQUIRED_FILES};
-use crate::base::error::hint;
-use crate::base::json;
-use crate::base::{files, http, platform};
+use crate::base::error::{hint, or_warn};
+use crate::base::{files, http, json, platform};
 
 /// The model that is installed if none is named.
 pub const DEFAULT_MODEL: &str = "sentence-transformers/all-MiniLM-L6-v2";
@@ -35,7 +34,14 @@ impl Installed {
         if !cfg!(feature = "embeddings") {
             return None;
         }
-        json::parse(&std::fs::read(models().ok()?.join("installed.json")).ok()?).ok()
+        or_warn(Self::read(), "the search is by words alone")?
+    }
+
+    fn read() -> Result<Option<Self>> {
+        match files::read(&models()?.join("installed.json"))? {
+            Some(bytes) => Ok(Some(json::parse(&bytes)?)),
+            None => Ok(None),
+        }
     }
 
     pub(super) fn load(&self) -> Result<Model> {

@@ -4,14 +4,16 @@
 //! before the mark arrived has the same turn in another note, which a push must not bring back.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use anyhow::Result;
 use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 
+use crate::base::error::{self, or_warn};
 use crate::base::{files, json};
 use crate::capture::Store;
-use crate::note::{Interaction, InteractionId, Note, Notes};
+use crate::note::{InteractionId, Note, Notes};
 use crate::repo::{NotesTree, Oid, Repo};
 
 /// The marks, kept between pushes so that each reads only the notes that are new.
@@ -31,36 +33,68 @@ enum Lost {
 }
 
 impl Marks {
+    /// Reads the marks in all notes of `repo`.
     pub(super) fn of(repo: &Repo) -> Result<Self> {
         let cache = Store::of(repo).path("marks.json");
-        let known = std::fs::read(&cache)
-            .ok()
-            .and_then(|bytes| json::parse(&bytes).ok());
-        let mut marks: Marks = known.unwrap_or_default();
-        let mut has_changed = false;
+        let mut marks = or_warn(Self::load(&cache), "all notes are read again").unwrap_or_default();
+        let tips_before = marks.tips.clone();
         for (name, tree) in Notes::open(repo)?.trees() {
-            let read = marks.tips.insert(name.clone(), tree.tip);
-            has_changed |= read != Some(tree.tip);
-            let read = read.and_then(|tip| NotesTree::at(repo, tip).ok());
-            let new = tree
-                .entries_not_in(repo, read.as_ref())
-                .or_else(|_| tree.entries_not_in(repo, None))?;
-            for (id, lost) in repo
-                .map(&new, |repo, &(_, blob)| marks_in(repo, blob))
-                .into_iter()
-                .flatten()
-            {
-                marks
-                    .turns
-                    .entry(id)
-                    .and_modify(|known| *known = lost.max(*known))
-                    .or_insert(lost);
-            }
+            marks.read(repo, name, tree)?;
         }
-        if has_changed {
-            _ = files::write_private(&cache, &serde_json::to_vec(&marks)?);
+        // A clone that may only be read can still say what a push would send.
+        if marks.tips != tips_before {
+            let saved = files::write_private(&cache, &serde_json::to_vec(&marks)?);
+            or_warn(saved, "the next push reads the same notes again");
         }
         Ok(marks)
+    }
+
+    fn load(cache: &Path) -> Result<Self> {
+        match files::read(cache)? {
+            Some(bytes) => Ok(json::parse(&bytes)?),
+            None => Ok(Marks::default()),
+        }
+    }
+
+    /// Adds the marks that the ref `name`, which is at `tree`, has gained since it was last read.
+    fn read(&mut self, repo: &Repo, name: &str, tree: &NotesTree) -> Result<()> {
+        let new = match self.entries_since_last_read(repo, name, tree) {
+            Ok(entries) => entries,
+            // After `forget`, git collects the earlier tips.
+            Err(error) => {
+                log::debug!("{name} is read whole: {}", error::causes(&error));
+                tree.entries_not_in(repo, None)?
+            }
+        };
+        let mut is_complete = true;
+        for found in repo.map(&new, |repo, &(_, blob)| marks_in(repo, blob)) {
+            let Some(found) = or_warn(found, "a note is searched for marks at the next push")
+            else {
+                is_complete = false;
+                continue;
+            };
+            for (turn, lost) in found {
+                let known = self.turns.entry(turn).or_insert(lost);
+                *known = lost.max(*known);
+            }
+        }
+        // A mark that was missed once must not be missed for good.
+        if is_complete {
+            self.tips.insert(name.to_owned(), tree.tip);
+        }
+        Ok(())
+    }
+
+    fn entries_since_last_read(
+        &self,
+        repo: &Repo,
+        name: &str,
+        tree: &NotesTree,
+    ) -> Result<Vec<(Oid, Oid)>> {
+        match self.tips.get(name) {
+            Some(&tip) => tree.entries_not_in(repo, Some(&NotesTree::at(repo, tip)?)),
+            None => tree.entries_not_in(repo, None),
+        }
     }
 
     /// A text that changes whenever a turn is marked.
@@ -90,18 +124,21 @@ impl Marks {
     }
 }
 
-fn marks_in(repo: &Repo, blob: Oid) -> Vec<(InteractionId, Lost)> {
-    let bytes = repo.blob_within(blob, Note::MAX_BYTES).ok().flatten();
-    let note = bytes
-        .filter(|bytes| bytes.contains_str("forgotten\""))
-        .and_then(|bytes| Note::parse(&bytes).ok());
-    let mark = |one: Interaction| match (one.forgotten, one.contexts_forgotten) {
-        (true, _) => Some((one.id, Lost::Text)),
-        (_, true) => Some((one.id, Lost::Contexts)),
-        _ => None,
-    };
-    note.iter()
-        .flat_map(Note::whole_interactions)
-        .filter_map(mark)
-        .collect()
+/// The marks in the note that is `blob`. What is no note, or too large for one, has none.
+fn marks_in(repo: &Repo, blob: Oid) -> Result<Vec<(InteractionId, Lost)>> {
+    let mut marks = Vec::new();
+    // Few notes have a mark, and looking for its name is far quicker than parsing.
+    if let Some(bytes) = repo.blob_within(blob, Note::MAX_BYTES)?
+        && bytes.contains_str("forgotten\"")
+        && let Some(note) = or_warn(Note::parse(&bytes), "a note has no marks")
+    {
+        for turn in note.whole_interactions() {
+            if turn.forgotten {
+                marks.push((turn.id, Lost::Text));
+            } else if turn.contexts_forgotten {
+                marks.push((turn.id, Lost::Contexts));
+            }
+        }
+    }
+    Ok(marks)
 }
