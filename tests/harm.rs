@@ -1,9 +1,14 @@
 //! Locks, signals and lost objects. Git goes on working, and no note is lost.
 
-use std::process::Stdio;
-use std::time::{Duration, Instant};
+#[cfg(unix)]
+use std::{
+    process::Stdio,
+    time::{Duration, Instant},
+};
 
-use crate::support::{BINARY, Repo, files_in, json, run};
+#[cfg(unix)]
+use crate::support::{BINARY, json, run};
+use crate::support::{Repo, files_in};
 
 /// The lock files in the git dir of `repo`, from there.
 fn locks(repo: &Repo) -> Vec<String> {
