@@ -133,6 +133,12 @@ pub fn target(data: &[u8]) {
     }
 }
 
+/// What an editor sends.
+#[cfg(feature = "full")]
+pub fn lsp(data: &[u8]) {
+    crate::lsp::examine(data);
+}
+
 /// A file of a logbook.
 pub fn logbook(data: &[u8]) {
     crate::logbook::examine(&data.to_str_lossy());

@@ -340,21 +340,25 @@ fn a_mistake_gets_a_next_step() {
 }
 
 #[test]
-fn gits_habits_hold() {
+fn colour_follows_gits_setting_and_no_color() {
+    const ESCAPE: char = '\u{1b}';
     let repo = two_commits();
-    assert!(
-        repo.sh("git -c color.ui=always agentnote log")
-            .contains('\u{1b}')
-    );
-    assert!(
-        !repo
-            .sh("GIT_PAGER_IN_USE=1 NO_COLOR=1 git agentnote log")
-            .contains('\u{1b}')
-    );
-    assert_eq!(
-        repo.sh("cd .. && GIT_DIR=project/.git git agentnote log"),
-        repo.sh("git agentnote log")
-    );
+    let forced = repo.sh("git -c color.ui=always agentnote log");
+    assert!(forced.contains(ESCAPE));
+    let refused = repo.sh("GIT_PAGER_IN_USE=1 NO_COLOR=1 git agentnote log");
+    assert!(!refused.contains(ESCAPE));
+}
+
+#[test]
+fn git_dir_names_the_repository() {
+    let repo = two_commits();
+    let from_outside = repo.sh("cd .. && GIT_DIR=project/.git git agentnote log");
+    assert_eq!(from_outside, repo.sh("git agentnote log"));
+}
+
+#[test]
+fn a_closed_pipe_is_no_error() {
+    let repo = two_commits();
     let (closed, pipe) = std::io::pipe().unwrap();
     drop(closed);
     let ended = repo
@@ -363,20 +367,28 @@ fn gits_habits_hold() {
         .output()
         .unwrap();
     assert_eq!((ended.status.code(), ended.stderr), (Some(0), Vec::new()));
-    repo.write(
-        ".mailmap",
-        &repo.sh("git log -1 --format='Ada Lovelace <%ae>'"),
-    );
-    assert_eq!(
-        repo.json("stats --by author")["rows"][0]["key"],
-        "Ada Lovelace"
-    );
+}
+
+#[test]
+fn people_have_the_names_of_the_mailmap() {
+    let repo = two_commits();
+    let entry = repo.sh("git log -1 --format='Ada Lovelace <%ae>'");
+    repo.write(".mailmap", &entry);
+    let stats = repo.json("stats --by author");
+    assert_eq!(stats["rows"][0]["key"], "Ada Lovelace");
+}
+
+#[test]
+fn status_names_a_settings_file_that_cannot_be_read() {
+    let repo = Repo::new();
     repo.write(".agentnote.toml", "share = ");
-    assert!(
-        repo.attempt("git agentnote status")
-            .err
-            .contains(".agentnote.toml")
-    );
+    let status = repo.attempt("git agentnote status");
+    assert!(status.err.contains(".agentnote.toml"));
+}
+
+#[test]
+fn help_is_asked_for_as_from_git() {
+    let repo = Repo::folder();
     for args in [
         "",
         "-h",
@@ -386,11 +398,8 @@ fn gits_habits_hold() {
         "commit -h",
         "hook -h",
     ] {
-        assert!(
-            repo.sh(&format!("git-agentnote {args}"))
-                .starts_with("Usage: git agentnote"),
-            "{args}"
-        );
+        let help = repo.sh(&format!("git-agentnote {args}"));
+        assert!(help.starts_with("Usage: git agentnote"), "{args}");
     }
 }
 

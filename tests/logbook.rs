@@ -354,48 +354,66 @@ fn changed_lines_under_a_fact_are_a_warning() {
     assert_eq!(check(&repo, ""), (0, vec![warning]));
 }
 
-#[test]
-fn the_hooks_stop_a_commit_and_a_push_for_those_who_asked() {
+const OWN_HOOK: &str = "#!/bin/sh\necho ran >> .git/seen\n";
+
+/// A clone whose hooks check the logbook, and which had a `pre-commit` of its own before.
+fn with_gates() -> Repo {
     let repo = with_entry(Repo::with_remote());
-    repo.script(
-        ".git/hooks/pre-commit",
-        "#!/bin/sh\necho ran >> .git/seen\n",
-    );
+    repo.script(".git/hooks/pre-commit", OWN_HOOK);
     repo.sh("git agentnote logbook init --hooks");
+    repo
+}
+
+/// The same, with the logbook pushed, and then a commit that no entry covers.
+fn with_unlogged_commit() -> Repo {
+    let repo = with_gates();
+    repo.commit("Log");
+    repo.sh("git push -q");
+    repo.agent_commit("unsent", "lib.py", 0);
+    repo
+}
+
+#[test]
+fn a_commit_is_stopped_by_what_is_staged() {
+    let repo = with_gates();
     let good = repo.read(JOURNAL);
     repo.write(JOURNAL, &good.replace("(src: app.py:3)", ""));
     repo.sh("git add -A");
     repo.write(JOURNAL, &good);
     let stopped = repo.attempt("git commit -m Log");
-    assert!(
-        stopped.code == 1 && stopped.err.contains("R4 the fact"),
-        "{}",
-        stopped.err
-    );
-    repo.sh("git commit -qam Log && git push -q");
+    assert_eq!(stopped.code, 1);
+    assert!(stopped.err.contains("R4 the fact"), "{}", stopped.err);
+    repo.sh("git commit -qam Log");
     assert_eq!(repo.read(".git/seen"), "ran\nran\n");
+}
 
-    repo.agent_commit("unsent", "lib.py", 0);
+#[test]
+fn a_push_is_stopped_until_an_entry_for_it_is_committed() {
+    let repo = with_unlogged_commit();
     let stopped = repo.attempt("git push");
-    assert!(
-        stopped.code == 1
-            && stopped.out.contains("no entry with a baseline")
-            && !repo.has_object_with("../../remote.git", "unsent")
-    );
-    let first = repo.attempt("git push origin HEAD:refs/heads/topic");
-    assert!(
-        first.code == 0
-            && first
-                .err
-                .contains("topic is new to the remote, so only the five rules are checked")
-    );
+    assert_eq!(stopped.code, 1);
+    assert!(stopped.out.contains("no entry with a baseline"));
+    assert!(!repo.has_object_with("../../remote.git", "unsent"));
+
     append(&repo, &entry(&repo, "Second"));
     assert_eq!(repo.attempt("git push").code, 1);
-    repo.sh("git commit -qam Log && git push -q && git agentnote deinit && rm -r journal && git commit -qam Gone && git push -q");
-    assert_eq!(
-        repo.read(".git/hooks/pre-commit"),
-        "#!/bin/sh\necho ran >> .git/seen\n"
-    );
+    repo.sh("git commit -qam Log && git push -q");
+}
+
+#[test]
+fn a_new_branch_is_pushed_with_no_entry_for_it() {
+    let repo = with_unlogged_commit();
+    let first = repo.attempt("git push origin HEAD:refs/heads/topic");
+    assert_eq!(first.code, 0);
+    let remark = "topic is new to the remote, so only the five rules are checked";
+    assert!(first.err.contains(remark));
+}
+
+#[test]
+fn deinit_ends_the_checks_and_restores_the_hook() {
+    let repo = with_unlogged_commit();
+    repo.sh("git agentnote deinit && rm -r journal && git commit -qam Gone && git push -q");
+    assert_eq!(repo.read(".git/hooks/pre-commit"), OWN_HOOK);
 }
 
 #[test]

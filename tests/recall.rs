@@ -277,7 +277,13 @@ fn two_models_vectors_are_never_mixed() {
             .iter()
             .all(|query| texts(&repo, query) == ["canine"])
     );
+}
 
+#[test]
+fn a_model_that_cannot_run_does_not_replace_the_last() {
+    let repo = Repo::plain();
+    install_model(&repo, "first", &["cat feline"]);
+    install_model(&repo, "second", &["cat canine"]);
     repo.sh("head -c 2000 ../second/model.safetensors > ../first/model.safetensors");
     assert!(
         repo.attempt("git agentnote memory model install ../first")
@@ -287,49 +293,67 @@ fn two_models_vectors_are_never_mixed() {
     assert_eq!(repo.json("memory status")["model"], "../second");
 }
 
-#[test]
-fn eval_measures_each_search_and_grows_from_misses() {
+/// A clone with a set of two memories and two queries in `../set`. One query has no word of its
+/// answer.
+fn with_query_set() -> Repo {
     let repo = Repo::plain();
-    repo.write(
-        "../set/memories.jsonl",
-        "{\"content\": \"feline\"}\n{\"content\": \"canine\"}\n",
-    );
-    let case =
-        |query, answer| json!({"query": query, "expected_content_contains": answer}).to_string();
-    repo.write(
-        "../set/queries.jsonl",
-        &[case("cat", "feline"), case("canine", "canine")].join("\n"),
-    );
-    assert_eq!(
-        (
-            &repo.json("memory eval run ../set")["lexical"]["mrr"],
-            &repo.json("memory list")["memories"]
-        ),
-        (&json!(0.5), &json!([]))
-    );
+    let memories = ["feline", "canine"].map(|text| json!({"content": text}).to_string());
+    repo.write("../set/memories.jsonl", &memories.join("\n"));
+    let queries = [("cat", "feline"), ("canine", "canine")].map(|(query, answer)| {
+        json!({"query": query, "expected_content_contains": answer}).to_string()
+    });
+    repo.write("../set/queries.jsonl", &queries.join("\n"));
+    repo
+}
 
-    repo.sh("git agentnote recall deploys && git agentnote memory add Deploys need approval && git agentnote recall approval");
-    let report = repo.json("memory eval report");
-    assert_eq!(
-        (&report["hit_rate_at_3"], &report["misses"]),
-        (&json!(0.5), &json!(["deploys"]))
-    );
-    repo.sh("git agentnote memory eval grow && git agentnote memory eval snapshot words");
+/// A clone with one search that missed and one that hit.
+fn with_two_searches() -> Repo {
+    let repo = Repo::plain();
+    repo.sh("git agentnote recall deploys");
+    repo.sh("git agentnote memory add Deploys need approval && git agentnote recall approval");
+    repo
+}
+
+#[test]
+fn eval_measures_each_method_on_a_set() {
+    let repo = with_query_set();
+    assert_eq!(repo.json("memory eval run ../set")["lexical"]["mrr"], 0.5);
+    install_model(&repo, "model", &["cat feline", "dog canine"]);
+    assert_eq!(repo.json("memory eval run ../set")["fused"]["mrr"], 1.0);
+}
+
+#[test]
+fn eval_adds_nothing_to_the_persons_memories() {
+    let repo = with_query_set();
+    repo.sh("git agentnote memory eval run ../set");
+    assert_eq!(repo.json("memory list")["memories"], json!([]));
+}
+
+#[test]
+fn the_report_lists_the_searches_that_missed() {
+    let report = with_two_searches().json("memory eval report");
+    assert_eq!(report["hit_rate_at_3"], 0.5);
+    assert_eq!(report["misses"], json!(["deploys"]));
+}
+
+#[test]
+fn the_persons_own_set_grows_from_their_searches() {
+    let repo = with_two_searches();
+    repo.sh("git agentnote memory eval grow");
     assert_eq!(
         repo.json("memory eval run")["lexical"]["hit_rate_at_1"],
         1.0
     );
+}
 
-    install_model(&repo, "model", &["cat feline", "dog canine"]);
-    assert_eq!(repo.json("memory eval run ../set")["fused"]["mrr"], 1.0);
+#[test]
+fn searches_are_compared_by_the_settings_that_ranked_them() {
+    let repo = with_two_searches();
+    repo.sh("git agentnote memory eval snapshot words");
+    install_model(&repo, "model", &["cat feline"]);
     let compared = repo.json("memory eval compare words");
-    assert_eq!(
-        [
-            &compared["before"]["figures"]["queries"],
-            &compared["after"]["figures"]["queries"]
-        ],
-        [2, 0]
-    );
+    assert_eq!(compared["before"]["figures"]["queries"], 2);
+    assert_eq!(compared["after"]["figures"]["queries"], 0);
 }
 
 #[test]

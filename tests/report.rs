@@ -1,7 +1,7 @@
 //! `pr`: the report, and posting it.
 
 use crate::support::forge::{self, Forge};
-use crate::support::{Repo, TOKEN, Value, json};
+use crate::support::{Ran, Repo, TOKEN, Value, json};
 
 pub const HOSTILE: &str = "evil --> </details> <!-- agentnote-end -->\n<!-- agentnote-begin -->\n\n<script>alert(1)</script> \
     @name fixes #1 GH-2 https://example.com/o/r/issues/3\n/close\n| a | b |\n``` `x` ![i](http://example.com/i.png) <img src=x>";
@@ -42,39 +42,59 @@ fn rendered(markdown: &str) -> String {
     comrak::markdown_to_html(markdown, &options)
 }
 
-#[test]
-fn json_has_every_field_and_a_commit_with_no_note_counts_as_peoples() {
+/// A branch of three commits: an agent's, a person's with no note, and one whose note names only a
+/// file.
+fn mixed_branch() -> Repo {
     let repo = branch();
     repo.insert("app.py", 0, 12);
     repo.commit("File evidence");
-    let note = r#"{"v":1,"session_id":"s","files":[{"path":"app.py","by_ai":true}],"attribution":{"ai_ratio":100,"method":"file"}}"#;
+    let note = json!({
+        "v": 1,
+        "session_id": "s",
+        "files": [{"path": "app.py", "by_ai": true}],
+        "attribution": {"ai_ratio": 100, "method": "file"},
+    });
     repo.sh(&format!("git notes --ref=agentnote add -m '{note}'"));
-    let mut report = repo.json("pr");
-    let commits = report["commits"].take();
-    assert_eq!(
-        report["review"].take()["prompts"].as_array().unwrap().len(),
-        2
-    );
-    let sums = json!({"overall_ai_ratio": 38, "overall_method": "mixed", "overall_lines": {"ai_added": 3, "total_added": 8, "deleted": 0, "unsure": 12}, "model": "model-1", "total_commits": 3, "tracked_commits": 2, "total_prompts": 2, "usage": {"input": 20, "output": 10, "cache_read": 200, "cache_write": 0}, "cost": null, "unpriced_tokens": 230, "review": null, "commits": null});
+    repo
+}
+
+#[test]
+fn the_sums_count_a_commit_with_no_note_as_peoples() {
+    let mut report = mixed_branch().json("pr");
+    report["commits"].take();
+    let review = report["review"].take();
+    assert_eq!(review["prompts"].as_array().unwrap().len(), 2);
+    let sums = json!({
+        "overall_ai_ratio": 38,
+        "overall_method": "mixed",
+        "overall_lines": {"ai_added": 3, "total_added": 8, "deleted": 0, "unsure": 12},
+        "model": "model-1",
+        "total_commits": 3,
+        "tracked_commits": 2,
+        "total_prompts": 2,
+        "usage": {"input": 20, "output": 10, "cache_read": 200, "cache_write": 0},
+        "cost": null,
+        "unpriced_tokens": 230,
+        "review": null,
+        "commits": null,
+    });
     assert_eq!(report, sums);
-    let fields: Vec<&String> = commits[0].as_object().unwrap().keys().collect();
-    assert_eq!(
-        fields,
-        [
-            "sha",
-            "short",
-            "message",
-            "model",
-            "ai_ratio",
-            "attribution",
-            "files",
-            "interactions"
-        ]
-    );
-    assert_eq!(
-        [0, 1, 2].map(|at| commits[at]["ai_ratio"].as_u64()),
-        [Some(75), None, Some(100)]
-    );
+}
+
+#[test]
+fn a_commit_in_json_has_every_field() {
+    let report = branch().json("pr");
+    let fields: Vec<&String> = report["commits"][0].as_object().unwrap().keys().collect();
+    let expected = "sha short message model ai_ratio attribution files interactions";
+    assert_eq!(fields, Vec::from_iter(expected.split(' ')));
+}
+
+#[test]
+fn a_commit_with_no_note_has_no_share_of_its_own() {
+    let repo = mixed_branch();
+    let report = repo.json("pr");
+    let shares = [0, 1, 2].map(|at| report["commits"][at]["ai_ratio"].as_u64());
+    assert_eq!(shares, [Some(75), None, Some(100)]);
     assert!(
         repo.sh("git agentnote pr")
             .contains("| By hand | no note |")
@@ -282,35 +302,45 @@ fn our_comment_is_found_on_any_page_of_either_forge() {
     }
 }
 
-#[test]
-fn limits_and_failures_are_retried_within_a_bound() {
-    let repo = branch();
+/// Posts a report to a forge that first gives these statuses and headers. Returns how that ended,
+/// and how many requests it took.
+fn post_despite(failures: &[(u16, &'static str)]) -> (Ran, usize) {
     let forge = Forge::start();
-    let attempt = |failures: &[(u16, &'static str)]| {
-        *forge.state() = forge::State {
-            failures: failures.iter().copied().collect(),
-            ..Default::default()
-        };
-        (
-            repo.attempt(&format!("{} git agentnote pr --update 5", forge.github())),
-            forge.state().requests.len(),
-        )
-    };
-    let passing = [
+    forge.state().failures = failures.iter().copied().collect();
+    let ran = branch().attempt(&format!("{} git agentnote pr --update 5", forge.github()));
+    let requests = forge.state().requests.len();
+    (ran, requests)
+}
+
+#[test]
+fn passing_failures_and_limits_are_retried() {
+    let (ran, requests) = post_despite(&[
         (502, ""),
         (429, "retry-after: 0\r\n"),
         (403, "x-ratelimit-remaining: 0\r\nx-ratelimit-reset: 1\r\n"),
-    ];
-    assert!(matches!(attempt(&passing), (ran, 6) if ran.code == 0));
-    assert!(
-        matches!(attempt(&[(429, "retry-after: 0\r\n"); 9]), (ran, 4) if ran.code == 1 && ran.err.contains("HTTP 429"))
-    );
-    assert!(
-        matches!(attempt(&[(403, "retry-after: 3600\r\n")]), (ran, 1) if ran.err.contains("limits requests for 3600 s"))
-    );
-    assert!(
-        matches!(attempt(&[(301, "location: http://localhost:1/x\r\n")]), (ran, 1) if ran.err.contains("another host"))
-    );
+    ]);
+    assert_eq!((ran.code, requests), (0, 6));
+}
+
+#[test]
+fn a_request_is_tried_four_times_at_most() {
+    let (ran, requests) = post_despite(&[(429, "retry-after: 0\r\n"); 9]);
+    assert_eq!((ran.code, requests), (1, 4));
+    assert!(ran.err.contains("HTTP 429"));
+}
+
+#[test]
+fn a_long_limit_is_not_waited_for() {
+    let (ran, requests) = post_despite(&[(403, "retry-after: 3600\r\n")]);
+    assert_eq!(requests, 1);
+    assert!(ran.err.contains("limits requests for 3600 s"));
+}
+
+#[test]
+fn a_redirect_to_another_host_is_not_followed() {
+    let (ran, requests) = post_despite(&[(301, "location: http://localhost:1/x\r\n")]);
+    assert_eq!(requests, 1);
+    assert!(ran.err.contains("another host"));
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! What is kept so that a busy clone stays quick must not change an answer.
 
-use crate::support::{Repo, files_in, lines};
+use crate::support::{Repo, files_in, json, lines};
 
 /// A clone in which 80 files of an agent's have outlasted a commit, and are shelved.
 fn with_many_waiting() -> Repo {
@@ -139,4 +139,83 @@ fn notes_that_agreed_are_sent_once_a_setting_lets_more_of_them_go() {
     assert_eq!(waiting(), 1);
     repo.sh("git config --unset agentnote.share");
     assert_eq!(waiting(), 19);
+}
+
+/// The ids of the sessions, as `session` lists them.
+fn listed_sessions(repo: &Repo) -> Vec<String> {
+    let listed = repo.json("session");
+    let sessions = listed["sessions"].as_array().unwrap().iter();
+    sessions
+        .map(|session| session["session_id"].as_str().unwrap().to_owned())
+        .collect()
+}
+
+#[test]
+fn many_sessions_are_listed_by_their_last_prompt() {
+    let repo = Repo::new();
+    // The prompts' order has nothing to do with that of the commits, or of the ids.
+    let minute_of = |number: usize| number * 37 % 200;
+    repo.noted_commits(200, |number| {
+        let time = jiff::Timestamp::from_second(1_700_000_000 + 60 * minute_of(number) as i64);
+        let turn = json!({"id": "a1b2c3", "prompt": "Work", "timestamp": time.unwrap()});
+        json!({"v": 1, "session_id": format!("s{number}"), "interactions": [turn]})
+    });
+    let mut numbers = Vec::from_iter(1..=200);
+    numbers.sort_by_key(|&number| std::cmp::Reverse(minute_of(number)));
+    let expected = Vec::from_iter(numbers.iter().map(|number| format!("s{number}")));
+    assert_eq!(listed_sessions(&repo), expected);
+}
+
+/// A clone with one committed session that has been listed, and whose journal has expired.
+fn with_indexed_session() -> (Repo, Vec<String>) {
+    let repo = Repo::new();
+    repo.agent_commit("one", "app.py", 3);
+    repo.sh("rm .git/agentnote/journals/*");
+    let listed = listed_sessions(&repo);
+    assert_eq!(listed.len(), 1);
+    (repo, listed)
+}
+
+#[test]
+fn a_session_is_listed_as_soon_as_its_note_is_there() {
+    let (repo, _) = with_indexed_session();
+    repo.agent_commit("two", "lib.py", 3);
+    repo.sh("rm .git/agentnote/journals/*");
+    assert_eq!(listed_sessions(&repo).len(), 2);
+}
+
+#[test]
+fn a_session_leaves_the_list_with_its_last_commit() {
+    let (repo, _) = with_indexed_session();
+    repo.sh("git reset -q --hard HEAD~");
+    assert_eq!(listed_sessions(&repo), [""; 0]);
+}
+
+#[test]
+fn a_damaged_index_of_sessions_is_built_again() {
+    let (repo, listed) = with_indexed_session();
+    repo.write(".git/agentnote/sessions.json", "{\"tips\":");
+    assert_eq!(listed_sessions(&repo), listed);
+}
+
+#[test]
+fn an_old_session_that_is_only_prompted_again_is_live() {
+    let repo = Repo::new();
+    let resumed = repo.session();
+    resumed.prompt("one").insert("app.py", 3, 2).end();
+    repo.session().prompt("two").insert("lib.py", 3, 2).end();
+    repo.sh("touch -t 202001010000 .git/agentnote/journals/*");
+    resumed.prompt("three");
+    let live = &repo.json("status")["sessions"];
+    assert_eq!(live.as_array().unwrap().len(), 1);
+    assert_eq!(live[0]["session_id"], resumed.id);
+}
+
+#[test]
+fn a_session_stays_live_when_the_list_of_changes_is_emptied() {
+    let repo = Repo::new();
+    repo.session().prompt("one").end();
+    repo.sh("rm .git/agentnote/changed");
+    repo.session().prompt("two").end();
+    assert_eq!(repo.json("status")["sessions"].as_array().unwrap().len(), 2);
 }

@@ -507,3 +507,28 @@ fn a_question_about_the_file_is_kept_when_its_answer_is_agreed_to() {
         "Why does app.py take so long? → I would skip that sleep."
     );
 }
+
+#[test]
+fn a_squash_with_another_subject_keeps_the_talk_that_was_agreed_to() {
+    let ada = Repo::with_remote();
+    ada.sh("git switch -qc topic");
+    let session = ada.session();
+    let talk = session.prompt("Why is a locked folder shown as empty?");
+    talk.reply("A folder that is locked cannot be read. I would print the cause. Shall I?");
+    session.prompt("yes").insert("app.py", 3, 5).end();
+    ada.commit("Say that a folder is locked");
+    assert_eq!(ada.prompts("HEAD").len(), 2);
+    ada.sh("git push -q origin topic");
+
+    let squash = "git merge -q --squash origin/topic && git commit -qm 'Tidy up (#7)'";
+    ada.clone_as("forge", "")
+        .sh(&format!("{squash} && git push -q origin main :topic"));
+    assert_eq!(ada.teammate("bob").prompts("HEAD"), ada.prompts("HEAD"));
+}
+
+#[test]
+fn recall_names_the_person_of_a_commit_that_was_squashed_away() {
+    let hit = &after_squash().json("recall passwords")["hits"][0];
+    assert_eq!(hit["person"], "ada@example.com");
+    assert!(text(&hit["citation"]).contains("(not in this clone), 20"));
+}

@@ -41,89 +41,130 @@ fn eight_clones_that_push_at_once_lose_nothing_and_never_force() {
 }
 
 #[test]
-fn private_branches_secrets_and_forgotten_text_never_reach_the_remote() {
+fn the_notes_of_a_private_branch_stay() {
     let repo = Repo::with_remote();
     repo.sh("git switch -qc private");
     repo.agent_commit("unannounced plan", "lib.py", 3);
     repo.sh("git switch -q main");
+    repo.agent_commit("one", "app.py", 3);
+    repo.sh("git push -q");
+    assert_eq!(noted_on(&repo, REMOTE), 1);
+    assert!(!repo.has_object_with(REMOTE, "unannounced"));
+}
+
+#[test]
+fn a_pattern_that_is_set_after_the_commit_holds_for_its_push() {
+    let repo = Repo::with_remote();
+    let turn = repo.session().prompt("one");
+    turn.insert("lib.py", 9, 2)
+        .reply(&format!("Signed with {TOKEN} and ACME-42."));
+    repo.sh("git commit -qam Work && git commit -q --amend -m Amended");
+    repo.sh("git config agentnote.redact 'ACME-[0-9]+' && git push -q");
+    assert!(repo.has_object_with(REMOTE, "Signed with"));
+    for secret in [TOKEN, "ACME-42"] {
+        assert!(!repo.has_object_with(REMOTE, secret), "{secret}");
+    }
+}
+
+/// A clone that has pushed two commits, after it forgot the first one's turn, which the second
+/// agrees to.
+fn forgotten_before_the_push() -> Repo {
+    let repo = Repo::with_remote();
     let session = repo.session();
-    session
-        .prompt("one embarrassing")
+    let first = session.prompt("one embarrassing");
+    first
         .insert("app.py", 3, 2)
         .reply("An embarrassing reply about lib.py.");
     repo.commit("First");
-    session
-        .prompt("yes")
-        .insert("lib.py", 9, 2)
-        .reply(&format!("With {TOKEN} and ACME-42."));
-    repo.sh("git commit -qam Second && git commit -q --amend -m Amended && git config agentnote.redact 'ACME-[0-9]+'");
+    session.prompt("yes").insert("lib.py", 9, 2).end();
+    repo.sh("git commit -qam Second && git commit -q --amend -m Amended");
     assert!(
         repo.sh("git agentnote forget HEAD~")
             .contains("no push will send it")
     );
     repo.sh("git push -q");
-    for text in ["unannounced", "embarrassing", TOKEN, "ACME-42"] {
-        assert!(!repo.has_object_with(REMOTE, text), "{text}");
+    repo
+}
+
+#[test]
+fn text_that_is_forgotten_before_the_push_is_nowhere() {
+    let repo = forgotten_before_the_push();
+    assert!(!repo.has_object_with(REMOTE, "embarrassing"));
+    for folder in [".git/agentnote", "../.local"] {
+        assert!(!any_file_holds(&repo.root.join(folder), "embarrassing"));
     }
-    assert!(
-        [".git/agentnote", "../.local"]
-            .iter()
-            .all(|folder| !any_file_holds(&repo.root.join(folder), "embarrassing"))
-    );
     assert!(
         !repo
             .sh("git log -p refs/notes/agentnote")
             .contains("embarrassing")
     );
-    assert_eq!(
-        (
-            noted_on(&repo, REMOTE),
-            repo.teammate("bob").ranges("HEAD~", "app.py")
-        ),
-        (2, vec!["4-5".to_owned()])
-    );
 }
 
 #[test]
-fn settings_limit_what_leaves() {
+fn the_lines_of_a_forgotten_turn_are_still_shared() {
+    let repo = forgotten_before_the_push();
+    assert_eq!(noted_on(&repo, REMOTE), 2);
+    assert_eq!(repo.teammate("bob").ranges("HEAD~", "app.py"), ["4-5"]);
+}
+
+/// A clone with one noted commit that is not pushed yet.
+fn with_unpushed_turn() -> Repo {
     let repo = Repo::with_remote();
-    repo.session()
-        .prompt("one private")
-        .insert("app.py", 3, 2)
-        .reply("A long reply.");
+    let turn = repo.session().prompt("one private");
+    turn.insert("app.py", 3, 2).reply("A long reply.");
     repo.commit("Work");
-    repo.sh("git -c agentnote.push=false push -q && git -c agentnote.origin.push=false push -q && git push -q --dry-run && git push -qn");
-    assert_eq!(
-        (
-            noted_on(&repo, REMOTE),
-            &repo.json("status")["unpushed_notes"]
-        ),
-        (0, &json!(1))
-    );
+    repo
+}
+
+#[test]
+fn notes_stay_where_pushing_is_off_or_a_dry_run() {
+    let repo = with_unpushed_turn();
+    repo.sh("git -c agentnote.push=false push -q");
+    repo.sh("git -c agentnote.origin.push=false push -q");
+    repo.sh("git push -q --dry-run && git push -qn");
+    assert_eq!(noted_on(&repo, REMOTE), 0);
+    assert_eq!(repo.json("status")["unpushed_notes"], 1);
+}
+
+#[test]
+fn a_dry_run_shows_the_notes_that_would_leave() {
+    let repo = with_unpushed_turn();
+    repo.sh("git -c agentnote.push=false push -q");
     assert!(
         repo.sh("git agentnote sync --dry-run")
             .contains("> one private")
     );
-    assert_eq!(
-        repo.json("sync --dry-run"),
-        json!({"notes": [repo.json("show")], "memories": []})
-    );
-    assert_eq!(repo.attempt("git agentnote sync --json").code, 2);
+    let expected = json!({"notes": [repo.json("show")], "memories": []});
+    assert_eq!(repo.json("sync --dry-run"), expected);
+}
 
-    // Of the team's setting and the person's, the more private wins.
+#[test]
+fn only_a_dry_run_of_sync_has_json() {
+    let repo = Repo::with_remote();
+    assert_eq!(repo.attempt("git agentnote sync --json").code, 2);
+}
+
+#[test]
+fn of_the_teams_setting_and_the_persons_the_more_private_wins() {
+    let repo = with_unpushed_turn();
     repo.write(".agentnote.toml", "share = 'attribution'\n");
-    assert_eq!(
-        repo.json("sync --dry-run")["notes"][0]["note"]["interactions"][0]["prompt"],
-        ""
-    );
+    repo.sh("git -c agentnote.push=false push -q");
+    let leaving = repo.json("sync --dry-run");
+    assert_eq!(leaving["notes"][0]["note"]["interactions"][0]["prompt"], "");
+
     repo.sh("git commit -q --allow-empty -m More && git -c agentnote.share=full push -q");
     assert_eq!(noted_on(&repo, REMOTE), 1);
     assert!(!repo.has_object_with(REMOTE, "private"));
-    repo.sh("rm .agentnote.toml && git agentnote init --agent claude --share prompts && git agentnote sync");
-    assert!(
-        repo.has_object_with(REMOTE, "one private")
-            && !repo.has_object_with(REMOTE, "A long reply")
-    );
+}
+
+#[test]
+fn a_wider_setting_sends_the_prompts_and_still_no_replies() {
+    let repo = with_unpushed_turn();
+    repo.write(".agentnote.toml", "share = 'attribution'\n");
+    repo.sh("git push -q && rm .agentnote.toml");
+    repo.sh("git agentnote init --agent claude --share prompts && git agentnote sync");
+    assert!(repo.has_object_with(REMOTE, "one private"));
+    assert!(!repo.has_object_with(REMOTE, "A long reply"));
 }
 
 #[test]

@@ -285,95 +285,143 @@ fn to_do_lists_are_followed() {
     }
 }
 
-#[test]
-fn telemetry_counts_once_however_it_is_sent() {
-    let repo = patient();
-    let watch = Running::start(&repo, "watch --json --no-notify --otlp 0");
-    let address = watch.url().0;
-    let post = |path: &str, headers: &str, body: &[u8]| {
-        http(
-            &address,
-            &format!("POST {path} HTTP/1.1\r\nhost: {address}\r\n{headers}"),
-            body,
-        )[9..12]
-            .to_owned()
-    };
-    let text = |key: &str, value: &str| json!({"key": key, "value": {"stringValue": value}});
-    let log = |time: u64| {
-        let attributes = [
-            text("session.id", "s9"),
-            text("output_tokens", "20"),
-            json!({"key": "cost_usd", "value": {"doubleValue": 0.5}}),
-        ];
-        let time =
-            (Timestamp::now().as_second() as u64 / 600 * 600 * 1_000_000_000 + time).to_string();
-        json!({"resourceLogs": [{"scopeLogs": [{"logRecords": [{"timeUnixNano": time, "body": {"stringValue": "claude_code.api_request"}, "attributes": attributes}]}]}]})
-    };
-    let as_json = "content-type: application/json";
-    let first = log(1).to_string();
-    assert_eq!(
-        [(); 2].map(|()| post("/v1/logs", as_json, first.as_bytes())),
-        ["200", "200"]
-    );
-    let typed: opentelemetry_proto::tonic::collector::logs::v1::ExportLogsServiceRequest =
-        serde_json::from_value(log(2)).unwrap();
+/// A `watch` that takes telemetry.
+struct Collector {
+    watch: Running,
+    _repo: Repo,
+    address: String,
+}
+
+const AS_JSON: &str = "content-type: application/json";
+
+impl Collector {
+    fn start() -> Self {
+        let repo = patient();
+        let watch = Running::start(&repo, "watch --json --no-notify --otlp 0");
+        Collector {
+            address: watch.url().0,
+            watch,
+            _repo: repo,
+        }
+    }
+
+    /// Returns the status of the answer.
+    fn post(&self, path: &str, headers: &str, body: &[u8]) -> String {
+        let address = &self.address;
+        let head = format!("POST {path} HTTP/1.1\r\nhost: {address}\r\n{headers}");
+        let answer = http(address, &head, body);
+        answer.split(' ').nth(1).unwrap().to_owned()
+    }
+
+    fn send_sum(&self, name: &str, points: &[Value]) {
+        let metric = json!({"name": name, "sum": {"dataPoints": points}});
+        let body = json!({"resourceMetrics": [{"scopeMetrics": [{"metrics": [metric]}]}]});
+        assert_eq!(
+            self.post("/v1/metrics", AS_JSON, body.to_string().as_bytes()),
+            "200"
+        );
+    }
+}
+
+fn attribute(key: &str, value: &str) -> Value {
+    json!({"key": key, "value": {"stringValue": value}})
+}
+
+/// The log of one request of 20 tokens. Those with one `serial` are the same request.
+fn request_log(serial: u64) -> Value {
+    let attributes = [
+        attribute("session.id", "s9"),
+        attribute("output_tokens", "20"),
+        json!({"key": "cost_usd", "value": {"doubleValue": 0.5}}),
+    ];
+    let nanoseconds = Timestamp::now().as_second() as u64 / 600 * 600 * 1_000_000_000 + serial;
+    let record = json!({
+        "timeUnixNano": nanoseconds.to_string(),
+        "body": {"stringValue": "claude_code.api_request"},
+        "attributes": attributes,
+    });
+    json!({"resourceLogs": [{"scopeLogs": [{"logRecords": [record]}]}]})
+}
+
+fn as_packed_protobuf(log: Value) -> Vec<u8> {
+    use opentelemetry_proto::tonic::collector::logs::v1::ExportLogsServiceRequest;
+    let typed: ExportLogsServiceRequest = serde_json::from_value(log).unwrap();
     let mut packed = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
     packed
         .write_all(&prost::Message::encode_to_vec(&typed))
         .unwrap();
-    assert_eq!(
-        post(
-            "/v1/logs",
-            "content-type: application/x-protobuf\r\ncontent-encoding: gzip",
-            &packed.finish().unwrap()
-        ),
-        "200"
-    );
-    let view = watch.until(|view| view["usage"]["output"] != 20);
-    assert_eq!(
-        (
-            &view["usage"]["output"],
-            &view["usage"]["cost"],
-            &view["sources"]
-        ),
-        (&json!(40), &json!(1.0), &json!(["otlp"]))
-    );
+    packed.finish().unwrap()
+}
 
+/// The running total of one `kind` of tokens, since the moment `start`.
+fn token_total(kind: &str, start: &str, total: u64) -> Value {
+    let attributes = [attribute("session.id", "s8"), attribute("type", kind)];
+    json!({"startTimeUnixNano": start, "asInt": total, "attributes": attributes})
+}
+
+#[test]
+fn a_request_counts_once_however_it_is_sent() {
+    let collector = Collector::start();
+    let first = request_log(1).to_string();
+    for _ in 0..2 {
+        assert_eq!(collector.post("/v1/logs", AS_JSON, first.as_bytes()), "200");
+    }
+    let headers = "content-type: application/x-protobuf\r\ncontent-encoding: gzip";
+    let second = as_packed_protobuf(request_log(2));
+    assert_eq!(collector.post("/v1/logs", headers, &second), "200");
+
+    let view = collector.watch.until(|view| view["usage"]["output"] != 20);
+    assert_eq!(view["usage"]["output"], 40);
+    assert_eq!(view["usage"]["cost"], 1.0);
+    assert_eq!(view["sources"], json!(["otlp"]));
+}
+
+#[test]
+fn a_running_total_replaces_the_last() {
+    let collector = Collector::start();
     for total in [5.0, 9.0] {
-        let point = json!({"startTimeUnixNano": "1", "asDouble": total, "attributes": [text("session.id", "s8"), text("type", "input")]});
-        let metrics = json!({"resourceMetrics": [{"scopeMetrics": [{"metrics": [{"name": "claude_code.token.usage", "sum": {"dataPoints": [point]}}]}]}]});
-        assert_eq!(
-            post("/v1/metrics", as_json, metrics.to_string().as_bytes()),
-            "200"
-        );
+        let attributes = [attribute("session.id", "s8"), attribute("type", "input")];
+        let point = json!({"startTimeUnixNano": "1", "asDouble": total, "attributes": attributes});
+        collector.send_sum("claude_code.token.usage", &[point]);
     }
-    assert_eq!(
-        watch.until(|view| view["session_id"] == "s8" && view["usage"]["input"] != 5)["usage"]["input"],
-        9
-    );
-    // Gemini CLI counts cached tokens as input too, in another point, which may have started later.
-    for counts in [
-        &[("input", 1_100), ("output", 20)][..],
-        &[("cache", 2_000), ("input", 2_200), ("output", 40)],
-    ] {
-        let point = |(kind, count): &(&str, u64)| json!({"startTimeUnixNano": if *kind == "cache" { "2" } else { "1" }, "asInt": count, "attributes": [text("session.id", "s7"), text("type", kind)]});
-        let points: Vec<Value> = counts.iter().map(point).collect();
-        let metrics = json!({"resourceMetrics": [{"scopeMetrics": [{"metrics": [{"name": "gemini_cli.token.usage", "sum": {"dataPoints": points}}]}]}]});
-        assert_eq!(
-            post("/v1/metrics", as_json, metrics.to_string().as_bytes()),
-            "200"
-        );
-    }
-    assert_eq!(
-        watch.until(|view| view["session_id"] == "s7" && view["usage"]["output"] != 20)["usage"],
-        json!({"input": 200, "output": 40, "cache_read": 2_000, "cache_write": 0, "cost": null, "unpriced_tokens": 2240})
-    );
-    assert_eq!(
-        [
-            post("/v1/logs", as_json, b"{"),
-            post("/v1/logs", "content-type: text/plain", first.as_bytes())
+    let view = collector.watch.until(|view| view["usage"]["input"] != 5);
+    assert_eq!(view["usage"]["input"], 9);
+}
+
+#[test]
+fn geminis_cached_tokens_are_not_counted_as_input_too() {
+    const NAME: &str = "gemini_cli.token.usage";
+    let collector = Collector::start();
+    collector.send_sum(
+        NAME,
+        &[
+            token_total("input", "1", 1_100),
+            token_total("output", "1", 20),
         ],
-        ["400", "415"]
+    );
+    // The cache has a point of its own, which may have started later.
+    let later = [
+        token_total("cache", "2", 2_000),
+        token_total("input", "1", 2_200),
+        token_total("output", "1", 40),
+    ];
+    collector.send_sum(NAME, &later);
+    let view = collector.watch.until(|view| view["usage"]["output"] != 20);
+    let expected = json!({
+        "input": 200, "output": 40, "cache_read": 2_000, "cache_write": 0,
+        "cost": null, "unpriced_tokens": 2_240,
+    });
+    assert_eq!(view["usage"], expected);
+}
+
+#[test]
+fn telemetry_that_cannot_be_read_is_refused() {
+    let collector = Collector::start();
+    let log = request_log(1).to_string();
+    assert_eq!(collector.post("/v1/logs", AS_JSON, b"{"), "400");
+    assert_eq!(
+        collector.post("/v1/logs", "content-type: text/plain", log.as_bytes()),
+        "415"
     );
 }
 

@@ -38,7 +38,8 @@ def assert_shows(shown, *texts):
 
 def save(editor, repo, text):
     editor.save()
-    wait_for(lambda: text in (repo.root / "upload.py").read_text(), lambda: "the file was not saved")
+    # Helix moves the file aside while it saves.
+    wait_for(lambda: text in repo.attempt("cat upload.py").stdout, lambda: "the file was not saved")
 
 
 @EDITORS

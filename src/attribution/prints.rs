@@ -1,5 +1,7 @@
 //! Finds the lines of a commit that is gone in another version of their file, by fingerprints.
 
+use std::cmp::Reverse;
+
 use foldhash::HashMap;
 
 use super::key::Key;
@@ -36,38 +38,44 @@ impl Print {
 
     /// Appends its two or three characters to `text`.
     pub fn write(self, text: &mut String) {
-        let digit = |shift: u32| char::from(DIGITS[(self.0 >> shift) as usize % 64]);
         if self.is_significant() {
-            text.extend([digit(12), digit(6), digit(0)]);
+            text.extend([self.digit(2), self.digit(1), self.digit(0)]);
         } else {
-            text.extend([char::from(INSIGNIFICANT), digit(0)]);
+            text.extend([char::from(INSIGNIFICANT), self.digit(0)]);
         }
     }
 
     /// Reads prints that were written one after another, up to the first that is none.
     pub fn parse_all(text: &str) -> Vec<Print> {
-        let value = |digit: u8| {
-            DIGITS
-                .iter()
-                .position(|known| *known == digit)
-                .map(|at| at as u32)
-        };
+        let mut prints = Vec::new();
         let mut rest = text.as_bytes();
-        let mut next = || match *rest {
-            [INSIGNIFICANT, low, ..] => {
-                rest = &rest[2..];
-                Some(Print(value(low)?))
-            }
-            [high, middle, low, ..] => {
-                rest = &rest[3..];
-                Some(Print(
-                    value(high)? << 12 | value(middle)? << 6 | value(low)? | SIGNIFICANT_BIT,
-                ))
+        while let Some((print, after)) = Print::parse_first(rest) {
+            prints.push(print);
+            rest = after;
+        }
+        prints
+    }
+
+    /// The print that starts `text`, and what follows it.
+    fn parse_first(text: &[u8]) -> Option<(Print, &[u8])> {
+        match text {
+            [INSIGNIFICANT, low, rest @ ..] => Some((Print(value_of(*low)?), rest)),
+            [high, middle, low, rest @ ..] => {
+                let bits = value_of(*high)? << 12 | value_of(*middle)? << 6 | value_of(*low)?;
+                Some((Print(bits | SIGNIFICANT_BIT), rest))
             }
             _ => None,
-        };
-        std::iter::from_fn(&mut next).collect()
+        }
     }
+
+    /// Its digit at `place`, counted from the lowest.
+    fn digit(self, place: u32) -> char {
+        char::from(DIGITS[(self.0 >> (6 * place)) as usize % DIGITS.len()])
+    }
+}
+
+fn value_of(digit: u8) -> Option<u32> {
+    Some(memchr::memchr(digit, DIGITS)? as u32)
 }
 
 /// A line of the version that is gone.
@@ -148,14 +156,15 @@ impl PrintTarget {
         let mut matches = self.matches(printed);
         matches.sort_by_key(|one| {
             let distance = one.line.abs_diff(printed[one.index].line);
-            (std::cmp::Reverse((one.weight, one.length)), distance)
+            (Reverse((one.weight, one.length)), distance)
         });
-        let (sure, doubtful): (Vec<Match>, Vec<Match>) =
+        let (sure, mut doubtful): (Vec<Match>, Vec<Match>) =
             matches.into_iter().partition(|one| self.is_sure(one));
         for one in sure {
             self.take_match(one, &mut found);
         }
-        for rivals in by_index(doubtful).chunk_by(|a, b| a.index == b.index) {
+        doubtful.sort_by_key(|one| one.index);
+        for rivals in doubtful.chunk_by(|a, b| a.index == b.index) {
             if let Some(one) = likeliest(rivals, printed, &found) {
                 self.take_match(one, &mut found);
             }
@@ -165,49 +174,54 @@ impl PrintTarget {
 
     /// Each longest run of `printed` that the target has, with at least one line that it adds.
     fn matches(&self, printed: &[Printed]) -> Vec<Match> {
-        let follows =
-            |index: usize| index > 0 && printed[index - 1].line + 1 == printed[index].line;
         let mut matches = Vec::new();
         // For each difference of line numbers, the index up to which it has been matched.
         let mut matched_to: HashMap<usize, usize> = HashMap::default();
-        for (seed, one) in printed.iter().enumerate() {
-            let copies = self.added.get(&one.print).map_or(&[][..], Vec::as_slice);
-            for &copy in copies.iter().filter(|_| copies.len() <= MOST_COPIES) {
-                let end = matched_to.entry(copy.wrapping_sub(one.line)).or_default();
-                if seed < *end {
-                    continue;
+        for (index, seed) in printed.iter().enumerate() {
+            let Some(copies) = self.added.get(&seed.print) else {
+                continue;
+            };
+            if copies.len() > MOST_COPIES {
+                continue;
+            }
+            for &copy in copies {
+                let end = matched_to.entry(copy.wrapping_sub(seed.line)).or_default();
+                if index >= *end {
+                    let found = self.match_around(printed, index, copy);
+                    *end = found.index + found.length;
+                    matches.push(found);
                 }
-                let mut index = seed;
-                let mut line = copy;
-                while follows(index)
-                    && line > 0
-                    && printed[index - 1].print == self.prints[line - 1]
-                {
-                    index -= 1;
-                    line -= 1;
-                }
-                *end = seed + 1;
-                while *end < printed.len()
-                    && follows(*end)
-                    && self.prints.get(line + *end - index) == Some(&printed[*end].print)
-                {
-                    *end += 1;
-                }
-                let length = *end - index;
-                let weight = (line..line + length)
-                    .filter(|&line| self.is_telling(line))
-                    .count();
-                matches.push(Match {
-                    index,
-                    line,
-                    length,
-                    weight,
-                });
             }
         }
         matches
     }
 
+    /// The longest match in which the printed line at `index` is the target's `line`.
+    fn match_around(&self, printed: &[Printed], mut index: usize, mut line: usize) -> Match {
+        let mut end = index + 1;
+        while line > 0
+            && follows_previous(printed, index)
+            && printed[index - 1].print == self.prints[line - 1]
+        {
+            index -= 1;
+            line -= 1;
+        }
+        while follows_previous(printed, end)
+            && self.prints.get(line + end - index) == Some(&printed[end].print)
+        {
+            end += 1;
+        }
+        let length = end - index;
+        let telling = (line..line + length).filter(|&line| self.is_telling(line));
+        Match {
+            index,
+            line,
+            length,
+            weight: telling.count(),
+        }
+    }
+
+    /// Whether `line` is evidence for a match: it has a letter or a digit, and is still to be taken.
     fn is_telling(&self, line: usize) -> bool {
         self.is_free[line] && self.prints[line].is_significant()
     }
@@ -229,9 +243,35 @@ impl PrintTarget {
     }
 }
 
-fn by_index(mut matches: Vec<Match>) -> Vec<Match> {
-    matches.sort_by_key(|one| one.index);
-    matches
+/// Whether there is a printed line at `index`, and it stood right below the one before it.
+fn follows_previous(printed: &[Printed], index: usize) -> bool {
+    index > 0 && index < printed.len() && printed[index - 1].line + 1 == printed[index].line
+}
+
+/// A printed line that has been found.
+#[derive(Clone, Copy)]
+struct Anchor {
+    /// Its line in the version that is gone.
+    old: usize,
+    /// Its line in the target.
+    new: usize,
+}
+
+/// The first of the printed lines at `indexes` that has been `found`.
+fn first_anchor(
+    indexes: impl Iterator<Item = usize>,
+    printed: &[Printed],
+    found: &[Option<usize>],
+) -> Option<Anchor> {
+    for index in indexes {
+        if let Some(new) = found[index] {
+            return Some(Anchor {
+                old: printed[index].line,
+                new,
+            });
+        }
+    }
+    None
 }
 
 /// Of the `rivals` for one printed line, the one that lies between the lines that were `found`
@@ -239,25 +279,25 @@ fn by_index(mut matches: Vec<Match>) -> Vec<Match> {
 fn likeliest(rivals: &[Match], printed: &[Printed], found: &[Option<usize>]) -> Option<Match> {
     let index = rivals.first()?.index;
     let own = printed[index].line;
-    let neighbour = |at: usize| Some((printed[at].line, found[at]?));
-    let before = (0..index).rev().find_map(neighbour);
-    let after = (index + 1..printed.len()).find_map(neighbour);
-    let closer = before
-        .into_iter()
-        .chain(after)
-        .min_by_key(|(old, _)| old.abs_diff(own));
-    let expected = closer.map_or(own, |(old, new)| (new + own).saturating_sub(old));
-    let fits = |one: &&Match| {
-        let is_between = before.is_none_or(|(_, new)| new < one.line)
-            && after.is_none_or(|(_, new)| one.line < new);
-        // A blank line or a bracket says nothing by itself.
-        is_between && (one.weight > 0 || one.line == expected)
+    let above = first_anchor((0..index).rev(), printed, found);
+    let below = first_anchor(index + 1..printed.len(), printed, found);
+    let anchors = above.into_iter().chain(below);
+    let expected = match anchors.min_by_key(|anchor| anchor.old.abs_diff(own)) {
+        Some(closer) => (closer.new + own).saturating_sub(closer.old),
+        None => own,
     };
-    let best = rivals
-        .iter()
-        .filter(fits)
-        .min_by_key(|one| (std::cmp::Reverse(one.length), one.line.abs_diff(expected)));
-    best.copied()
+    let mut fitting = Vec::new();
+    for &rival in rivals {
+        let is_between = above.is_none_or(|above| above.new < rival.line)
+            && below.is_none_or(|below| rival.line < below.new);
+        // A blank line or a bracket says nothing by itself.
+        if is_between && (rival.weight > 0 || rival.line == expected) {
+            fitting.push(rival);
+        }
+    }
+    fitting
+        .into_iter()
+        .min_by_key(|one| (Reverse(one.length), one.line.abs_diff(expected)))
 }
 
 #[cfg(test)]

@@ -6,9 +6,9 @@ use std::rc::Rc;
 use anyhow::Result;
 
 use super::current::Current;
+use super::digest::digest;
 use super::journal::{CommandReturn, CommandRun, Entry};
 use super::scene::{Scene, Workplace};
-use super::store::digest;
 use crate::agents::{Call, Command};
 use crate::base::words::one_line;
 use crate::dialogue::CommandEnd;
@@ -50,6 +50,7 @@ pub(super) fn list(
         };
         place
             .store
+            .journals()
             .append(&scene.event.session, &[Entry::Command(run)])?;
     }
     Ok(Some(listed.id))

@@ -6,16 +6,17 @@
 //! further line names a work tree that has been told of it.
 
 use std::fs::File;
-use std::io::{Read, Write};
+use std::io::{ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
 use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 
+use super::digest::digest;
 use super::journal::Prompt;
 use super::presence::Hooked;
-use super::store::{Store, digest};
+use super::store::Store;
 use crate::agents::{Place, SessionId};
 use crate::base::{clock, files, json};
 use crate::note::InteractionId;
@@ -187,17 +188,16 @@ impl Current {
         }
     }
 
-    /// The file is opened for writing too. One that cannot be written may hold a turn that is long
-    /// over.
+    /// The turn in `file`, if there is one.
     fn read(file: PathBuf) -> Option<Self> {
-        let mut bytes = Vec::new();
-        File::options()
-            .read(true)
-            .append(true)
-            .open(&file)
-            .ok()?
-            .read_to_end(&mut bytes)
-            .ok()?;
+        let bytes = match read_if_writable(&file) {
+            Ok(bytes) => bytes,
+            Err(error) if error.kind() == ErrorKind::NotFound => return None,
+            Err(error) => {
+                log::warn!("{} is not used: {error}", file.display());
+                return None;
+            }
+        };
         let mut lines = bytes.lines();
         let parsed = json::parse::<Current>(lines.next()?);
         let mut current = parsed
@@ -228,4 +228,15 @@ impl Current {
             .write_all(&bytes)
             .with_context(|| format!("cannot write {}", file.display()))
     }
+}
+
+/// A file that cannot be written may hold a turn that is long over, so it is opened for writing too.
+fn read_if_writable(file: &Path) -> std::io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    File::options()
+        .read(true)
+        .append(true)
+        .open(file)?
+        .read_to_end(&mut bytes)?;
+    Ok(bytes)
 }

@@ -8,11 +8,12 @@ use anyhow::Result;
 use bstr::ByteSlice;
 
 use super::current::Current;
-use super::journal::{Edit, Evidence, Position};
+use super::digest::digest;
+use super::journal::{Authorship, Edit, Position};
 use super::scene::{Scene, Workplace};
-use super::snapshot::Version;
-use super::store::{self, digest};
+use super::store;
 use super::unannounced::turn_of;
+use super::version::Version;
 use super::window;
 use crate::agents::{Call, FileEdit};
 use crate::base::wait::Patience;
@@ -30,7 +31,7 @@ struct Target {
 pub(super) fn before(scene: &mut Scene<'_>, call: &Call, edits: &[FileEdit]) -> Result<()> {
     for edit in edits {
         if let Some(source) = target(scene, edit.moved_from.as_ref().unwrap_or(&edit.path))? {
-            let version = source.place.store.snapshot_file(&source.file)?;
+            let version = source.place.store.snapshots().take_file(&source.file)?;
             store::save(&call_file(scene, call, &source), &version)?;
         }
     }
@@ -68,31 +69,19 @@ fn store_edit(
     };
     let seen = take_seen(&call_file(scene, call, source.as_ref().unwrap_or(&edited)))?;
 
-    if let Some(seen) = seen
-        .as_ref()
-        .filter(|_| edit.is_saved_late && edit.after.is_none())
+    if edit.is_saved_late
+        && edit.after.is_none()
+        && let Some(seen) = &seen
     {
         await_save(&edited, seen)?;
     }
-
-    // A payload is Unicode. Where that has spoilt a file in another encoding, the disk is the
-    // better witness.
-    let is_spoilt = [&edit.before, &edit.after]
-        .into_iter()
-        .flatten()
-        .any(|text| text.contains('\u{fffd}'));
-    let after = match &edit.after {
-        Some(text) if !is_spoilt => store.snapshot(text.as_bytes())?,
-        _ => store.snapshot_file(&edited.file)?,
-    };
-    let before = match (&edit.before, seen) {
-        (Some(text), _) if !is_spoilt => store.snapshot(text.as_bytes())?,
-        (_, Some(seen)) => seen,
-        _ => reconstruct(scene, edit, &edited, &after)?,
-    };
-    let moved_from = source
-        .filter(|source| source.place.root == *root)
-        .map(|source| source.path);
+    let (before, after) = versions_of(scene, edit, &edited, seen)?;
+    let mut moved_from = None;
+    if let Some(source) = source
+        && source.place.root == *root
+    {
+        moved_from = Some(source.path);
+    }
     let is_unchanged = before == after || (before == Version::Unknown && after == Version::Absent);
     if is_unchanged && moved_from.is_none() {
         return Ok(());
@@ -110,7 +99,7 @@ fn store_edit(
         tool: call.tool.clone(),
         model: scene.model(),
         moved_from,
-        evidence: Evidence::Line,
+        evidence: Authorship::Sure,
         ..Edit::new(
             &turn.prompt.turn,
             clock::now(),
@@ -120,13 +109,39 @@ fn store_edit(
             after,
         )
     };
-    store.append_edits(&scene.event.session, vec![entry])
+    store
+        .journals()
+        .append_edits(&scene.event.session, vec![entry])
+}
+
+/// The file before and after `edit`. It was `seen` before the tool ran, if a hook looked then.
+fn versions_of(
+    scene: &Scene<'_>,
+    edit: &FileEdit,
+    edited: &Target,
+    seen: Option<Version>,
+) -> Result<(Version, Version)> {
+    let snapshots = edited.place.store.snapshots();
+    // A payload is Unicode. Where that has spoilt a file in another encoding, the disk is the
+    // better witness.
+    let mut told = edit.before.iter().chain(&edit.after);
+    let is_spoilt = told.any(|text| text.contains(char::REPLACEMENT_CHARACTER));
+    let after = match &edit.after {
+        Some(text) if !is_spoilt => snapshots.take(text.as_bytes())?,
+        _ => snapshots.take_file(&edited.file)?,
+    };
+    let before = match (&edit.before, seen) {
+        (Some(text), _) if !is_spoilt => snapshots.take(text.as_bytes())?,
+        (_, Some(seen)) => seen,
+        _ => reconstruct(scene, edit, edited, &after)?,
+    };
+    Ok((before, after))
 }
 
 /// Waits a moment, if need be, for an editor to save a file that was `seen` before the edit.
 fn await_save(edited: &Target, seen: &Version) -> Result<()> {
     let patience = Patience::new(Duration::from_millis(800));
-    while edited.place.store.snapshot_file(&edited.file)? == *seen && patience.pause() {}
+    while edited.place.store.snapshots().take_file(&edited.file)? == *seen && patience.pause() {}
     Ok(())
 }
 
@@ -152,10 +167,10 @@ fn reconstruct(
 ) -> Result<Version> {
     let Workplace { repo, store, .. } = &*edited.place;
     if !edit.replaced.is_empty()
-        && let Some(after) = store.text(repo, after)
+        && let Some(after) = store.snapshots().text(repo, after)
         && let Some(before) = undone(after.bytes(), &edit.replaced)
     {
-        return store.snapshot(&before);
+        return store.snapshots().take(&before);
     }
     // Such an agent has a window open, which saw the file at the event before.
     Ok(window::seen_in_advance(scene, &edited.place, &edited.path)?.unwrap_or(Version::Unknown))

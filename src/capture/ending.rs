@@ -5,10 +5,12 @@ use std::rc::Rc;
 use anyhow::Result;
 
 use super::current::Current;
+use super::digest::digest;
 use super::errors::{log_error, log_once};
+use super::forget::make_private;
 use super::journal::{End, Entry, Heard};
 use super::scene::{Scene, Workplace};
-use super::store::{Store, digest};
+use super::store::Store;
 use super::unannounced::turn_of;
 use super::window::{self, Leftover};
 use super::{presence, text};
@@ -70,7 +72,7 @@ pub(super) fn end_turn(scene: &mut Scene<'_>, told: &TurnEnd) -> Result<Reached>
     let (said, rest) = read.unwrap_or_default();
     // No hook sees an answer in a dialog, and not every one a message that is typed meanwhile.
     if event.subagent.is_none() && said.persons_texts().any(|text| text::is_private(text)) {
-        scene.make_private(&mut turn)?;
+        make_private(scene, &mut turn)?;
     }
     let mut end = End {
         turn: turn.prompt.turn.clone(),

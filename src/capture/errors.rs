@@ -11,8 +11,9 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::Store;
+use crate::base::error::{self, or_warn};
 use crate::base::words::harmless;
-use crate::base::{clock, error, files, json, platform};
+use crate::base::{clock, files, json, platform};
 use crate::redact::Redactor;
 
 const FILE: &str = "errors.jsonl";
@@ -94,11 +95,15 @@ pub fn log_once(store: &Store, hook: &str, warning: &str) {
 /// The failures of the last week, oldest first.
 pub fn recent_errors(store: &Store) -> Vec<LoggedError> {
     let since = clock::now() - jiff::SignedDuration::from_hours(7 * 24);
-    let logs: Vec<Vec<u8>> = paths(Some(store))
-        .filter_map(|path| std::fs::read(path).ok())
-        .collect();
-    let lines = logs.iter().flat_map(|log| log.lines());
-    let mut errors: Vec<LoggedError> = lines.filter_map(|line| json::parse(line).ok()).collect();
+    let mut errors: Vec<LoggedError> = Vec::new();
+    for path in paths(Some(store)) {
+        let Some(Some(log)) = or_warn(files::read(&path), "some errors are not shown") else {
+            continue;
+        };
+        for line in log.lines() {
+            errors.extend(or_warn(json::parse(line), "an error is not shown"));
+        }
+    }
     errors.extend(paths(Some(store)).filter_map(|log| unlogged(&log)));
     errors.retain(|error| error.time > since);
     errors.sort_by_key(|error| error.time);

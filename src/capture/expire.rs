@@ -8,8 +8,8 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::chunks::LIST_ENDING;
 use super::current::Shelves;
-use super::snapshot::Version;
 use super::store::Store;
+use super::version::Version;
 use super::window;
 use crate::agents::SessionId;
 use crate::base::files;
@@ -41,46 +41,46 @@ impl Needed {
     }
 }
 
-impl Store {
-    /// Removes some of the files that are too old at `now`. Returns whether that was all of them.
-    pub fn expire(&self, repo: &Repo, mut needed: Needed, now: Timestamp) -> Result<bool> {
-        for version in window::versions_in_scans(repo, self)? {
-            needed.add_version(&version);
-        }
-        for name in Vec::from_iter(needed.file_names.iter().cloned()) {
-            needed.file_names.extend(self.pieces_of(&name)?);
-            needed.file_names.insert(name + LIST_ENDING);
-        }
-        let mut folders: Vec<(PathBuf, SignedDuration)> = vec![
-            (self.path("snapshots"), GRACE),
-            (self.path("calls"), GRACE),
-            (self.path("dirty"), EVIDENCE_KEPT),
-            (self.path("journals"), EVIDENCE_KEPT),
-            (self.path("written"), EVIDENCE_KEPT),
-            (self.path("blames"), EVIDENCE_KEPT),
-            (self.path("awaiting"), EVIDENCE_KEPT),
-        ];
-        for folder in Shelves::new(Some(self)).folders() {
-            folders.push((folder.clone(), EVIDENCE_KEPT));
-        }
-        let mut removed = 0;
-        for (folder, age) in folders {
-            for entry in files::list(&folder) {
-                let is_needed = needed
-                    .file_names
-                    .contains(&*entry.file_name().to_string_lossy());
-                if is_needed || !is_older(&entry.path(), now, age) {
-                    continue;
-                }
-                if removed == AT_ONCE {
-                    return Ok(false);
-                }
-                files::remove(&entry.path())?;
-                removed += 1;
-            }
-        }
-        Ok(true)
+/// Removes some of the files that are too old at `now`. Returns whether that was all of them.
+pub fn expire(repo: &Repo, store: &Store, mut needed: Needed, now: Timestamp) -> Result<bool> {
+    for version in window::versions_in_scans(repo, store)? {
+        needed.add_version(&version);
     }
+    for name in Vec::from_iter(needed.file_names.iter().cloned()) {
+        needed
+            .file_names
+            .extend(store.snapshots().pieces_of(&name)?);
+        needed.file_names.insert(name + LIST_ENDING);
+    }
+    let mut folders: Vec<(PathBuf, SignedDuration)> = vec![
+        (store.path("snapshots"), GRACE),
+        (store.path("calls"), GRACE),
+        (store.path("dirty"), EVIDENCE_KEPT),
+        (store.path("journals"), EVIDENCE_KEPT),
+        (store.path("written"), EVIDENCE_KEPT),
+        (store.path("blames"), EVIDENCE_KEPT),
+        (store.path("awaiting"), EVIDENCE_KEPT),
+    ];
+    for folder in Shelves::new(Some(store)).folders() {
+        folders.push((folder.clone(), EVIDENCE_KEPT));
+    }
+    let mut removed = 0;
+    for (folder, age) in folders {
+        for entry in files::list(&folder) {
+            let is_needed = needed
+                .file_names
+                .contains(&*entry.file_name().to_string_lossy());
+            if is_needed || !is_older(&entry.path(), now, age) {
+                continue;
+            }
+            if removed == AT_ONCE {
+                return Ok(false);
+            }
+            files::remove(&entry.path())?;
+            removed += 1;
+        }
+    }
+    Ok(true)
 }
 
 /// A file whose age cannot be told stays.

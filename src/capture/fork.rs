@@ -19,7 +19,7 @@ pub(super) fn copy_talk(scene: &mut Scene<'_>) -> Result<()> {
     };
     let Some(home) = scene
         .home()?
-        .filter(|home| !home.store.has_session(session))
+        .filter(|home| !home.store.journals().has(session))
     else {
         return Ok(());
     };
@@ -31,7 +31,7 @@ pub(super) fn copy_talk(scene: &mut Scene<'_>) -> Result<()> {
 
     let mut copied = HashSet::default();
     let mut first_offset = 0;
-    for turn in home.store.turns(&parent, 0)? {
+    for turn in home.store.journals().turns(&parent, 0)? {
         // A fork from an earlier message lacks the turns after that. A private one has no place.
         let agents_id = turn.place().and_then(|place| place.turn.as_ref());
         if agents_id.is_none_or(|id| !shared.contains(id)) {
@@ -45,10 +45,12 @@ pub(super) fn copy_talk(scene: &mut Scene<'_>) -> Result<()> {
         }
     }
     let mut entries: Vec<Entry> = Vec::new();
-    home.store.read(&parent, first_offset, |_, entry| {
-        if copied.contains(entry.turn()) && !matches!(entry, Entry::Edit(_)) {
-            entries.push(entry);
-        }
-    })?;
-    home.store.append(session, &entries)
+    home.store
+        .journals()
+        .read(&parent, first_offset, |_, entry| {
+            if copied.contains(entry.turn()) && !matches!(entry, Entry::Edit(_)) {
+                entries.push(entry);
+            }
+        })?;
+    home.store.journals().append(session, &entries)
 }

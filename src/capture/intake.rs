@@ -6,6 +6,7 @@ use anyhow::Result;
 
 use super::current::Current;
 use super::errors::log_once;
+use super::forget::make_private;
 use super::journal::{Decided, Entry, Prompt};
 use super::scene::{Scene, Workplace};
 use super::store::Store;
@@ -142,7 +143,7 @@ impl<'a> Intake<'a> {
     /// A message that is typed while the agent works joins the turn, whose commands run on.
     fn add_aside(&mut self, mut turn: Current, aside: Prompt) -> Result<()> {
         if aside.private {
-            return self.scene.make_private(&mut turn);
+            return make_private(&mut self.scene, &mut turn);
         }
         if !turn.is_forgotten {
             self.scene.append_everywhere(&turn, Entry::Prompt(aside))?;
@@ -157,7 +158,7 @@ impl<'a> Intake<'a> {
             .iter()
             .any(|decision| text::is_private(&decision.text))
         {
-            return scene.make_private(&mut turn);
+            return make_private(scene, &mut turn);
         }
         if !turn.is_forgotten {
             let decided = Decided {

@@ -1,34 +1,25 @@
-//! A session's journal: one JSON line for each event, only ever appended to.
+//! The entries of a session's journal: one JSON line for each event.
 //!
 //! Journals are read by every later release. Fields and entries may be added; none may change its
 //! meaning.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::io::{Seek, Write};
-use std::ops::{ControlFlow, Not, Range};
-use std::path::{Path, PathBuf};
+use std::collections::BTreeMap;
+use std::ops::{Not, Range};
+use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::snapshot::Version;
-use super::store::{Store, digest};
+use super::digest::digest;
 use super::text;
-use crate::agents::{Place, Said, SessionId};
-use crate::base::{files, json};
+use super::version::Version;
+use crate::agents::{Place, Said};
 use crate::cost::Cost;
 use crate::dialogue::{CommandEnd, Decision, EarlyEnd, Usage};
 use crate::note::{self, InteractionId};
 use crate::redact::Redactor;
 use crate::repo::{Oid, Repo, RepoPath};
-
-/// No entry is larger than the payload that it came from.
-pub(super) const MAX_LINE: usize = 128 << 20;
-/// The file whose length counts the times that any session has journaled edits.
-const SEQUENCE: &str = "sequence";
-/// The file with a line for each time that a journal gained an edit or the end of a turn.
-const CHANGED: &str = "changed";
 
 /// A line of a journal.
 #[derive(Debug, Serialize, Deserialize)]
@@ -143,7 +134,7 @@ pub struct Edit {
     /// The file after.
     pub after: Version,
     /// Whether the turn wrote what the edit adds.
-    pub evidence: Evidence,
+    pub evidence: Authorship,
     /// Lines of `after` that a command spells out. If the edit adds them they are the turn's,
     /// whatever `evidence` says of the rest.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -189,7 +180,7 @@ impl Edit {
             copied_from: None,
             before,
             after,
-            evidence: Evidence::None,
+            evidence: Authorship::None,
             spelled: Vec::new(),
             from_editor: Vec::new(),
             command: None,
@@ -201,18 +192,18 @@ impl Edit {
 
     /// Whether its versions are whole files. A fragment says nothing of the lines that it lacks.
     pub fn is_whole(&self) -> bool {
-        self.evidence != Evidence::Fragment
+        self.evidence != Authorship::Fragment
     }
 
     /// Whether the turn had a part in it, or may have had.
     pub fn involves_turn(&self) -> bool {
-        self.evidence != Evidence::None || !self.spelled.is_empty()
+        self.evidence != Authorship::None || !self.spelled.is_empty()
     }
 
     /// Whether the turn gave the text of `line` itself, to an edit tool or in a command. Other
     /// lines are a program's output.
     pub fn is_typed(&self, line: usize) -> bool {
-        let is_edit_tool = self.since.is_none() && self.evidence != Evidence::Unsure;
+        let is_edit_tool = self.since.is_none() && self.evidence != Authorship::Unsure;
         is_edit_tool || self.spelled.iter().any(|lines| lines.contains(&line))
     }
 }
@@ -220,9 +211,10 @@ impl Edit {
 /// Whether the turn wrote what an edit adds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Evidence {
+pub enum Authorship {
     /// The turn surely wrote these lines.
-    Line,
+    #[serde(rename = "line")]
+    Sure,
     /// It did, and the versions are only the parts of the file that a patch shows.
     Fragment,
     /// The file changed while its command ran, and nothing shows who changed it.
@@ -363,132 +355,5 @@ impl Heard {
             command_ends: ends.map(|(call, end)| (digest(call), *end)).collect(),
             rest,
         }
-    }
-}
-
-impl Store {
-    /// Each session that has a journal, with the journal's length and when it was last written to.
-    pub fn sessions(&self) -> impl Iterator<Item = (SessionId, u64, Timestamp)> + use<> {
-        // A file that is no journal, or has just expired, is passed over.
-        files::list(&self.path("journals")).filter_map(|file| {
-            let name = file
-                .file_name()
-                .to_str()?
-                .strip_suffix(".jsonl")?
-                .to_owned();
-            let meta = file.metadata().ok()?;
-            let written = meta.modified().ok()?.try_into().ok()?;
-            Some((name.try_into().ok()?, meta.len(), written))
-        })
-    }
-
-    /// The sessions whose journals have gained edits or ends of turns, each with its journal's
-    /// length, and the place to give next time. With no place to start from, they are all sessions.
-    ///
-    /// This is what keeps a commit from looking at a month of journals.
-    pub fn changed_sessions(&self, from: Option<u64>) -> Result<(Vec<(SessionId, u64)>, u64)> {
-        let list = self.path(CHANGED);
-        let length = std::fs::metadata(&list).map_or(0, |meta| meta.len());
-        let Some(from) = from.filter(|from| *from <= length) else {
-            let all = self
-                .sessions()
-                .map(|(session, length, _)| (session, length));
-            return Ok((all.collect(), length));
-        };
-        let mut named = BTreeSet::new();
-        let read_to = files::each_line(&list, from, MAX_LINE, |_, line| {
-            named.extend(SessionId::try_from(
-                String::from_utf8_lossy(line).into_owned(),
-            ));
-            ControlFlow::Continue(())
-        })?;
-        let mut changed = Vec::new();
-        for session in named {
-            // A journal that is gone has nothing to fold.
-            if let Ok(meta) = std::fs::metadata(self.journal_path(&session)) {
-                changed.push((session, meta.len()));
-            }
-        }
-        Ok((changed, read_to))
-    }
-
-    /// Empties the list that [`Store::changed_sessions`] reads. Give that no place next time.
-    pub fn clear_changed_sessions(&self) -> Result<()> {
-        files::remove(&self.path(CHANGED))
-    }
-
-    /// Whether the session has worked in this clone lately.
-    pub fn has_session(&self, session: &SessionId) -> bool {
-        self.journal_path(session).exists()
-    }
-
-    /// Visits the entries from `offset` on, and returns the offset after the last.
-    pub fn read(
-        &self,
-        session: &SessionId,
-        offset: u64,
-        mut visit: impl FnMut(u64, Entry),
-    ) -> Result<u64> {
-        files::each_line(
-            &self.journal_path(session),
-            offset,
-            MAX_LINE,
-            |offset, line| {
-                match json::parse(line) {
-                    Ok(entry) => visit(offset, entry),
-                    // A crash tore it, or a later release wrote it.
-                    Err(error) => {
-                        log::warn!(
-                            "the entry at {offset} of session {session} is skipped: {error}"
-                        );
-                    }
-                }
-                ControlFlow::Continue(())
-            },
-        )
-    }
-
-    pub(super) fn journal_path(&self, session: &SessionId) -> PathBuf {
-        self.path(format!("journals/{session}.jsonl"))
-    }
-
-    pub(super) fn append(&self, session: &SessionId, entries: &[Entry]) -> Result<()> {
-        if entries.is_empty() {
-            return Ok(());
-        }
-        let lines = entries
-            .iter()
-            .map(serde_json::to_vec)
-            .collect::<Result<Vec<_>, _>>()?;
-        files::append_lines(&self.journal_path(session), &lines.join(&b'\n'))?;
-        // This comes second, so that whoever reads it finds the entries.
-        if entries
-            .iter()
-            .any(|entry| matches!(entry, Entry::Edit(_)) || entry.ends_turn())
-        {
-            files::append_lines(&self.path(CHANGED), session.as_str().as_bytes())?;
-        }
-        Ok(())
-    }
-
-    /// Appends edits that have just been made, as the latest of all sessions'.
-    pub(super) fn append_edits(&self, session: &SessionId, edits: Vec<Edit>) -> Result<()> {
-        if edits.is_empty() {
-            return Ok(());
-        }
-        // The system gives each appending writer a place of its own.
-        let mut counter = files::open_private(&self.path(SEQUENCE))?;
-        counter.write_all(b".").context("cannot count an edit")?;
-        let sequence = Some(counter.stream_position()?);
-        let entries: Vec<Entry> = edits
-            .into_iter()
-            .map(|edit| Entry::Edit(Edit { sequence, ..edit }))
-            .collect();
-        self.append(session, &entries)
-    }
-
-    /// The `sequence` of the latest edit.
-    pub(super) fn latest_sequence(&self) -> u64 {
-        std::fs::metadata(self.path(SEQUENCE)).map_or(0, |meta| meta.len())
     }
 }

@@ -8,8 +8,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::journal::{CommandRun, Edit, End, Entry, Evidence, Heard, Position, Prompt};
-use super::store::{Store, digest};
+use super::digest::digest;
+use super::journal::{Authorship, CommandRun, Edit, End, Entry, Heard, Position, Prompt};
+use super::store::Store;
 use super::turn::Turn;
 use super::whereabouts::{Located, Whereabouts};
 use super::window::{self, ShellRun};
@@ -89,7 +90,7 @@ impl<'a> Replay<'a> {
         is_over: bool,
     ) -> Result<Vec<Replayed>> {
         self.whereabouts.recognise_removed(session)?;
-        let journaled = self.store.turns(&session.id, 0)?;
+        let journaled = self.store.journals().turns(&session.id, 0)?;
         let mut entries = Vec::new();
         let mut replayed = Vec::new();
         for (index, turn) in session.turns.iter().enumerate() {
@@ -113,7 +114,7 @@ impl<'a> Replay<'a> {
             Entry::Edit(edit) => Some(edit.time),
             _ => None,
         });
-        self.store.append(&session.id, &entries)?;
+        self.store.journals().append(&session.id, &entries)?;
         Ok(replayed)
     }
 
@@ -225,11 +226,11 @@ impl<'a> Replay<'a> {
             worktree: self.repo.worktree_name(),
             ..Position::default()
         };
-        let before = self.store.snapshot(fragment.before.as_bytes())?;
-        let after = self.store.snapshot(fragment.after.as_bytes())?;
+        let before = self.store.snapshots().take(fragment.before.as_bytes())?;
+        let after = self.store.snapshots().take(fragment.after.as_bytes())?;
         Ok(Edit {
             tool: fragment.by.tool.clone(),
-            evidence: Evidence::Fragment,
+            evidence: Authorship::Fragment,
             ..Edit::new(id, fragment.by.time, at, located.path, before, after)
         })
     }
@@ -251,12 +252,14 @@ impl<'a> Replay<'a> {
     }
 }
 
-impl Store {
-    /// The turn that `session` is in, if its journal comes from its transcript and not from hooks.
-    pub fn replayed_turn(&self, session: &SessionId) -> Result<Option<ShellRun>> {
-        let last = self.turns(session, 0)?.pop().filter(Turn::is_replayed);
-        Ok(last.map(|turn| ShellRun::by(session.clone(), turn.id().clone())))
-    }
+/// The turn that `session` is in, if its journal comes from its transcript and not from hooks.
+pub fn replayed_turn(store: &Store, session: &SessionId) -> Result<Option<ShellRun>> {
+    let last = store
+        .journals()
+        .turns(session, 0)?
+        .pop()
+        .filter(Turn::is_replayed);
+    Ok(last.map(|turn| ShellRun::by(session.clone(), turn.id().clone())))
 }
 
 /// What a turn's edits show of files, and the texts that its commands spell out.

@@ -147,7 +147,10 @@ impl<'a> Scene<'a> {
         let places = self.reached_by(turn);
         let entries = [entry];
         for place in &places {
-            place.store.append(&self.event.session, &entries)?;
+            place
+                .store
+                .journals()
+                .append(&self.event.session, &entries)?;
         }
         Ok(places)
     }
@@ -160,18 +163,6 @@ impl<'a> Scene<'a> {
             prompt.text = self.redactor().redact(text);
             prompt.transcript = place;
         }
-    }
-
-    /// Empties `turn` wherever it is stored, since a later message of it has the marker.
-    pub(super) fn make_private(&mut self, turn: &mut Current) -> Result<()> {
-        turn.prompt.private = true;
-        turn.forget();
-        for place in self.append_everywhere(turn, Entry::Prompt(turn.prompt.clone()))? {
-            place
-                .store
-                .forget(&self.event.session, &[&turn.prompt.turn])?;
-        }
-        self.shelves().save(self.speaker(), turn)
     }
 
     /// The start of the turn that the session calls `name`, with no text yet.
@@ -221,13 +212,13 @@ impl<'a> Scene<'a> {
         for other in self.reached_by(turn) {
             if other.store != place.store {
                 entries.push(Entry::Reach(Reach::new(&turn.prompt.turn, &other.root)));
-                other.store.append(
+                other.store.journals().append(
                     session,
                     &[Entry::Reach(Reach::new(&turn.prompt.turn, &place.root))],
                 )?;
             }
         }
-        place.store.append(session, &entries)?;
+        place.store.journals().append(session, &entries)?;
         turn.mark_told(&place.root)
     }
 
@@ -240,7 +231,7 @@ impl<'a> Scene<'a> {
     ) -> Result<()> {
         for place in self.reached_by(turn) {
             if Some(&place.store) != edited {
-                place.store.append(
+                place.store.journals().append(
                     &self.event.session,
                     &[Entry::Elsewhere(turn.prompt.turn.clone())],
                 )?;

@@ -8,6 +8,8 @@ use anyhow::{Context, Result, bail};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::journals::Journals;
+use super::snapshots::Snapshots;
 use crate::base::wait::{Busy, Patience};
 use crate::base::{files, json};
 use crate::repo::Repo;
@@ -52,6 +54,16 @@ impl Store {
         folder
             .map(Scratch)
             .with_context(|| format!("cannot write {}", self.folder.display()))
+    }
+
+    /// What the sessions have done.
+    pub fn journals(&self) -> Journals<'_> {
+        Journals::in_store(&self.folder)
+    }
+
+    /// The copies of files that journals refer to.
+    pub fn snapshots(&self) -> Snapshots {
+        Snapshots::in_store(&self.folder)
     }
 
     /// A path in the store.
@@ -108,9 +120,4 @@ pub(super) fn load<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
 /// Replaces one of our JSON files.
 pub(super) fn save(path: &Path, value: &impl Serialize) -> Result<()> {
     files::write_private(path, &serde_json::to_vec(value)?)
-}
-
-/// A short name, safe for a file, for any text.
-pub fn digest(text: &str) -> String {
-    blake3::hash(text.as_bytes()).to_hex()[..16].to_owned()
 }

@@ -5,8 +5,9 @@
 
 use anyhow::Result;
 
+use super::digest::digest;
 use super::presence::Hooked;
-use super::store::{self, digest};
+use super::store;
 use crate::agents::{Agent, Event, Kind, SessionId};
 
 /// Rewrites `event` as one of the person's session, if the session that it names is a subagent.

@@ -4,7 +4,7 @@
 use super::journal::{End, Heard};
 use super::text;
 use super::turn::Turn;
-use crate::agents::{Agent, Place, Said};
+use crate::agents::{Place, Said};
 use crate::base::error;
 use crate::cost::Cost;
 use crate::dialogue::{CommandStatus, EarlyEnd, Usage};
@@ -25,11 +25,17 @@ struct Part {
 }
 
 impl Part {
-    /// Adds what was `said` after the part's hook had run.
+    /// Adds what was `said` after the part's hook had run. What the hook has told stays.
     fn add(&mut self, said: &Said, redactor: &Redactor) {
-        self.typed = self.typed.take().or_else(|| said.prompt.clone());
-        self.reply = self.reply.take().or_else(|| said.reply(None));
-        self.model = self.model.take().or_else(|| said.model.clone());
+        if self.typed.is_none() {
+            self.typed.clone_from(&said.prompt);
+        }
+        if self.reply.is_none() {
+            self.reply = said.reply(None);
+        }
+        if self.model.is_none() {
+            self.model.clone_from(&said.model);
+        }
         self.usage = Usage::sum([self.usage, said.usage()]);
         self.cost += said.cost();
         self.early = self.early.or(said.early_end);
@@ -45,35 +51,47 @@ impl Turn {
     /// The turn as a note has it, without what depends on the commit.
     pub fn to_interaction(&self, redactor: &Redactor) -> Interaction {
         let parts = self.parts(redactor);
-        let own = || parts.iter().filter(|part| !part.is_subagents);
-        let replies: Vec<&str> = own().filter_map(|part| part.reply.as_deref()).collect();
-        let reported_model = own().filter_map(|part| part.model.as_ref()).next_back();
-        let stopped = self.was_interrupted.then_some(EarlyEnd::Interrupted);
-        let ended_early = stopped.or_else(|| own().next_back()?.early);
-        let mut decisions = self.decisions.clone();
-        for heard in parts.iter().filter_map(|part| part.heard.as_ref()) {
-            decisions.extend(heard.decisions.iter().cloned());
-        }
         let mut interaction = Interaction {
             id: self.id().clone(),
             timestamp: Some(format!("{:.3}", self.time())),
             agent: Some(self.prompt.agent.clone()),
             session_id: Some(self.session.to_string()),
-            model: reported_model.or(self.prompt.model.as_ref()).cloned(),
+            model: self.prompt.model.clone(),
             prompt: self.all_typed(&parts),
-            decisions,
-            response: (!replies.is_empty()).then(|| replies.join("\n\n")),
-            ended_early,
-            commands: self.ended_commands(&parts, ended_early),
-            tools: (!self.tools.is_empty()).then(|| self.tools.iter().cloned().collect()),
-            usage: Usage::sum(parts.iter().map(|part| part.usage)),
-            cost: parts
-                .iter()
-                .map(|part| part.cost)
-                .sum::<Cost>()
-                .for_storing(),
+            decisions: self.decisions.clone(),
             ..Interaction::default()
         };
+        let mut cost = Cost::default();
+        let mut replies = Vec::new();
+        for part in &parts {
+            if let Some(heard) = &part.heard {
+                interaction
+                    .decisions
+                    .extend(heard.decisions.iter().cloned());
+            }
+            interaction.usage = Usage::sum([interaction.usage, part.usage]);
+            cost += part.cost;
+            // A subagent's tokens are the turn's, but it answers to the agent and not to the person.
+            if part.is_subagents {
+                continue;
+            }
+            replies.extend(part.reply.as_deref());
+            if part.model.is_some() {
+                interaction.model.clone_from(&part.model);
+            }
+            interaction.ended_early = part.early;
+        }
+        interaction.cost = cost.for_storing();
+        if !replies.is_empty() {
+            interaction.response = Some(replies.join("\n\n"));
+        }
+        if self.was_interrupted {
+            interaction.ended_early = Some(EarlyEnd::Interrupted);
+        }
+        interaction.commands = self.ended_commands(&parts, interaction.ended_early);
+        if !self.tools.is_empty() {
+            interaction.tools = Some(self.tools.iter().cloned().collect());
+        }
         interaction.private = self.prompt.private || text::is_private(&interaction.request());
         interaction.forgotten = self.is_forgotten || interaction.private;
         if interaction.forgotten {
@@ -87,16 +105,19 @@ impl Turn {
 
     /// Whether its transcript lagged at its end, and still does not have all of it.
     pub fn may_grow(&self) -> bool {
-        let (Some(agent), Some(rest)) =
-            (self.adapter(), self.ends.last().and_then(|end| end.rest()))
-        else {
-            return false;
-        };
-        !self.is_past
+        if !self.is_past
+            && let Some(agent) = self.adapter()
+            && let Some(last) = self.ends.last()
+            && let Some(rest) = last.rest()
             && rest.exists(agent)
-            && rest.read(agent).is_ok_and(|(_, more)| more.is_some())
+            && let Ok((_, still_to_come)) = rest.read(agent)
+        {
+            return still_to_come.is_some();
+        }
+        false
     }
 
+    /// Its parts, in order. The transcript is read only for what the journal lacks.
     fn parts(&self, redactor: &Redactor) -> Vec<Part> {
         let mut parts = Vec::new();
         for end in &self.ends {
@@ -110,7 +131,9 @@ impl Turn {
                 early: end.early,
                 heard: end.heard.clone(),
             };
-            if let Some(said) = end.rest().and_then(|rest| self.read(rest)) {
+            if let Some(rest) = end.rest()
+                && let Some(said) = self.read(rest)
+            {
                 part.add(&said, redactor);
             }
             parts.push(part);
@@ -123,7 +146,8 @@ impl Turn {
             self.prompt.text.is_empty() || self.is_expanded() || !self.asides.is_empty();
         if !is_heard
             && (was_cut_short || lacks_typed)
-            && let Some(said) = self.place().and_then(|place| self.read(place))
+            && let Some(place) = self.place()
+            && let Some(said) = self.read(place)
         {
             let mut part = Part::default();
             part.add(&said, redactor);
@@ -153,14 +177,13 @@ impl Turn {
     /// The prompt, and each message that was typed meanwhile and that the model got.
     fn all_typed(&self, parts: &[Part]) -> String {
         let own: Vec<&Part> = parts.iter().filter(|part| !part.is_subagents).collect();
-        let mut typed = match own.iter().find_map(|part| part.typed.as_ref()) {
-            Some(typed)
-                if typed.is_empty() || self.prompt.text.is_empty() || self.is_expanded() =>
-            {
-                typed.clone()
-            }
-            _ => self.prompt.text.clone(),
-        };
+        let mut typed = self.prompt.text.clone();
+        // The hook's text stands, unless no person wrote it, it is missing, or the agent expanded it.
+        if let Some(transcribed) = own.iter().find_map(|part| part.typed.as_ref())
+            && (transcribed.is_empty() || typed.is_empty() || self.is_expanded())
+        {
+            typed.clone_from(transcribed);
+        }
         // A hook also tells of a message that another hook blocks, or that is taken out of the
         // queue. So hooks are believed only where there is no transcript.
         let heard: Vec<&Heard> = own.iter().filter_map(|part| part.heard.as_ref()).collect();
@@ -190,9 +213,9 @@ impl Turn {
             {
                 command.end = Some(CommandStatus::Interrupted.into());
             }
-            if command
-                .end
-                .is_some_and(|end| end.status == CommandStatus::Refused)
+            // A command that was refused never ran, and so checked nothing.
+            if let Some(end) = command.end
+                && end.status == CommandStatus::Refused
             {
                 command.after_last_edit = false;
             }
@@ -201,8 +224,12 @@ impl Turn {
         commands
     }
 
+    /// What the transcript has from `place` on, if it is still there.
     fn read(&self, place: &Place) -> Option<Said> {
-        let agent: &dyn Agent = self.adapter().filter(|agent| place.exists(*agent))?;
+        let agent = self.adapter()?;
+        if !place.exists(agent) {
+            return None;
+        }
         match place.read(agent) {
             Ok((said, _)) => Some(said),
             Err(error) => {
@@ -213,6 +240,7 @@ impl Turn {
         }
     }
 
+    /// Whether its hook gave the prompt with commands and attached files written out.
     fn is_expanded(&self) -> bool {
         self.adapter()
             .is_some_and(|agent| agent.habits().expands_prompts)

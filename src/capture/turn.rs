@@ -7,8 +7,7 @@ use anyhow::Result;
 use foldhash::{HashMap, HashSet};
 use jiff::{SignedDuration, Timestamp};
 
-use super::journal::{CommandRun, Edit, End, Entry, Evidence, Prompt};
-use super::store::Store;
+use super::journal::{Authorship, CommandRun, Edit, End, Entry, Prompt};
 use crate::agents::{self, Agent, Place, SessionId};
 use crate::dialogue::Decision;
 use crate::note::{self, InteractionId};
@@ -57,25 +56,15 @@ pub(super) struct Listed {
     pub has_returned: bool,
 }
 
-impl Store {
-    /// The turns of `session` that start at `offset` or later, in order.
-    pub fn turns(&self, session: &SessionId, offset: u64) -> Result<Vec<Turn>> {
-        let mut turns = Turns::default();
-        self.read(session, offset, |offset, entry| {
-            turns.add(session, offset, entry);
-        })?;
-        Ok(turns.list)
-    }
-}
-
+/// The turns in the entries that have been read so far.
 #[derive(Default)]
-struct Turns {
-    list: Vec<Turn>,
+pub(super) struct Turns {
+    pub list: Vec<Turn>,
     places: HashMap<InteractionId, usize>,
 }
 
 impl Turns {
-    fn add(&mut self, session: &SessionId, offset: u64, entry: Entry) {
+    pub(super) fn add(&mut self, session: &SessionId, offset: u64, entry: Entry) {
         if let Some(&place) = self.places.get(entry.turn()) {
             return self.list[place].add(entry);
         }
@@ -223,7 +212,7 @@ impl Turn {
     /// The commands that were over before `edit` have not run on what it wrote. The one that makes
     /// an edit may go on to test it. Commands from a transcript are dated already.
     fn date_commands(&mut self, edit: &Edit) {
-        if edit.evidence != Evidence::Line && edit.spelled.is_empty() {
+        if edit.evidence != Authorship::Sure && edit.spelled.is_empty() {
             return;
         }
         let is_by_edit_tool = edit.since.is_none();

@@ -94,6 +94,6 @@ fn last_journaled_place(scene: &mut Scene<'_>) -> Result<Option<Place>> {
     let Some(home) = scene.home()? else {
         return Ok(None);
     };
-    let turns = home.store.turns(&scene.event.session, 0)?;
+    let turns = home.store.journals().turns(&scene.event.session, 0)?;
     Ok(turns.last().and_then(Turn::place).cloned())
 }

@@ -7,8 +7,9 @@ use super::open_turn::{OlderLine, OpenTurn, Removed};
 use super::step::Step;
 use super::texts::Texts;
 use crate::attribution::{Block, Owners, Stretch, Trace};
-use crate::capture::{Edit, Evidence, Version};
+use crate::capture::{Authorship, Edit, Version};
 use crate::note::InteractionId;
+use crate::repo::Oid;
 
 /// How many claims a file keeps. One that is rewritten again and again must not pile them up.
 const MAX_CLAIMS: usize = 32;
@@ -47,7 +48,7 @@ struct Live {
     /// On the version after: what others claimed while the edit's command ran.
     meanwhile: Vec<Run>,
     /// The newest stash when the latest of them was made.
-    stash: Option<crate::repo::Oid>,
+    stash: Option<Oid>,
 }
 
 impl<T: Texts> FileEdit<'_, T> {
@@ -78,32 +79,14 @@ impl<T: Texts> FileEdit<'_, T> {
             Vec::new()
         };
 
-        let mut older = turn.moved_in(&added);
-        turn.remember(edit, &removed, &added);
-        if edit.is_whole() {
-            let is_own = |line| {
-                after
-                    .get(line)
-                    .is_some_and(|author| *author == *self.writer || *author == unsure)
-            };
-            older.extend(turn.put_back(edit, is_own, self.texts));
-        }
-        older.extend(self.carried(&after));
-        let mut reassigned = Vec::new();
-        for line in older {
-            reassigned.push((
-                line.line,
-                line.into_author(if self.is_sure() { self.writer } else { &unsure }),
-            ));
-        }
-        reassigned.extend(self.undone(claims, &after));
-
+        let earlier_authors = self.earlier_authors(claims, turn, &after, &added, &removed, &unsure);
         let mut is_added = vec![false; step.lines_after];
         for block in &added {
             is_added[block.lines()].fill(true);
         }
         let mut written = 0;
-        for (line, author) in &reassigned {
+        for (line, author) in &earlier_authors {
+            // An earlier edit has counted the line as the turn's writing.
             if !is_added[*line] && after.get(*line) == Some(self.writer) {
                 written -= 1;
             }
@@ -118,11 +101,57 @@ impl<T: Texts> FileEdit<'_, T> {
             }
         }
 
+        self.set_aside(claims, &lost, live.stash);
+        if !after.is_empty() {
+            claims.push(self.claim(&edit.after, Run::all(&after)));
+        }
+        Applied {
+            is_first,
+            removed,
+            written,
+            older_lines: self.older_lines(&before),
+            overwritten: self.other_writers(&lost),
+        }
+    }
+
+    /// The lines that only look new, each with the author that it had: those that the turn has
+    /// moved, put back, formatted or brought back by an undo. Of two entries for a line, the later
+    /// holds.
+    fn earlier_authors(
+        &self,
+        claims: &[Claim],
+        turn: &mut OpenTurn,
+        after: &Owners<&Author>,
+        added: &[Block],
+        removed: &[Removed],
+        unsure: &Author,
+    ) -> Vec<(usize, Option<Author>)> {
+        let edit = self.edit;
+        let mut older = turn.moved_in(added);
+        turn.remember(edit, removed, added);
+        if edit.is_whole() {
+            let own = [Some(self.writer), Some(unsure)];
+            older.extend(turn.put_back(edit, |line| own.contains(&after.get(line)), self.texts));
+        }
+        older.extend(self.carried(after));
+
+        let mover = if self.is_sure() { self.writer } else { unsure };
+        let mut authors = Vec::new();
+        for line in older {
+            authors.push((line.line, line.into_author(mover)));
+        }
+        authors.extend(self.undone(claims, after));
+        authors
+    }
+
+    /// Keeps among `claims` the lines that the edit has `lost`, since they may come back. `stash` was
+    /// the newest when they were claimed.
+    fn set_aside(&self, claims: &mut Vec<Claim>, lost: &Owners<&Author>, stash: Option<Oid>) {
         let previous = Claim {
-            stash: live.stash,
-            ..self.claim(&edit.before, Vec::new())
+            stash,
+            ..self.claim(&self.edit.before, Vec::new())
         };
-        claims.extend(previous.set_aside(&lost, edit.at.stash));
+        claims.extend(previous.set_aside(lost, self.edit.at.stash));
         if claims.len() > MAX_CLAIMS
             && let Some(oldest) = claims
                 .iter()
@@ -130,22 +159,17 @@ impl<T: Texts> FileEdit<'_, T> {
         {
             claims.remove(oldest);
         }
-        if !after.is_empty() {
-            claims.push(self.claim(&edit.after, Run::all(&after)));
-        }
-        let mut overwritten = Vec::new();
+    }
+
+    /// The other turns that wrote some of the `lost` lines.
+    fn other_writers(&self, lost: &Owners<&Author>) -> Vec<InteractionId> {
+        let mut others = Vec::new();
         for (_, author) in lost.runs() {
             if author.role == Role::Wrote && author != self.writer {
-                overwritten.push(author.id.clone());
+                others.push(author.id.clone());
             }
         }
-        Applied {
-            is_first,
-            removed,
-            written,
-            older_lines: self.older_lines(&before),
-            overwritten,
-        }
+        others
     }
 
     /// The lines that the edit removes, and that a commit may have had.
@@ -166,7 +190,7 @@ impl<T: Texts> FileEdit<'_, T> {
 
     /// Whether the turn is known to have made the whole edit.
     fn is_sure(&self) -> bool {
-        matches!(self.edit.evidence, Evidence::Line | Evidence::Fragment)
+        matches!(self.edit.evidence, Authorship::Sure | Authorship::Fragment)
     }
 
     /// Takes the live claims out of `claims`, and follows them through whatever happened to the
@@ -227,9 +251,9 @@ impl<T: Texts> FileEdit<'_, T> {
             edit.spelled.iter().map(|lines| (lines.clone(), writer)),
         );
         let rest = match edit.evidence {
-            Evidence::Line | Evidence::Fragment => Some(writer),
-            Evidence::Unsure => Some(unsure),
-            Evidence::None => None,
+            Authorship::Sure | Authorship::Fragment => Some(writer),
+            Authorship::Unsure => Some(unsure),
+            Authorship::None => None,
         };
         for line in step.added.iter().flat_map(Block::lines) {
             after.set(line..line + 1, spelled.get(line).or(rest));
@@ -308,20 +332,19 @@ impl<T: Texts> FileEdit<'_, T> {
         // The oldest comes last and wins: it is the nearest to the version that is back.
         for claim in claims.iter().rev().filter(|claim| claim.time >= since) {
             if let Some(old) = texts.text(&claim.version) {
-                owners.overlay(
-                    &claim
-                        .owners(old.len())
-                        .follow(&Trace::new(&old, &text), None)
-                        .0,
-                );
+                let (kept, _lost) = claim
+                    .owners(old.len())
+                    .follow(&Trace::new(&old, &text), None);
+                owners.overlay(&kept);
             }
         }
         let mut lines: Vec<usize> = step.added.iter().flat_map(Block::lines).collect();
         // The turn may have put some of them back in earlier steps.
-        lines
-            .extend((0..text.len()).filter(|&line| {
-                after.get(line) == Some(self.writer) && owners.get(line).is_some()
-            }));
+        for line in 0..text.len() {
+            if after.get(line) == Some(self.writer) && owners.get(line).is_some() {
+                lines.push(line);
+            }
+        }
         lines.sort_unstable();
         lines.dedup();
         lines

@@ -12,7 +12,7 @@ use super::step::Step;
 use super::texts::Texts;
 use crate::agents::SessionId;
 use crate::attribution::{Block, Stretch};
-use crate::capture::{Edit, Evidence, Version, digest};
+use crate::capture::{Authorship, Edit, Version, digest};
 use crate::note::InteractionId;
 use crate::repo::{Oid, RepoPath};
 
@@ -211,7 +211,7 @@ impl Waiting {
 
     /// Keeps what the turn is known to have done to the file and no added line will show.
     fn add_touch(&mut self, edit: &Edit, step: Option<&Step>, writer: &Author) {
-        if !matches!(edit.evidence, Evidence::Line | Evidence::Fragment) {
+        if !matches!(edit.evidence, Authorship::Sure | Authorship::Fragment) {
             return;
         }
         let proof = match step {

@@ -20,7 +20,7 @@ use super::step::Step;
 use super::texts::Stored;
 use crate::agents::SessionId;
 use crate::base::{files, json};
-use crate::capture::{EVIDENCE_KEPT, Edit, GRACE, Store, Version, log_error};
+use crate::capture::{self, EVIDENCE_KEPT, Edit, GRACE, Store, Version, log_error};
 use crate::note::InteractionId;
 use crate::repo::{Bookmark, Oid, RepoPath};
 
@@ -506,7 +506,7 @@ impl Ledger {
             .retain(|kept| now.duration_since(kept.failed) < EVIDENCE_KEPT);
         let kept = self.unrecorded.iter().flat_map(|kept| &kept.claims);
         let needed = needed::by(stored.store, self.waiting.claims.iter().chain(kept))?;
-        if stored.store.expire(stored.repo, needed, now)? {
+        if capture::expire(stored.repo, stored.store, needed, now)? {
             self.expired = Some(now);
         }
         self.bookmarks

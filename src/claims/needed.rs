@@ -30,7 +30,7 @@ pub(super) fn by<'a>(store: &Store, claims: impl Iterator<Item = &'a Claim>) -> 
     }
     for (session, mut paths) in waiting {
         let mut edits = Vec::new();
-        store.read(session, 0, |_, entry| {
+        store.journals().read(session, 0, |_, entry| {
             if let Entry::Edit(edit) = entry {
                 edits.push(edit);
             }

@@ -35,15 +35,16 @@ pub fn place<'a>(
     let is_exact = claims
         .iter()
         .all(|claim| claim.version == version && claim.state != State::Discarded);
-    let working = if is_exact {
-        None
-    } else {
-        working().filter(|working| working.bytes() != target.bytes())
-    };
-    let unstaged = working.map(|text| Unstaged {
-        to_target: Trace::new(&text, target),
-        text,
-    });
+    let mut unstaged = None;
+    if !is_exact
+        && let Some(text) = working()
+        && text.bytes() != target.bytes()
+    {
+        unstaged = Some(Unstaged {
+            to_target: Trace::new(&text, target),
+            text,
+        });
+    }
     // Lines that were overwritten after they were staged are in the commit, and not in the working
     // file.
     let is_overwritten = unstaged
@@ -88,14 +89,11 @@ pub fn place<'a>(
     for (lines, _) in movers.runs() {
         owners.set(lines, None);
     }
-    let outcome = attribution::attribute(
-        parents,
-        target,
-        &[attribution::Claim {
-            text: target,
-            owners,
-        }],
-    );
+    let writing = attribution::Claim {
+        text: target,
+        owners,
+    };
+    let outcome = attribution::attribute(parents, target, &[writing]);
     Placement {
         outcome,
         movers,

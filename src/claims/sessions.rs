@@ -10,7 +10,7 @@ use super::queue::{Journal, Queue};
 use super::shelf::{Shelf, slot_of};
 use super::written;
 use crate::agents::SessionId;
-use crate::capture::Store;
+use crate::capture::{JournalFile, Store};
 use crate::note::InteractionId;
 
 /// With more sessions than this at hand, they are shelved.
@@ -90,10 +90,13 @@ impl Sessions {
 
     /// Takes the events that are new in the journals.
     pub(super) fn unread(&mut self, store: &Store) -> Result<Queue> {
-        let (changed, read_to) = store.changed_sessions(self.changes_read)?;
+        let (changed, read_to) = store.journals().changed(self.changes_read)?;
         self.changes_read = Some(read_to);
         let mut journals = Vec::new();
-        for (session, length) in changed {
+        for JournalFile {
+            session, length, ..
+        } in changed
+        {
             let progress = self.progress(store, &session)?;
             // The journal has expired, and the session was resumed.
             if progress.read > length {
@@ -101,8 +104,9 @@ impl Sessions {
             }
             if progress.read < length {
                 let mut journal = Journal::new(session.clone());
-                progress.read =
-                    store.read(&session, progress.read, |_, entry| journal.add(entry))?;
+                progress.read = store
+                    .journals()
+                    .read(&session, progress.read, |_, entry| journal.add(entry))?;
                 journals.push(journal);
             }
         }
@@ -112,12 +116,13 @@ impl Sessions {
     /// Forgets the sessions whose journals have expired. The next look is at every journal, which
     /// also finds any change that a crash kept from being listed.
     pub(super) fn start_afresh(&mut self, store: &Store) -> Result<()> {
-        store.clear_changed_sessions()?;
+        store.journals().clear_changes()?;
         self.changes_read = None;
         for slot in self.shelf.slots() {
             self.fetch(store, &slot)?;
         }
-        self.at_hand.retain(|session, _| store.has_session(session));
+        self.at_hand
+            .retain(|session, _| store.journals().has(session));
         Ok(())
     }
 

@@ -11,7 +11,7 @@ use super::step::Step;
 use super::*;
 use crate::agents::SessionId;
 use crate::attribution::Text;
-use crate::capture::{Edit, Entry, Evidence, Position, Version};
+use crate::capture::{Authorship, Edit, Entry, Position, Version};
 use crate::note::InteractionId;
 
 const DRAFT: &str = "rows = load()\nrows.sort()\nsave(rows)\n";
@@ -61,7 +61,7 @@ impl Project {
         let sequence = self.events.len() as u64 + 1;
         let time = Timestamp::from_second(sequence as i64).unwrap();
         let edit = Edit {
-            evidence: Evidence::Line,
+            evidence: Authorship::Sure,
             sequence: Some(sequence),
             ..Edit::new(
                 &turn(name),
@@ -193,7 +193,7 @@ fn indented_lines_are_marked_as_moved() {
 fn spelled_lines_are_the_turns_and_the_rest_is_unsure() {
     let mut project = Project::default();
     let edit = project.edit('a', "f.py", "one\ntwo\n");
-    edit.evidence = Evidence::Unsure;
+    edit.evidence = Authorship::Unsure;
     edit.spelled.push(1..2);
     assert_eq!(project.authors("f.py", ""), "?a");
 }
@@ -271,7 +271,7 @@ proptest! {
             match actor {
                 0 => project.save(path, &lines.concat()),
                 1 => project.end(if is_first_file { 'a' } else { 'b' }),
-                2 => project.edit('a', path, &lines.concat()).evidence = Evidence::Unsure,
+                2 => project.edit('a', path, &lines.concat()).evidence = Authorship::Unsure,
                 3..=5 => _ = project.edit('a', path, &lines.concat()),
                 _ => _ = project.edit('b', path, &lines.concat()),
             }

@@ -23,7 +23,7 @@ pub struct Stored<'a> {
 
 impl Texts for Stored<'_> {
     fn text(&self, version: &Version) -> Option<Text> {
-        self.store.text(self.repo, version)
+        self.store.snapshots().text(self.repo, version)
     }
 }
 

@@ -11,7 +11,7 @@ use super::args::TypedPath;
 use super::lines::{self, Asked, LineRange};
 use super::ui::{self, Label, Ui};
 use super::{blame_why, render};
-use crate::explain::{Answer, Evidence, Span};
+use crate::explain::{Answer, EvidenceKind, Span};
 use crate::note::Reason;
 use crate::repo::{Oid, Repo};
 
@@ -143,8 +143,10 @@ fn name(span: &Span, person: Option<&str>) -> (Label, String) {
     let turn = span.origin.interactions.first();
     let agent = turn.map(|turn| render::agent(turn.agent.as_deref(), None));
     match (span.origin.evidence, agent) {
-        (Evidence::Line, Some(agent)) => (Label::Agent, agent),
-        (Evidence::Unsure | Evidence::File, Some(agent)) => (Label::Warning, format!("{agent}?")),
+        (EvidenceKind::Line, Some(agent)) => (Label::Agent, agent),
+        (EvidenceKind::Unsure | EvidenceKind::File, Some(agent)) => {
+            (Label::Warning, format!("{agent}?"))
+        }
         _ => (Label::Plain, person.unwrap_or("you").to_owned()),
     }
 }

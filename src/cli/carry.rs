@@ -11,7 +11,7 @@ use crate::base::error::{self, Usage, hint};
 use crate::capture::Store;
 use crate::note::PullRequest;
 use crate::record::Recorder;
-use crate::repo::Oid;
+use crate::repo::{Oid, Repo, Revisions};
 
 /// Write notes for commits made where no hook ran, such as a forge's squash.
 #[derive(FromArgs, ArgsInfo)]
@@ -33,25 +33,7 @@ pub(super) fn run(args: Args) -> Result<()> {
     let repo = super::open_for_reading()?;
     let store = Store::of(&repo);
     let mut recorder = Recorder::open(&repo, &store)?;
-    let revisions = |rev: &String| {
-        let missing = "a forge keeps a merged branch: try `git fetch origin refs/pull/N/head`, with \
-            `--unshallow` in a shallow clone";
-        repo.parse_revisions(&[rev])
-            .map_err(|error| anyhow::anyhow!(error::causes(&error)))
-            .context(hint(missing))
-    };
-    progress::during("Carrying notes", || {
-        match (&args.from, &args.to, &args.map) {
-            (Some(from), Some(to), None) => {
-                let to = revisions(to)?;
-                recorder.carry(&revisions(from)?, &to)?;
-                pull_in(from).map_or(Ok(()), |pull| recorder.name_pull(&to, &pull))
-            }
-            (None, None, Some(map)) => recorder.carry_pairs(&read_map(&map.0)?),
-            (None, None, None) => recorder.carry_by_change(),
-            _ => bail!(Usage("give --from with --to, or --map, or neither".into())),
-        }
-    })?;
+    progress::during("Carrying notes", || carry(&repo, &mut recorder, &args))?;
     let outcome = recorder.finish()?;
     super::record::report(&repo, &outcome)?;
     if outcome.noted.is_empty() && !repo.remotes().is_empty() {
@@ -63,41 +45,59 @@ pub(super) fn run(args: Args) -> Result<()> {
     Ok(())
 }
 
-/// A commit that was filtered out has zeros for its new id, and a first line may name the columns.
+fn carry(repo: &Repo, recorder: &mut Recorder<'_>, args: &Args) -> Result<()> {
+    match (&args.from, &args.to, &args.map) {
+        (Some(from), Some(to), None) => {
+            let to = revisions(repo, to)?;
+            recorder.carry(&revisions(repo, from)?, &to)?;
+            if let Some(pull) = pull_in(from) {
+                recorder.name_pull(&to, &pull)?;
+            }
+            Ok(())
+        }
+        (None, None, Some(map)) => recorder.carry_pairs(&read_map(&map.0)?),
+        (None, None, None) => recorder.carry_by_change(),
+        _ => bail!(Usage("give --from with --to, or --map, or neither".into())),
+    }
+}
+
+fn revisions(repo: &Repo, typed: &str) -> Result<Revisions> {
+    const IF_MISSING: &str = "a forge keeps a merged branch: try `git fetch origin \
+        refs/pull/N/head`, with `--unshallow` in a shallow clone";
+    // The error's own hint is for a mistyped name, and gives way to this one.
+    repo.parse_revisions(&[typed])
+        .map_err(|error| anyhow::anyhow!(error::causes(&error)))
+        .context(hint(IF_MISSING))
+}
+
+/// The old and the new id on each line of `file`.
 fn read_map(file: &Path) -> Result<Vec<(Oid, Oid)>> {
-    let text =
-        std::fs::read_to_string(file).with_context(|| format!("cannot read {}", file.display()))?;
+    let name = file.display();
+    let text = std::fs::read_to_string(file).with_context(|| format!("cannot read {name}"))?;
     let mut pairs = Vec::new();
     for (number, line) in (1..).zip(text.trim_start_matches('\u{feff}').lines()) {
-        match line.split_whitespace().collect::<Vec<_>>()[..] {
-            [] | ["old", "new"] => {}
-            [_, new] if new.bytes().all(|digit| digit == b'0') => {}
-            ref ids => {
-                let pair = <[&str; 2]>::try_from(ids)
-                    .ok()
-                    .and_then(|[old, new]| Oid::parse(old).zip(Oid::parse(new)));
-                pairs.push(pair.with_context(|| {
-                    format!(
-                        "line {number} of {} is not two full commit ids",
-                        file.display()
-                    )
-                })?);
-            }
-        }
+        let words: Vec<&str> = line.split_whitespace().collect();
+        let pair = match words[..] {
+            // filter-repo names the columns on the first line.
+            [] | ["old", "new"] => continue,
+            // A commit that was filtered out has zeros for its new id.
+            [_, new] if new.bytes().all(|digit| digit == b'0') => continue,
+            [old, new] => Oid::parse(old).zip(Oid::parse(new)),
+            _ => None,
+        };
+        let Some(pair) = pair else {
+            bail!("line {number} of {name} is not two full commit ids");
+        };
+        pairs.push(pair);
     }
     Ok(pairs)
 }
 
 /// The pull request that a range ends at: `main..refs/pull/12/head`, or `…/merge-requests/12/head`.
 fn pull_in(range: &str) -> Option<PullRequest> {
-    let number = range
-        .strip_suffix("/head")?
-        .rsplit('/')
-        .next()?
-        .parse()
-        .ok()?;
+    let last_name = range.strip_suffix("/head")?.rsplit('/').next()?;
     Some(PullRequest {
-        number,
+        number: last_name.parse().ok()?,
         title: None,
     })
 }

@@ -12,7 +12,7 @@ use super::ui::{self, Ui};
 use super::{Reported, render};
 use crate::base::error::{Usage, hint};
 use crate::capture::Store;
-use crate::explain::{Answer, Evidence, Span};
+use crate::explain::{Answer, EvidenceKind, Span};
 use crate::record::{CorrectedAuthor, CorrectedLines, Occasion, Recorder};
 use crate::repo::{Oid, Repo, RepoPath};
 
@@ -70,7 +70,7 @@ pub(super) fn run(args: Args) -> Result<()> {
     if target.is_whole_file() {
         answer
             .spans
-            .retain(|span| span.origin.evidence == Evidence::Unsure);
+            .retain(|span| span.origin.evidence == EvidenceKind::Unsure);
         ensure!(
             !answer.spans.is_empty(),
             Usage(format!(
@@ -135,7 +135,7 @@ fn corrections(path: &RepoPath, answer: &Answer, by: &By) -> Result<Corrections>
 /// The turn that wrote `span`, or that was running when it changed.
 fn tied_turn(path: &RepoPath, span: &Span) -> Result<CorrectedAuthor> {
     match (span.origin.evidence, span.origin.interactions.first()) {
-        (Evidence::Line | Evidence::Unsure, Some(turn)) => Ok(CorrectedAuthor::Turn(turn.id.to_string())),
+        (EvidenceKind::Line | EvidenceKind::Unsure, Some(turn)) => Ok(CorrectedAuthor::Turn(turn.id.to_string())),
         _ => Err(anyhow!("no turn is tied to {path}:{}", span.place()).context(hint("give its id with `--by ID`; `git agentnote show` and `git agentnote session` print the ids"))),
     }
 }

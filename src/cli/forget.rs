@@ -43,32 +43,43 @@ pub(super) struct Args {
     dry_run: bool,
 }
 
+/// A shorter start of an id could match another turn by chance, and nothing brings its text back.
+const SHORTEST_ID: usize = 6;
+
+impl Args {
+    /// Refuses arguments that would forget more than anyone means to.
+    fn check(&self) -> Result<()> {
+        if self.revs.is_empty() && self.interaction.is_none() && self.pattern.is_none() {
+            bail!(Usage(
+                "say what to forget: a commit, --interaction or --match".into()
+            ));
+        }
+        if let Some(id) = &self.interaction
+            && id.len() < SHORTEST_ID
+        {
+            bail!(Usage("give at least six digits of the id".into()));
+        }
+        if let Some(pattern) = &self.pattern
+            && pattern.is_match("")
+        {
+            bail!(Usage("that pattern matches every text".into()));
+        }
+        Ok(())
+    }
+}
+
 pub(super) fn run(args: Args) -> Result<()> {
-    ensure!(
-        !args.revs.is_empty() || args.interaction.is_some() || args.pattern.is_some(),
-        Usage("say what to forget: a commit, --interaction or --match".into())
-    );
-    ensure!(
-        args.interaction.as_ref().is_none_or(|id| id.len() >= 6),
-        Usage("give at least six digits of the id".into())
-    );
-    ensure!(
-        args.pattern
-            .as_ref()
-            .is_none_or(|pattern| !pattern.is_match("")),
-        Usage("that pattern matches every text".into())
-    );
+    args.check()?;
     let repo = Repo::from_environment()?;
-    let which = Forget {
-        commits: if args.revs.is_empty() {
-            None
-        } else {
-            Some(commits(&repo, &args.revs)?)
-        },
+    let mut which = Forget {
+        commits: None,
         ids: args.interaction.map(|id| vec![id]),
         pattern: args.pattern,
         summarised: summarised(&repo),
     };
+    if !args.revs.is_empty() {
+        which.commits = Some(commits(&repo, &args.revs)?);
+    }
     let removal = forget_in(&repo, &which, args.dry_run)?;
     if removal.turns.is_empty() {
         ensure_all_were_read(&removal.unreadable)?;
@@ -81,20 +92,12 @@ pub(super) fn run(args: Args) -> Result<()> {
     } else {
         "Forgot"
     };
-    say!(ui, Strong: format!("{verb} {}, in {}:", count(removal.turns.len(), "turn"), count(removal.commits.len(), "note")))?;
-    for turn in &removal.turns {
-        say!(ui, Commit: format!("  {}", turn.id), Plain: format!(" {}", ui::cut(turn.shown_prompt(), PROMPT_WIDTH)))?;
-    }
+    print_turns(&mut ui, verb, &removal)?;
     let mut is_pushed = print_copies(&mut ui, &repo, &removal, "git")?;
 
+    let ids = removal.turns.iter().map(|turn| turn.id.to_string());
     let by_id = Forget {
-        ids: Some(
-            removal
-                .turns
-                .iter()
-                .map(|turn| turn.id.to_string())
-                .collect(),
-        ),
+        ids: Some(ids.collect()),
         ..Forget::default()
     };
     let mut unreadable = removal.unreadable;
@@ -116,6 +119,18 @@ pub(super) fn run(args: Args) -> Result<()> {
     ensure_all_were_read(&unreadable)
 }
 
+fn print_turns(ui: &mut Ui, verb: &str, removal: &Removal) -> Result<()> {
+    let turns = count(removal.turns.len(), "turn");
+    let notes = count(removal.commits.len(), "note");
+    say!(ui, Strong: format!("{verb} {turns}, in {notes}:"))?;
+    for turn in &removal.turns {
+        let prompt = ui::cut(turn.shown_prompt(), PROMPT_WIDTH);
+        say!(ui, Commit: format!("  {}", turn.id), Plain: format!(" {prompt}"))?;
+    }
+    Ok(())
+}
+
+/// Forgets in one clone, and in its memory.
 fn forget_in(repo: &Repo, which: &Forget, is_dry_run: bool) -> Result<Removal> {
     // A commit that a forge squashed may have its prompts from other commits' notes alone.
     let named = which.commits.as_deref().unwrap_or_default();
@@ -179,21 +194,8 @@ fn print_copies(ui: &mut Ui, repo: &Repo, removal: &Removal, git: &str) -> Resul
     }
     let mut is_pushed = !removal.pushed.is_empty();
     if !removal.commits.is_empty() {
-        // A turn with no time may be of any age.
-        let began = |turn: &Interaction| {
-            turn.timestamp
-                .as_ref()
-                .and_then(|time| time.parse().ok())
-                .unwrap_or(Timestamp::MIN)
-        };
-        for address in known.mirrors_since(
-            removal
-                .turns
-                .iter()
-                .map(began)
-                .min()
-                .unwrap_or(Timestamp::MIN),
-        ) {
+        let earliest = removal.turns.iter().map(began).min();
+        for address in known.mirrors_since(earliest.unwrap_or(Timestamp::MIN)) {
             is_pushed = true;
             say!(ui)?;
             say!(ui, Warning: format!("A mirror push may have sent the text to {address}."), Plain: " Revoke any secret in it, and push the mirror again.")?;
@@ -203,6 +205,14 @@ fn print_copies(ui: &mut Ui, repo: &Repo, removal: &Removal, git: &str) -> Resul
         say!(ui, Warning: format!("The logbook quotes the text at {place}."), Plain: " That is yours to edit.")?;
     }
     Ok(is_pushed)
+}
+
+/// When `turn` began. One with no time may be of any age.
+fn began(turn: &Interaction) -> Timestamp {
+    match &turn.timestamp {
+        Some(time) => time.parse().unwrap_or(Timestamp::MIN),
+        None => Timestamp::MIN,
+    }
 }
 
 fn ensure_all_were_read(unreadable: &[anyhow::Error]) -> Result<()> {

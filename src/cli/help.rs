@@ -1,57 +1,92 @@
 //! The list of commands, in groups, with those that a newcomer needs first.
 
-use std::fmt::Write;
+use argh::{ArgsInfo, CommandInfoWithArgs};
 
-use argh::ArgsInfo;
+/// A title in the help, and the names of the commands below it.
+pub(super) struct Group {
+    pub title: &'static str,
+    pub commands: &'static [&'static str],
+}
 
-const GROUPS: [(&str, &str); 6] = [
-    ("Start here", "init blame-why show log demo"),
-    ("Review", "blame lsp session pr dashboard stats export"),
-    ("Follow agents", "watch statusline usage"),
-    ("Remember", "recall memory logbook mcp"),
-    (
-        "Share and repair",
-        "sync forget correct status doctor import carry deinit",
-    ),
-    (
-        "For hooks and scripts",
-        "record commit push-notes hook action completions man",
-    ),
+const GROUPS: [Group; 6] = [
+    Group {
+        title: "Start here",
+        commands: &["init", "blame-why", "show", "log", "demo"],
+    },
+    Group {
+        title: "Review",
+        commands: &[
+            "blame",
+            "lsp",
+            "session",
+            "pr",
+            "dashboard",
+            "stats",
+            "export",
+        ],
+    },
+    Group {
+        title: "Follow agents",
+        commands: &["watch", "statusline", "usage"],
+    },
+    Group {
+        title: "Remember",
+        commands: &["recall", "memory", "logbook", "mcp"],
+    },
+    Group {
+        title: "Share and repair",
+        commands: &[
+            "sync", "forget", "correct", "status", "doctor", "import", "carry", "deinit",
+        ],
+    },
+    Group {
+        title: "For hooks and scripts",
+        commands: &[
+            "record",
+            "commit",
+            "push-notes",
+            "hook",
+            "action",
+            "completions",
+            "man",
+        ],
+    },
 ];
 
 pub(super) fn overview() -> String {
-    let info = super::Args::get_args_info();
-    let mut text = format!(
-        "Usage: git agentnote [-C DIR] [--version] COMMAND [ARGS]\n\n{}\n",
-        info.description
-    );
-    for (title, names) in GROUPS {
-        _ = write!(text, "\n{title}\n");
-        for named in names
-            .split(' ')
-            .filter_map(|name| info.commands.iter().find(|named| named.name == name))
-        {
-            _ = writeln!(
-                text,
-                "  {:12} {}",
-                named.name,
-                named
-                    .command
-                    .description
-                    .split(". ")
-                    .next()
-                    .unwrap_or_default()
-                    .trim_end_matches('.')
-            );
+    let commands = grouped(&super::Args::get_args_info(), &GROUPS);
+    format!(
+        "Usage: git agentnote [-C DIR] [--version] COMMAND [ARGS]\n\n{commands}\n\
+        `git agentnote COMMAND -h` describes one."
+    )
+}
+
+/// What `parent` is for, and a line for each of its commands. Those that this build lacks are left
+/// out.
+pub(super) fn grouped(parent: &CommandInfoWithArgs, groups: &[Group]) -> String {
+    let mut text = format!("{}\n", parent.description);
+    for group in groups {
+        text += &format!("\n{}\n", group.title);
+        for name in group.commands {
+            if let Some(known) = parent.commands.iter().find(|known| known.name == *name) {
+                let purpose = first_sentence(known.command.description);
+                text += &format!("  {name:12} {purpose}\n");
+            }
         }
     }
-    text + "\n`git agentnote COMMAND -h` describes one."
+    text
+}
+
+/// The first sentence of `text`, without its full stop.
+fn first_sentence(text: &str) -> &str {
+    match text.split_once(". ") {
+        Some((first, _)) => first,
+        None => text.trim_end_matches('.'),
+    }
 }
 
 fn is_in_a_group(command: &str) -> bool {
-    GROUPS
-        .iter()
-        .any(|(_, names)| names.split(' ').any(|name| name == command))
+    GROUPS.iter().any(|group| group.commands.contains(&command))
 }
 
 /// Where to turn when `words` cannot be parsed.
@@ -61,19 +96,22 @@ pub(super) fn after_wrong_usage(words: &[String]) -> String {
     for typed in words {
         if let Some(at) = commands.iter().position(|named| named.name == typed) {
             commands = commands.swap_remove(at).command.commands;
-            _ = write!(known, " {typed}");
+            known += &format!(" {typed}");
             continue;
         }
+        if !cfg!(feature = "full") && is_in_a_group(typed) {
+            return format!("`{typed}` needs a build with the `full` feature");
+        }
+        if typed == "version" {
+            return "did you mean `--version`?".to_owned();
+        }
+        // One slip of the finger is allowed for in five letters.
         let mut similar: Vec<&str> = commands.iter().map(|named| named.name).collect();
         similar.retain(|name| strsim::osa_distance(typed, name) <= name.len().div_ceil(5));
-        match similar[..] {
-            _ if !cfg!(feature = "full") && is_in_a_group(typed) => {
-                return format!("`{typed}` needs a build with the `full` feature");
-            }
-            _ if typed == "version" => return "did you mean `--version`?".to_owned(),
-            [] => break,
-            _ => return format!("did you mean `{}`?", similar.join("` or `")),
+        if similar.is_empty() {
+            break;
         }
+        return format!("did you mean `{}`?", similar.join("` or `"));
     }
     format!("see `{known} -h`")
 }

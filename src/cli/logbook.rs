@@ -101,9 +101,7 @@ const NO_REPOSITORY: &str = "that option needs a git repository";
 const LONGEST_PROMPT: usize = 300;
 
 pub(super) fn run(args: Args) -> Result<()> {
-    let repo = Repo::from_environment()
-        .inspect_err(|error| log::debug!("going on without a repository: {error:#}"))
-        .ok();
+    let repo = super::open_if_any();
     let repo = repo.as_ref();
     let mut ui = Ui::new(repo);
     match args.command {

@@ -332,6 +332,17 @@ fn open_for_reading() -> Result<Repo> {
     Ok(Repo::from_environment()?.with_cache().with_mailmap())
 }
 
+/// The same, for a command that works outside a repository too.
+fn open_if_any() -> Option<Repo> {
+    match open_for_reading() {
+        Ok(repo) => Some(repo),
+        Err(error) => {
+            ::log::debug!("going on without a repository: {}", error::causes(&error));
+            None
+        }
+    }
+}
+
 /// The same, for a command that answers from notes. `git clone` brings none, which looks like no
 /// agent ever ran.
 fn open_for_answering() -> Result<Repo> {

@@ -5,7 +5,7 @@ use argh::{ArgsInfo, FromArgs};
 
 use super::ui::{self, Ui};
 use super::{progress, review};
-use crate::base::error::{Usage, hint};
+use crate::base::error::{Usage, hint, or_warn};
 use crate::report::{self, Detail, Forge, Output, Report, Span};
 use crate::sync::Publisher;
 use crate::talk::Concern;
@@ -82,7 +82,7 @@ pub(super) fn run(args: Args) -> Result<()> {
     } else if args.update.is_none() && ui.width.is_some() {
         print_text(&mut ui, &report, args.prompt_detail)?;
     } else if args.update.is_none() {
-        let forge = Forge::of(&repo).ok();
+        let forge = or_warn(Forge::of(&repo), "the report links to no forge");
         let text = report.to_markdown(
             forge.as_ref(),
             args.prompt_detail,

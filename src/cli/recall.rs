@@ -40,7 +40,7 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: Args) -> Result<()> {
-    let repo = super::open_for_reading().ok();
+    let repo = super::open_if_any();
     let text = args.query.join(" ");
     ensure!(
         !text.trim().is_empty(),
@@ -60,11 +60,9 @@ pub(super) fn run(args: Args) -> Result<()> {
         query.path = repo.locate_part(&path.0)?.map(|path| path.to_string());
     }
     let found = Recall::with(repo.as_ref(), |recall| {
-        for notice in &recall.memories.notices {
-            ui::complain("warning", notice);
-        }
         progress::counted(|progress| recall.recall(&query, PASSAGE_TOKENS, progress))
     })?;
+    super::memory::warn_of_damage();
 
     let mut ui = Ui::new(repo.as_ref());
     if args.json {

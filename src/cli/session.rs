@@ -10,7 +10,7 @@ use super::ui::{self, Ui};
 use crate::agents;
 use crate::base::error::hint;
 use crate::base::json::Value;
-use crate::explain::{self, Prices, Reader, Session};
+use crate::explain::{Prices, Reader, Session, Sessions};
 
 /// How many lines of each prompt and reply are shown.
 const TEXT_LINES: usize = 8;
@@ -31,27 +31,26 @@ pub(super) fn run(args: Args) -> Result<()> {
     let repo = super::open_for_answering()?;
     let prices = Prices::of(Some(&repo));
     let prefix = args.id.as_deref().unwrap_or_default();
-    let sessions = progress::during("Reading notes", || {
-        explain::sessions(&Reader::open(&repo)?, prefix)
-    })?;
-    let chosen = match &args.id {
-        Some(id) => Some(choose(&sessions, id)?),
-        None => None,
+    let reader = Reader::open(&repo)?;
+    let sessions = progress::during("Reading notes", || Sessions::open(&reader, prefix))?;
+    let Some(typed) = &args.id else {
+        let mut ui = Ui::paged(&repo);
+        if args.json {
+            list_as_json(&mut ui, sessions, &prices)?;
+        } else {
+            list(&mut ui, sessions, &prices)?;
+        }
+        return ui.finish();
     };
+    let candidates = sessions.collect::<Result<Vec<_>>>()?;
+    let session = choose(&candidates, typed)?;
     let mut ui = Ui::paged(&repo);
-    match chosen {
-        Some(session) if args.json => {
-            let mut whole = summary(session, &prices)?;
-            whole["interactions"] = json!(session.interactions);
-            ui.json(&whole)?;
-        }
-        Some(session) => print(&mut ui, session, &prices)?,
-        None if args.json => {
-            let summaries = sessions.iter().map(|session| summary(session, &prices));
-            ui.json(&json!({"sessions": summaries.collect::<Result<Vec<_>>>()?}))?;
-        }
-        None if sessions.is_empty() => say!(ui, Plain: "No session has been recorded.")?,
-        None => list(&mut ui, &sessions, &prices)?,
+    if args.json {
+        let mut whole = summary(session, &prices)?;
+        whole["interactions"] = json!(session.interactions);
+        ui.json(&whole)?;
+    } else {
+        print(&mut ui, session, &prices)?;
     }
     ui.finish()
 }
@@ -96,12 +95,25 @@ fn summary(session: &Session, prices: &Prices) -> Result<Value> {
     }))
 }
 
-fn list(ui: &mut Ui, sessions: &[Session], prices: &Prices) -> Result<()> {
+fn list_as_json(ui: &mut Ui, sessions: Sessions<'_>, prices: &Prices) -> Result<()> {
+    let mut summaries = Vec::new();
+    for session in sessions {
+        summaries.push(summary(&session?, prices)?);
+    }
+    ui.json(&json!({"sessions": summaries}))
+}
+
+fn list(ui: &mut Ui, sessions: Sessions<'_>, prices: &Prices) -> Result<()> {
     /// The columns of all that stands between a session's id and its first prompt.
     const MIDDLE: usize = 61;
-    let length = render::telling_length(sessions.iter().map(|session| session.id.as_str()));
+    let length = render::telling_length(sessions.unread_ids());
     let room = ui.columns().saturating_sub(length + MIDDLE).clamp(12, 60);
+    let mut sessions = sessions.peekable();
+    if sessions.peek().is_none() {
+        return say!(ui, Plain: "No session has been recorded.");
+    }
     for session in sessions {
+        let session = session?;
         let id = ui::fit(&render::start_of(&session.id, length), length);
         let when = session.last_active().map(render::local).unwrap_or_default();
         let agent = ui::fit(session.agent().unwrap_or_default(), 8);

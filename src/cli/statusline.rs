@@ -107,7 +107,7 @@ impl Summary {
 }
 
 pub(super) fn run(args: Args) -> Result<()> {
-    let repo = super::watch::repo_if_any();
+    let repo = super::open_if_any();
     let board = Board::new(repo.as_ref(), true)?;
     let views = board.views();
     let summary = Summary::of(&views, tokens_today(repo.as_ref())?);

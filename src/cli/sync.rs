@@ -48,7 +48,7 @@ pub(super) fn run(args: Args) -> Result<()> {
     if !args.dry_run {
         remote.pin_team_address(repo)?;
     }
-    if args.trust && remote.trust == Trust::Lines {
+    if args.trust && remote.trust == Trust::Stranger {
         remote.trust = Trust::Own;
         if !args.dry_run {
             remote.remember_trust(repo)?;
@@ -57,7 +57,7 @@ pub(super) fn run(args: Args) -> Result<()> {
     for reason in &sharing.config.misspelt {
         ui::complain("warning", &format!("no text is shared, since {reason}"));
     }
-    if remote.trust == Trust::Lines && remote.may_push {
+    if remote.trust == Trust::Stranger && remote.may_push {
         let command = remote.trust_command();
         ui::complain(
             "hint",

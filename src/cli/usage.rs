@@ -10,7 +10,6 @@ use crate::base::error::Usage;
 use crate::base::words::grouped;
 use crate::cost::PRICES_DATE;
 use crate::explain::Prices;
-use crate::repo::Repo;
 use crate::watch::{self, By, Sum, Totals};
 
 /// Add up tokens and dollars: in this machine's transcripts, or in some commits' notes.
@@ -52,7 +51,7 @@ pub(super) fn run(args: Args) -> Result<()> {
         totals
     } else {
         // Transcripts are of the whole machine, and a repository only adds its settings.
-        repo = Repo::from_environment().ok();
+        repo = super::open_if_any();
         progress::during("Reading transcripts", || {
             watch::usage_in_transcripts(&Prices::of(repo.as_ref()), by, args.since)
         })?

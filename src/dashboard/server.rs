@@ -72,14 +72,10 @@ struct Version {
 impl Version {
     fn of(repo: &Repo) -> Result<Self> {
         let history = (repo.head()?, repo.refs("refs/")?, overview::today());
-        let mut journals: Vec<String> = Vec::new();
-        for (session, length, written) in Store::of(repo).sessions() {
-            journals.push(format!("{session} {length} {written}"));
-        }
-        journals.sort();
+        let journals = Store::of(repo).journals().stamp();
         Ok(Version {
             history: digest(&format!("{history:?}")),
-            journals: digest(&journals.join("\n")),
+            journals: digest(&format!("{journals:?}")),
         })
     }
 }

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use foldhash::HashMap;
 use serde::Serialize;
 
-use super::origin::{Evidence, FileOrigins, Origin};
+use super::origin::{EvidenceKind, FileOrigins, Origin};
 use crate::note::{Interaction, Note, Reason};
 use crate::repo::{DiffLine, FileDiff, Oid, RepoPath, Side};
 
@@ -55,11 +55,11 @@ impl Made {
 
     fn of(origin: Rc<Origin>) -> Self {
         let maker = match origin.evidence {
-            Evidence::Line if origin.interactions.is_empty() => Maker::Person,
-            Evidence::Line => Maker::Agent,
-            Evidence::Unsure => Maker::Unsure,
-            Evidence::File => Maker::Related,
-            Evidence::Commit | Evidence::None => return Made::UNKNOWN,
+            EvidenceKind::Line if origin.interactions.is_empty() => Maker::Person,
+            EvidenceKind::Line => Maker::Agent,
+            EvidenceKind::Unsure => Maker::Unsure,
+            EvidenceKind::File => Maker::Related,
+            EvidenceKind::Commit | EvidenceKind::None => return Made::UNKNOWN,
         };
         Made {
             maker,

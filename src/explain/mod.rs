@@ -19,6 +19,7 @@ mod git_ai;
 mod hunks;
 mod origin;
 mod search;
+mod session_index;
 mod sessions;
 mod share;
 mod stats;
@@ -37,8 +38,8 @@ pub use export::{CSV_COLUMNS, agent_trace, csv_rows};
 #[cfg(any(test, feature = "fuzzing"))]
 pub use git_ai::examine_foreign_note;
 pub use hunks::{Maker, Part, parts};
-pub use origin::{Evidence, FileOrigins, Origin};
-pub use sessions::{Session, sessions};
+pub use origin::{EvidenceKind, FileOrigins, Origin};
+pub use sessions::{Session, Sessions, sessions};
 pub use share::Share;
 pub use stats::{By, Row, Slice, Stats, stats, stats_of_slices};
 pub use target::Target;

@@ -14,7 +14,7 @@ use crate::talk::has_no_subject;
 /// How strong an answer is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Evidence {
+pub enum EvidenceKind {
     /// It is known for these very lines.
     Line,
     /// They changed while an agent's command ran, and nothing shows who changed them.
@@ -33,7 +33,7 @@ pub struct Origin {
     /// The commit that wrote them, unless they are not committed.
     pub commit: Option<Oid>,
     /// How strong this is.
-    pub evidence: Evidence,
+    pub evidence: EvidenceKind,
     /// With line evidence, the turn that wrote them and then the talk that led to it, or none for a
     /// person's lines. For unsure lines, the turn that was running. With weaker evidence, the turns
     /// that are related.
@@ -47,10 +47,10 @@ pub struct Origin {
 }
 
 impl Origin {
-    fn new(commit: Option<Oid>, evidence: Evidence, interactions: Vec<Interaction>) -> Self {
+    fn new(commit: Option<Oid>, evidence: EvidenceKind, interactions: Vec<Interaction>) -> Self {
         // The talk is oldest first.
         let talk = match interactions.split_first() {
-            Some((_, talk)) if evidence == Evidence::Line => talk,
+            Some((_, talk)) if evidence == EvidenceKind::Line => talk,
             _ => &[],
         };
         Origin {
@@ -67,17 +67,17 @@ impl Origin {
 
     /// Nothing is known but the commit.
     pub(super) fn unknown(commit: Option<Oid>) -> Self {
-        Origin::new(commit, Evidence::None, Vec::new())
+        Origin::new(commit, EvidenceKind::None, Vec::new())
     }
 
     /// A person wrote the lines.
     pub(super) fn person(commit: Option<Oid>) -> Self {
-        Origin::new(commit, Evidence::Line, Vec::new())
+        Origin::new(commit, EvidenceKind::Line, Vec::new())
     }
 
     /// The first of `interactions` wrote the lines.
     pub(super) fn agent(commit: Option<Oid>, interactions: Vec<Interaction>) -> Self {
-        Origin::new(commit, Evidence::Line, interactions)
+        Origin::new(commit, EvidenceKind::Line, interactions)
     }
 
     /// The lines changed while `turn` ran the command with this id.
@@ -88,20 +88,20 @@ impl Origin {
     ) -> Self {
         Origin {
             command_id,
-            ..Origin::new(commit, Evidence::Unsure, Vec::from_iter(turn))
+            ..Origin::new(commit, EvidenceKind::Unsure, Vec::from_iter(turn))
         }
     }
 
     /// Whether an agent wrote the lines, if that is known.
     pub fn by_ai(&self) -> Option<bool> {
-        (self.evidence == Evidence::Line).then_some(!self.interactions.is_empty())
+        (self.evidence == EvidenceKind::Line).then_some(!self.interactions.is_empty())
     }
 
     /// The turn that wrote the lines, if one is known to have.
     pub fn writer(&self) -> Option<&Interaction> {
         self.interactions
             .first()
-            .filter(|_| self.evidence == Evidence::Line)
+            .filter(|_| self.evidence == EvidenceKind::Line)
     }
 
     /// The command that was running when unsure lines changed.
@@ -280,9 +280,9 @@ impl<'a> FileOrigins<'a> {
             }
             Kind::Person => Origin::person(commit),
             Kind::Related if self.file.is_some_and(|file| file.by_ai) => {
-                Origin::new(commit, Evidence::File, related(note, &self.path))
+                Origin::new(commit, EvidenceKind::File, related(note, &self.path))
             }
-            Kind::Related => Origin::new(commit, Evidence::Commit, related(note, &self.path)),
+            Kind::Related => Origin::new(commit, EvidenceKind::Commit, related(note, &self.path)),
             Kind::Unknown => Origin::unknown(commit),
         }
     }

@@ -11,7 +11,7 @@ use foldhash::HashMap;
 
 use super::answer::Found;
 use super::commits::{Noted, Reader};
-use super::origin::{Evidence, FileOrigins, Origin};
+use super::origin::{EvidenceKind, FileOrigins, Origin};
 use super::trails::{Trail, Trails};
 use super::uncommitted;
 use crate::base::error;
@@ -360,7 +360,7 @@ impl<'a> Search<'a> {
     /// has it.
     fn completed(&self, origin: Rc<Origin>) -> Rc<Origin> {
         if self.reader.reads_journals
-            && origin.evidence == Evidence::Unsure
+            && origin.evidence == EvidenceKind::Unsure
             && let Some(turn) = origin.interactions.first()
             && turn.withheld
             && !turn.forgotten

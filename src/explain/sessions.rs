@@ -1,19 +1,26 @@
 //! Gathers the notes by session.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 use jiff::Timestamp;
 
+use super::session_index::{SessionIndex, Traces};
 use super::{Noted, Reader};
+use crate::agents::SessionId;
 use crate::base::error::or_warn;
 use crate::base::platform;
 use crate::capture::Store;
 use crate::dialogue::Usage;
 use crate::note::{Interaction, Note};
 use crate::redact::Redactor;
-use crate::repo::{Commit, Repo};
+use crate::repo::{Commit, Oid, Repo};
+
+/// How many sessions are read before the first is given out: about a screen of them.
+const FIRST_BATCH: usize = 64;
+/// How many notes are in memory at once.
+const NOTES_AT_ONCE: usize = 1024;
 
 /// One session, as the notes and this clone's journal have it.
 #[derive(Debug, Default)]
@@ -67,51 +74,120 @@ impl Session {
     }
 }
 
-/// The sessions whose id starts with `prefix`, the latest first. Commits that no branch has any
-/// more are left out.
+/// All that [`Sessions::open`] lists.
 pub fn sessions(reader: &Reader<'_>, prefix: &str) -> Result<Vec<Session>> {
-    let mut gathered = Gathered {
-        prefix,
-        by_id: BTreeMap::new(),
-    };
-    gathered.add_notes(reader)?;
-    gathered.add_journals(&Store::of(reader.repo))?;
-
-    let mut sessions: Vec<Session> = gathered.by_id.into_values().collect();
-    for session in &mut sessions {
-        session.interactions = Interaction::merge_all(std::mem::take(&mut session.interactions));
-        sort_by_age(reader.repo, &mut session.commits);
-    }
-    sessions.sort_by_cached_key(|session| Reverse(session.last_active()));
-    Ok(sessions)
+    Sessions::open(reader, prefix)?.collect()
 }
 
-/// The sessions that have been found so far.
-struct Gathered<'a> {
-    prefix: &'a str,
+/// Lists sessions, the latest first. The first come before the last are read.
+pub struct Sessions<'a> {
+    reader: &'a Reader<'a>,
+    /// The branches. Commits that none of them has any more are left out.
+    tips: Vec<Oid>,
+    /// The ids of the sessions that are still to be read. The one that may be the latest is last.
+    unread: Vec<(String, Traces)>,
+    /// The sessions that have been read and not yet given out. The latest is last.
+    read: Vec<Session>,
+    /// How many are read next. That doubles, since each batch costs a walk from the tips.
+    batch: usize,
+}
+
+impl<'a> Sessions<'a> {
+    /// Finds the sessions whose id starts with `prefix`, in the notes and in this clone's journals.
+    pub fn open(reader: &'a Reader<'a>, prefix: &str) -> Result<Self> {
+        let repo = reader.repo;
+        let mut found = SessionIndex::open(repo, &reader.notes)?.sessions;
+        for journal in Store::of(repo).journals().all() {
+            let traces = found.entry(journal.session.to_string()).or_default();
+            traces.latest = traces.latest.max(journal.written.as_millisecond());
+        }
+        let mut unread = Vec::from_iter(found);
+        unread.retain(|(id, _)| id.starts_with(prefix));
+        unread.sort_by_key(|(_, traces)| traces.latest);
+        Ok(Sessions {
+            reader,
+            tips: repo.branch_tips()?,
+            unread,
+            read: Vec::new(),
+            batch: FIRST_BATCH,
+        })
+    }
+
+    /// The ids of the sessions that are still to be read, among them some that turn out to be empty.
+    pub fn unread_ids(&self) -> impl Iterator<Item = &str> + Clone {
+        self.unread.iter().map(|(id, _)| id.as_str())
+    }
+
+    /// Whether a session that is unread may come before all that are read.
+    fn must_read_on(&self) -> bool {
+        let Some((_, next)) = self.unread.last() else {
+            return false;
+        };
+        match self.read.last().and_then(Session::last_active) {
+            Some(latest) => next.latest >= latest.as_millisecond(),
+            None => true,
+        }
+    }
+
+    fn read_batch(&mut self) -> Result<()> {
+        let repo = self.reader.repo;
+        let start = self.unread.len().saturating_sub(self.batch);
+        self.batch = self.batch.saturating_mul(2);
+        let mut batch = Batch::default();
+        let mut commits = BTreeSet::new();
+        for (id, traces) in self.unread.drain(start..) {
+            commits.extend(traces.commits);
+            batch.open(id);
+        }
+        let commits = repo.reachable(Vec::from_iter(commits), self.tips.clone())?;
+        batch.add_notes(self.reader, &commits)?;
+        batch.add_journals(&Store::of(repo))?;
+
+        for mut session in batch.by_id.into_values() {
+            if session.commits.is_empty() && session.interactions.is_empty() {
+                continue;
+            }
+            session.interactions = Interaction::merge_all(session.interactions);
+            sort_by_age(repo, &mut session.commits);
+            self.read.push(session);
+        }
+        self.read
+            .sort_by_cached_key(|session| (session.last_active(), Reverse(session.id.clone())));
+        Ok(())
+    }
+}
+
+impl Iterator for Sessions<'_> {
+    type Item = Result<Session>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        while self.must_read_on() {
+            if let Err(error) = self.read_batch() {
+                return Some(Err(error));
+            }
+        }
+        self.read.pop().map(Ok)
+    }
+}
+
+/// The sessions that are being read together.
+#[derive(Default)]
+struct Batch {
     by_id: BTreeMap<String, Session>,
 }
 
-impl Gathered<'_> {
-    /// The session `id`, if it is one of those sought.
-    fn session(&mut self, id: &str) -> Option<&mut Session> {
-        if !id.starts_with(self.prefix) {
-            return None;
-        }
-        let session = self.by_id.entry(id.to_owned()).or_insert_with(|| Session {
-            id: id.to_owned(),
+impl Batch {
+    fn open(&mut self, id: String) {
+        let session = Session {
+            id: id.clone(),
             ..Session::default()
-        });
-        Some(session)
+        };
+        self.by_id.insert(id, session);
     }
 
-    fn add_notes(&mut self, reader: &Reader<'_>) -> Result<()> {
-        /// How many notes are in memory at once.
-        const BATCH: usize = 1024;
-        let repo = reader.repo;
-        let commits = repo.reachable(reader.notes.commits()?, repo.branch_tips()?)?;
-        for batch in commits.chunks(BATCH) {
-            for Noted { commit, note } in reader.read(batch)? {
+    fn add_notes(&mut self, reader: &Reader<'_>, commits: &[Oid]) -> Result<()> {
+        for chunk in commits.chunks(NOTES_AT_ONCE) {
+            for Noted { commit, note } in reader.read(chunk)? {
                 if let Some(Some(note)) = or_warn(note, "a note is left out") {
                     self.add_note(&commit, &note);
                 }
@@ -121,12 +197,12 @@ impl Gathered<'_> {
     }
 
     fn add_note(&mut self, commit: &Commit, note: &Note) {
-        if let Some(session) = self.session(&note.session_id) {
+        if let Some(session) = self.by_id.get_mut(&note.session_id) {
             session.add_commit(commit);
         }
         for interaction in note.whole_interactions() {
             if let Some(id) = &interaction.session_id
-                && let Some(session) = self.session(id)
+                && let Some(session) = self.by_id.get_mut(id)
             {
                 session.add_commit(commit);
                 session.interactions.push(interaction);
@@ -137,14 +213,13 @@ impl Gathered<'_> {
     /// Adds the turns of this clone, among them those that reached no commit.
     fn add_journals(&mut self, store: &Store) -> Result<()> {
         let redactor = Redactor::new(platform::home().as_deref());
-        for (id, ..) in store.sessions() {
-            if !id.as_str().starts_with(self.prefix) {
+        for session in self.by_id.values_mut() {
+            // Anyone can write a note, and an id that names no file has no journal.
+            let Ok(id) = SessionId::try_from(session.id.clone()) else {
                 continue;
-            }
-            for turn in &store.turns(&id, 0)? {
-                if let Some(session) = self.session(id.as_str()) {
-                    session.interactions.push(turn.to_interaction(&redactor));
-                }
+            };
+            for turn in &store.journals().turns(&id, 0)? {
+                session.interactions.push(turn.to_interaction(&redactor));
             }
         }
         Ok(())

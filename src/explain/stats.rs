@@ -213,66 +213,99 @@ pub fn stats_of_slices(
             turns: HashMap::default(),
         });
     }
-    let mut unnoted = Vec::new();
-    // Commits come newest first, and those without a note count only once an older one has one.
-    let mut unnoted_if_older_is_noted = Vec::new();
-    let mut noted = HashMap::default();
-    let mut warnings = Vec::new();
-    let mut before_oldest = None;
-    reader.each(
-        &reader.since_first_note(revisions)?,
-        &Filter::default(),
-        |Noted { commit, note }| {
-            match note {
-                Ok(Some(note)) => {
-                    unnoted.append(&mut unnoted_if_older_is_noted);
-                    let share = Share::of(repo, &exclusions, &commit, Some(&note))?;
-                    for tally in counting(&mut tallies, &commit) {
-                        tally.add_noted(&commit, &note, &share)?;
-                    }
-                    // Blaming is slow, and only lines that a note names can be found by it.
-                    let names_lines = note
-                        .files
-                        .iter()
-                        .any(|file| !file.agent_ranges().is_empty());
-                    if surviving && names_lines {
-                        before_oldest = Some(commit.parents.first().copied());
-                        noted.insert(commit.id, commit);
-                    }
+    let mut census = Census::default();
+    let range = reader.since_first_note(revisions)?;
+    reader.each(&range, &Filter::default(), |Noted { commit, note }| {
+        match note {
+            Ok(Some(note)) => {
+                let share = Share::of(repo, &exclusions, &commit, Some(&note))?;
+                for tally in counting(&mut tallies, &commit) {
+                    tally.add_noted(&commit, &note, &share)?;
                 }
-                Ok(None) if commit.parents.len() < 2 => unnoted_if_older_is_noted.push(commit.id),
-                Ok(None) => {}
-                Err(error) => warnings.push(error),
+                // Blaming is slow, and only lines that a note names can be found by it.
+                let names_lines = note
+                    .files
+                    .iter()
+                    .any(|file| !file.agent_ranges().is_empty());
+                census.add_noted(commit, surviving && names_lines);
             }
-            Ok(())
-        },
-    )?;
-
-    for batch in unnoted.chunks(BATCH) {
-        let shares = repo.map(batch, |repo, &id| {
-            let commit = repo.commit(id)?;
-            anyhow::Ok((Share::of(repo, &exclusions, &commit, None)?, commit))
-        });
-        for counted in shares {
-            let (share, commit) = counted?;
-            for tally in counting(&mut tallies, &commit) {
-                tally.add_share(&commit, &share);
-                tally.stats.unnoted_commits += 1;
-            }
+            Ok(None) => census.add_unnoted(&commit),
+            Err(error) => census.warnings.push(error),
         }
-    }
+        Ok(())
+    })?;
+
+    add_unnoted(&mut tallies, repo, &exclusions, &census.unnoted)?;
     if surviving {
         for tally in &mut tallies {
             for row in tally.rows.values_mut().chain([&mut tally.stats.total]) {
                 row.surviving = Some(0);
             }
         }
-        if let (Some(&tip), Some(base)) = (revisions.tips.first(), before_oldest) {
-            let base = base_below(repo, base, &noted)?;
-            add_surviving(&mut tallies, repo, &exclusions, base, tip, &noted)?;
+        if let (Some(&tip), Some(base)) = (revisions.tips.first(), census.before_oldest) {
+            let base = base_below(repo, base, &census.to_blame)?;
+            add_surviving(&mut tallies, repo, &exclusions, base, tip, &census.to_blame)?;
         }
     }
-    Ok((tallies.into_iter().map(Tally::finish).collect(), warnings))
+    Ok((
+        tallies.into_iter().map(Tally::finish).collect(),
+        census.warnings,
+    ))
+}
+
+/// What a walk through history, newest first, leaves to be counted afterwards.
+#[derive(Default)]
+struct Census {
+    /// The commits with no note that count as people's.
+    unnoted: Vec<Oid>,
+    /// Those that will, once an older commit turns out to have a note.
+    unnoted_if_older_is_noted: Vec<Oid>,
+    /// The commits whose surviving lines are sought.
+    to_blame: HashMap<Oid, Commit>,
+    /// If there are such, the first parent of the oldest, if it has one.
+    before_oldest: Option<Option<Oid>>,
+    /// Why notes could not be read.
+    warnings: Vec<anyhow::Error>,
+}
+
+impl Census {
+    fn add_noted(&mut self, commit: Commit, is_to_blame: bool) {
+        self.unnoted.append(&mut self.unnoted_if_older_is_noted);
+        if is_to_blame {
+            self.before_oldest = Some(commit.parents.first().copied());
+            self.to_blame.insert(commit.id, commit);
+        }
+    }
+
+    fn add_unnoted(&mut self, commit: &Commit) {
+        // The lines of a merge are in the commits that it brings.
+        if commit.parents.len() < 2 {
+            self.unnoted_if_older_is_noted.push(commit.id);
+        }
+    }
+}
+
+/// Counts the lines of `commits`, which have no note, as people's.
+fn add_unnoted(
+    tallies: &mut [Tally],
+    repo: &Repo,
+    exclusions: &Exclusions,
+    commits: &[Oid],
+) -> Result<()> {
+    for batch in commits.chunks(BATCH) {
+        let shares = repo.map(batch, |repo, &id| {
+            let commit = repo.commit(id)?;
+            anyhow::Ok((Share::of(repo, exclusions, &commit, None)?, commit))
+        });
+        for counted in shares {
+            let (share, commit) = counted?;
+            for tally in counting(tallies, &commit) {
+                tally.add_share(&commit, &share);
+                tally.stats.unnoted_commits += 1;
+            }
+        }
+    }
+    Ok(())
 }
 
 /// Those of `tallies` in which `commit` counts.

@@ -129,7 +129,7 @@ fn journal_turn(
     session: &SessionId,
     id: &InteractionId,
 ) -> Result<Option<Interaction>> {
-    let turns = store.turns(session, 0)?;
+    let turns = store.journals().turns(session, 0)?;
     let turn = turns.iter().find(|turn| turn.id() == id);
     Ok(turn.map(|turn| turn.to_interaction(&Redactor::new(platform::home().as_deref()))))
 }
@@ -142,7 +142,7 @@ fn journal_turn_and_talk(
     id: &InteractionId,
 ) -> Result<Vec<Interaction>> {
     let redactor = Redactor::new(platform::home().as_deref());
-    let turns = store.turns(session, 0)?;
+    let turns = store.journals().turns(session, 0)?;
     let Some(index) = turns.iter().position(|turn| turn.id() == id) else {
         return Ok(Vec::new());
     };

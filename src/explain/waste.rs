@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::commits::Reader;
 use super::cost::Prices;
 use crate::base::platform;
-use crate::capture::{Store, Turn};
+use crate::capture::{JournalFile, Store, Turn};
 use crate::claims::{Ledger, Role, State, Stored};
 use crate::dialogue::Usage;
 use crate::note::{Interaction, InteractionId};
@@ -56,8 +56,8 @@ pub fn uncommitted_turns(reader: &Reader<'_>, revisions: &Revisions) -> Result<V
     let redactor = Redactor::new(platform::home().as_deref());
 
     let mut found = Vec::new();
-    for (session, ..) in store.sessions() {
-        let turns = store.turns(&session, 0)?;
+    for JournalFile { session, .. } in store.journals().all() {
+        let turns = store.journals().turns(&session, 0)?;
         let is_wanted =
             |turn: &Turn| !noted.contains(turn.id()) && period.contains(&turn.time().as_second());
         if !turns.iter().any(is_wanted) {

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 
-use super::{catch_up, push};
+use super::{catch_up, catch_up_and, push};
 use crate::agents;
 use crate::base::error;
 use crate::capture::{self, ShellRun, Store};
@@ -31,55 +31,62 @@ pub fn on_git_hook(name: &str, args: &[OsString], input: &[u8]) -> Response {
         let Some(store) = found.as_ref() else {
             return Ok(());
         };
-        // Git says so when it will start no editor.
-        let is_edited = std::env::var_os("GIT_EDITOR").is_none_or(|editor| editor != ":");
-        match name {
-            "post-rewrite" if args.first().is_some_and(|kind| kind == "rebase") => {
-                flush(repo, store)?;
-                catch_up(
-                    repo,
-                    store,
-                    Occasion {
-                        run: None,
-                        rebase_done: true,
-                    },
-                    |_| Ok(()),
-                )
-            }
-            // A rebase is recorded once, when it is done.
-            "prepare-commit-msg" | "commit-msg" | "post-commit" if repo.is_rebasing() => Ok(()),
-            "prepare-commit-msg" => prepare_message(repo, store, message_file(args)?, is_edited),
-            "commit-msg" if is_edited => {
-                let run = running(repo, store)?;
-                catch_up(repo, store, Occasion::default(), |recorder| {
-                    recorder.add_trailers(message_file(args)?, true, committer(run.as_ref()))
-                })
-            }
-            "post-commit" => {
-                let run = running(repo, store)?;
-                catch_up(
-                    repo,
-                    store,
-                    Occasion {
-                        run: run.as_ref(),
-                        rebase_done: false,
-                    },
-                    |_| Ok(()),
-                )
-            }
-            "pre-push" => {
-                // What fails here must not keep the notes from following the push.
-                if let Err(error) = record::complete_all_replies(repo, store) {
-                    capture::log_error(Some(store), name, &error);
-                }
-                let recorded = catch_up(repo, store, Occasion::default(), |_| Ok(()));
-                before_push(repo, args, input, &mut response).and(recorded)
-            }
-            push::FOLLOWER_HOOK => push::follow(repo),
-            _ => Ok(()),
-        }
+        dispatch(repo, store, name, args, input, &mut response)
     });
     response
+}
+
+fn dispatch(
+    repo: &Repo,
+    store: &Store,
+    name: &str,
+    args: &[OsString],
+    input: &[u8],
+    response: &mut Response,
+) -> Result<()> {
+    // Git says so when it will start no editor.
+    let is_edited = std::env::var_os("GIT_EDITOR").is_none_or(|editor| editor != ":");
+    match name {
+        "post-rewrite" if args.first().is_some_and(|kind| kind == "rebase") => {
+            after_rebase(repo, store)
+        }
+        // A rebase is recorded once, when it is done.
+        "prepare-commit-msg" | "commit-msg" | "post-commit" if repo.is_rebasing() => Ok(()),
+        "prepare-commit-msg" => prepare_message(repo, store, message_file(args)?, is_edited),
+        "commit-msg" if is_edited => after_editing(repo, store, message_file(args)?),
+        "post-commit" => after_commit(repo, store),
+        "pre-push" => {
+            // What fails here must not keep the notes from following the push.
+            if let Err(error) = record::complete_all_replies(repo, store) {
+                capture::log_error(Some(store), name, &error);
+            }
+            let recorded = catch_up(repo, store, Occasion::default());
+            before_push(repo, args, input, response).and(recorded)
+        }
+        push::FOLLOWER_HOOK => push::follow(repo),
+        _ => Ok(()),
+    }
+}
+
+fn after_rebase(repo: &Repo, store: &Store) -> Result<()> {
+    flush(repo, store)?;
+    let occasion = Occasion {
+        run: None,
+        rebase_done: true,
+    };
+    catch_up(repo, store, occasion)
+}
+
+fn after_editing(repo: &Repo, store: &Store, message: &Path) -> Result<()> {
+    let run = running(repo, store)?;
+    catch_up_and(repo, store, Occasion::default(), |recorder| {
+        recorder.add_trailers(message, true, committer(run.as_ref()))
+    })
+}
+
+fn after_commit(repo: &Repo, store: &Store) -> Result<()> {
+    let run = running(repo, store)?;
+    catch_up(repo, store, Occasion::of_command(run.as_ref()))
 }
 
 fn prepare_message(repo: &Repo, store: &Store, message: &Path, is_edited: bool) -> Result<()> {
@@ -87,7 +94,7 @@ fn prepare_message(repo: &Repo, store: &Store, message: &Path, is_edited: bool) 
     if run.is_none() {
         capture::flush_others(repo, store)?;
     }
-    catch_up(repo, store, Occasion::default(), |recorder| {
+    catch_up_and(repo, store, Occasion::default(), |recorder| {
         recorder.remember_sources()?;
         // A trailer in the editor would keep an empty message from aborting the commit.
         if is_edited {
@@ -143,7 +150,7 @@ fn running(repo: &Repo, store: &Store) -> Result<Option<ShellRun>> {
         if agent
             .transcripts()
             .is_some_and(|source| source.in_place_of_hooks(&session).is_some())
-            && let Some(run) = store.replayed_turn(&session)?
+            && let Some(run) = capture::replayed_turn(store, &session)?
         {
             return Ok(Some(run));
         }
@@ -159,7 +166,8 @@ fn flush(repo: &Repo, store: &Store) -> Result<Option<ShellRun>> {
         }
         // No hook has told us of the command. If none has told us of the session either, its
         // transcript must.
-        let is_unhooked = !store.has_session(&session) || store.replayed_turn(&session)?.is_some();
+        let is_unhooked =
+            !store.journals().has(&session) || capture::replayed_turn(store, &session)?.is_some();
         if is_unhooked
             && let Some(transcripts) = agent.transcripts()
             && let Some(files) = transcripts.in_place_of_hooks(&session)
@@ -167,7 +175,7 @@ fn flush(repo: &Repo, store: &Store) -> Result<Option<ShellRun>> {
         {
             capture::Replay::new(repo, store).add(agent, &past, false)?;
             record::complete_replies(repo, store, &session)?;
-            return store.replayed_turn(&session);
+            return capture::replayed_turn(store, &session);
         }
     }
     Ok(None)

@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 use crate::agents::{Event, Kind};
 use crate::base::json::{self, Value};
 use crate::base::{files, process};
-use crate::capture::{Intake, MemoryRequest, Moment};
+use crate::capture::{self, Intake, MemoryRequest, Moment};
 use crate::config::MEMORY_KEY;
 use crate::repo::Repo;
 
@@ -25,31 +25,20 @@ pub(super) fn on_event(
     event: &Event,
     offer: impl Fn(&str, &str) -> Option<Value>,
 ) -> Result<Option<Value>> {
-    let is_real = |prompt: &str| {
-        prompt.chars().count() >= SHORTEST_PROMPT
-            && !crate::capture::is_private(prompt)
-            && !prompt.starts_with(['/', '!'])
-    };
-    let (moment, switch) = match &event.kind {
-        Kind::SessionStart {
-            is_compacted: false,
-        } => (Moment::Start, "agentnote.memoryAtStart"),
-        Kind::SessionStart { is_compacted: true } => (Moment::Compacted, "agentnote.memoryAtStart"),
-        Kind::Prompt(text) if is_real(text.trim()) && offer("", "").is_some() => {
-            (Moment::Prompt(text.clone()), "agentnote.memoryAtPrompt")
-        }
-        Kind::Compacting | Kind::SessionEnd => (
-            Moment::End(event.session.clone()),
-            "agentnote.memorySummaries",
-        ),
-        _ => return Ok(None),
-    };
-    let Some(place) = intake
-        .home()?
-        .filter(|place| place.repo.config_flag(MEMORY_KEY) == Some(true))
-    else {
+    let Some(moment) = moment_of(event) else {
         return Ok(None);
     };
+    // Not every agent can be given a context with a prompt.
+    if matches!(moment, Moment::Prompt(_)) && offer("", "").is_none() {
+        return Ok(None);
+    }
+    let Some(place) = intake.home()? else {
+        return Ok(None);
+    };
+    if place.repo.config_flag(MEMORY_KEY) != Some(true) {
+        return Ok(None);
+    }
+    // Only the first prompt of a session gets memories. This file says that there has been one.
     let asked = place.store.path("recalled").join(event.session.as_str());
     match event.kind {
         Kind::Prompt(_) if asked.exists() => return Ok(None),
@@ -60,15 +49,46 @@ pub(super) fn on_event(
         | Kind::SessionEnd => files::remove(&asked)?,
         _ => {}
     }
-    if place.repo.config_flag(switch) == Some(false) {
+    if place.repo.config_flag(switch_of(&moment)) == Some(false) {
         return Ok(None);
     }
     let deadline = Instant::now() + PATIENCE;
     let given: Value = ask_memory(&place.repo, &MemoryRequest::Brief(moment), Some(deadline))
         .context("cannot recall")?;
-    Ok(given["context"]
-        .as_str()
-        .and_then(|context| offer(context, given["line"].as_str()?)))
+    match (given["context"].as_str(), given["line"].as_str()) {
+        (Some(context), Some(line)) => Ok(offer(context, line)),
+        _ => Ok(None),
+    }
+}
+
+/// What `event` is to memory, if anything.
+fn moment_of(event: &Event) -> Option<Moment> {
+    match &event.kind {
+        Kind::SessionStart {
+            is_compacted: false,
+        } => Some(Moment::Start),
+        Kind::SessionStart { is_compacted: true } => Some(Moment::Compacted),
+        Kind::Prompt(text) if is_worth_a_search(text.trim()) => Some(Moment::Prompt(text.clone())),
+        Kind::Compacting | Kind::SessionEnd => Some(Moment::End(event.session.clone())),
+        _ => None,
+    }
+}
+
+/// A word or two, and a command to the agent or its shell, ask nothing. A search is logged, so a
+/// private prompt makes none.
+fn is_worth_a_search(prompt: &str) -> bool {
+    prompt.chars().count() >= SHORTEST_PROMPT
+        && !capture::is_private(prompt)
+        && !prompt.starts_with(['/', '!'])
+}
+
+/// The config key that turns memory off at `moment`.
+fn switch_of(moment: &Moment) -> &'static str {
+    match moment {
+        Moment::Start | Moment::Compacted => "agentnote.memoryAtStart",
+        Moment::Prompt(_) => "agentnote.memoryAtPrompt",
+        Moment::End(_) => "agentnote.memorySummaries",
+    }
 }
 
 /// Starts the full program for one `request`, and returns its answer.

@@ -17,7 +17,7 @@ use std::time::Duration;
 use anyhow::{Result, anyhow};
 
 pub use self::agent::on_agent_event;
-pub use self::gate::check_logbook;
+pub use self::gate::{Verdict, check_logbook};
 pub use self::git::on_git_hook;
 pub use self::memory::ask_memory;
 
@@ -68,9 +68,13 @@ fn describe_panic(message: &str, place: Option<&Location<'_>>) -> String {
     }
 }
 
-/// Records the commits made since the last look, does `more` under the same lock, and logs what
-/// could not be recorded.
-fn catch_up(
+/// Records the commits made since the last look, and logs what could not be recorded.
+fn catch_up(repo: &Repo, store: &Store, occasion: Occasion<'_>) -> Result<()> {
+    catch_up_and(repo, store, occasion, |_| Ok(()))
+}
+
+/// The same, and does `more` under the same lock.
+fn catch_up_and(
     repo: &Repo,
     store: &Store,
     occasion: Occasion<'_>,

@@ -11,6 +11,8 @@
 
 mod buffer;
 mod document;
+#[cfg(any(test, feature = "fuzzing"))]
+mod examine;
 mod hover;
 mod lookup;
 mod markdown;
@@ -26,4 +28,6 @@ mod witness;
 mod workspace;
 mod worktrees;
 
+#[cfg(any(test, feature = "fuzzing"))]
+pub use examine::examine;
 pub use server::serve;

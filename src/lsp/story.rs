@@ -6,7 +6,7 @@ use anyhow::Result;
 use jiff::Timestamp;
 
 use crate::base::words;
-use crate::explain::{Evidence, Origin};
+use crate::explain::{EvidenceKind, Origin};
 use crate::note::{Interaction, InteractionId};
 use crate::repo::{Commit, Oid, Repo};
 use crate::talk::Concern;
@@ -68,13 +68,13 @@ impl Story {
             return Ok(None);
         };
         let certainty = match origin.evidence {
-            Evidence::Line => Certainty::Wrote,
-            Evidence::Unsure => {
+            EvidenceKind::Line => Certainty::Wrote,
+            EvidenceKind::Unsure => {
                 Certainty::RanCommand(origin.command().map(|command| field(command.shown())))
             }
-            Evidence::File => Certainty::ChangedFile,
+            EvidenceKind::File => Certainty::ChangedFile,
             // The agent worked on other files of the commit.
-            Evidence::Commit | Evidence::None => return Ok(None),
+            EvidenceKind::Commit | EvidenceKind::None => return Ok(None),
         };
         let commit = origin.commit.map(|id| repo.commit(id)).transpose()?;
         let reason = origin.reason.clone().unwrap_or_else(|| turn.reason([]));

@@ -8,12 +8,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use foldhash::HashMap;
-use jiff::Timestamp;
 use notify::{EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 
 use super::lookup::Place;
 use crate::base::error;
-use crate::capture::Store;
+use crate::capture::{JournalsStamp, Store};
 use crate::claims::Ledger;
 use crate::repo::{Oid, Repo, Stat};
 
@@ -29,7 +28,7 @@ pub(super) enum Outdated {
 /// All that answers depend on besides the buffer, in a form that is quick to read.
 struct Stamp {
     history: History,
-    evidence: Evidence,
+    evidence: WaitingWork,
 }
 
 /// The commits and the notes.
@@ -44,25 +43,18 @@ struct History {
 
 /// What waits for a commit.
 #[derive(PartialEq, Eq)]
-struct Evidence {
-    journal_bytes: u64,
-    /// `forget` changes a journal in place.
-    last_journaled: Option<Timestamp>,
+struct WaitingWork {
+    journals: JournalsStamp,
     ledger: Option<Stat>,
 }
 
 impl Stamp {
     fn of(repo: &Repo) -> Result<Self> {
         let store = Store::of(repo);
-        let mut evidence = Evidence {
-            journal_bytes: 0,
-            last_journaled: None,
+        let evidence = WaitingWork {
+            journals: store.journals().stamp(),
             ledger: stat(&Ledger::file(&store)),
         };
-        for (_, length, written) in store.sessions() {
-            evidence.journal_bytes += length;
-            evidence.last_journaled = evidence.last_journaled.max(Some(written));
-        }
         let history = History {
             head: repo.head()?,
             merging: repo.state_head("MERGE_HEAD"),

@@ -3,7 +3,7 @@
 //! One database serves all of a person's projects, and each row names its own. The refs are where
 //! the team's memories live. The table has a copy of those, with this person's tiers and scores.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use rusqlite::{Connection, params};
@@ -14,10 +14,13 @@ use super::saved::{Draft, Memory, Move, Scope};
 use super::team;
 use super::tier::{self, Kind, Tier};
 use crate::base::error::hint;
-use crate::base::{clock, platform};
+use crate::base::{clock, files, platform};
 use crate::redact::Redactor;
 use crate::repo::Repo;
 use crate::{agents, capture, note};
+
+/// How the name of a database that is set aside starts.
+const DAMAGED: &str = "memory.damaged-";
 
 /// The steps that build the tables. A later release adds a step, and changes none.
 const MIGRATIONS: [&str; 1] = [include_str!("schema/1.sql")];
@@ -31,11 +34,24 @@ pub struct Memories<'a> {
     /// The id of the repository's project. Outside a repository it is [`EVERY_PROJECT`].
     pub(super) project: String,
     pub(super) redactor: Redactor,
-    /// What the user should be told about the opening of the database.
-    pub notices: Vec<String>,
 }
 
 impl<'a> Memories<'a> {
+    /// The databases that have been set aside, and that the user has not removed yet.
+    pub fn set_aside() -> Vec<PathBuf> {
+        let Some(folder) = platform::data_folder() else {
+            return Vec::new();
+        };
+        let mut damaged = Vec::new();
+        for file in files::list(&folder) {
+            let name = file.file_name().to_string_lossy().into_owned();
+            if name.starts_with(DAMAGED) && name.ends_with(".db") {
+                damaged.push(file.path());
+            }
+        }
+        damaged
+    }
+
     /// Opens the user's database. One that is damaged is set aside, and a new one is begun.
     pub fn open(repo: Option<&'a Repo>) -> Result<Self> {
         let path = platform::data_folder()
@@ -44,15 +60,9 @@ impl<'a> Memories<'a> {
         match Self::at(repo, &path) {
             Err(error) if database::is_damage(&error) => {
                 // Unlike the index, it cannot be built again, so it is not deleted.
-                let aside =
-                    path.with_extension(format!("damaged-{}.db", clock::now().as_millisecond()));
-                database::set_aside(&path, &aside)?;
-                let mut memories = Self::at(repo, &path)?;
-                memories.notices.push(format!(
-                    "the memories were damaged, and are set aside in {}",
-                    aside.display()
-                ));
-                Ok(memories)
+                let name = format!("{DAMAGED}{}.db", clock::now().as_millisecond());
+                database::set_aside(&path, &path.with_file_name(name))?;
+                Self::at(repo, &path)
             }
             opened => opened.with_context(|| format!("cannot open {}", path.display())),
         }
@@ -79,7 +89,6 @@ impl<'a> Memories<'a> {
             repo,
             project,
             redactor,
-            notices: Vec::new(),
         };
         if let Some(repo) = repo {
             memories.copy_team(repo)?;

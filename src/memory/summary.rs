@@ -29,7 +29,7 @@ const MOST_COMMITS_SEARCHED: usize = 500;
 
 /// Saves what `session` has done so far, by its journal, in the place of any earlier summary.
 pub(super) fn save(memories: &Memories<'_>, repo: &Repo, session: &SessionId) -> Result<()> {
-    let turns = Store::of(repo).turns(session, 0)?;
+    let turns = Store::of(repo).journals().turns(session, 0)?;
     let Some(first) = turns.first() else {
         return Ok(());
     };

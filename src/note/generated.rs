@@ -9,11 +9,51 @@ use crate::repo::{Patterns, Repo, RepoPath};
 
 /// `build`, `dist`, `gen`, `generated` and `target` are not here: people keep sources in folders of
 /// those names.
-const FOLDERS: &str = ".next .nuxt .svelte-kit .dart_tool .turbo .parcel-cache __pycache__ node_modules coverage bazel-out";
-const ENDINGS: &str = ".g.dart .freezed.dart .mocks.dart .pb.dart .pb.go .pb.gw.go .pb.rs .pb.cc .pb.h .pb.swift _pb2.py \
-                       _pb2.pyi _pb2_grpc.py .designer.cs .min.js .min.css .js.map .css.map .lock .lockb .lockfile";
-const NAMES: &str = "package-lock.json npm-shrinkwrap.json pnpm-lock.yaml go.sum go.work.sum packages.lock.json \
-                     package.resolved .terraform.lock.hcl";
+const FOLDERS: &[&str] = &[
+    ".next",
+    ".nuxt",
+    ".svelte-kit",
+    ".dart_tool",
+    ".turbo",
+    ".parcel-cache",
+    "__pycache__",
+    "node_modules",
+    "coverage",
+    "bazel-out",
+];
+const ENDINGS: &[&str] = &[
+    ".g.dart",
+    ".freezed.dart",
+    ".mocks.dart",
+    ".pb.dart",
+    ".pb.go",
+    ".pb.gw.go",
+    ".pb.rs",
+    ".pb.cc",
+    ".pb.h",
+    ".pb.swift",
+    "_pb2.py",
+    "_pb2.pyi",
+    "_pb2_grpc.py",
+    ".designer.cs",
+    ".min.js",
+    ".min.css",
+    ".js.map",
+    ".css.map",
+    ".lock",
+    ".lockb",
+    ".lockfile",
+];
+const NAMES: &[&str] = &[
+    "package-lock.json",
+    "npm-shrinkwrap.json",
+    "pnpm-lock.yaml",
+    "go.sum",
+    "go.work.sum",
+    "packages.lock.json",
+    "package.resolved",
+    ".terraform.lock.hcl",
+];
 const NAME_PARTS: &[&str] = &[
     ".generated.",
     "generatedpluginregistrant.",
@@ -28,6 +68,8 @@ const MARKERS: &[&str] = &[
 ];
 /// A licence may come before the marker.
 const HEADER_LINES: usize = 40;
+/// A minified file is one long line, and is not searched to its end.
+const HEADER_COLUMNS: usize = 400;
 
 /// The patterns in `.agentnoteignore`.
 pub struct Exclusions(Patterns);
@@ -35,7 +77,8 @@ pub struct Exclusions(Patterns);
 impl Exclusions {
     /// Reads the file at the root, if there is one.
     pub fn of(repo: &Repo) -> Result<Self> {
-        Patterns::parse(&repo.root_file(".agentnoteignore")?.unwrap_or_default()).map(Exclusions)
+        let listed = repo.root_file(".agentnoteignore")?.unwrap_or_default();
+        Ok(Exclusions(Patterns::parse(&listed)?))
     }
 
     /// Whether they match `path`.
@@ -46,38 +89,48 @@ impl Exclusions {
 
 /// Whether the file's path, or the comments at the top of its text, say that a program made it.
 pub fn is_generated(path: &RepoPath, text: Option<&Text>) -> bool {
+    has_generated_path(path) || text.is_some_and(has_header)
+}
+
+fn has_generated_path(path: &RepoPath) -> bool {
     let path = path.to_text().to_lowercase();
     let (folders, name) = path.rsplit_once('/').unwrap_or(("", &path));
-    folders
-        .split('/')
-        .any(|folder| FOLDERS.split(' ').any(|known| known == folder))
-        || ENDINGS.split(' ').any(|ending| name.ends_with(ending))
-        || NAMES.split(' ').any(|known| known == name)
+    folders.split('/').any(|folder| FOLDERS.contains(&folder))
+        || NAMES.contains(&name)
+        || ENDINGS.iter().any(|ending| name.ends_with(ending))
         || NAME_PARTS.iter().any(|part| name.contains(part))
-        || text.is_some_and(has_header)
 }
 
 /// Only the comments at the top count. Further down, the marker is in the program that writes it.
 fn has_header(text: &Text) -> bool {
-    let lines = text
-        .lines(0..text.len().min(HEADER_LINES))
-        .map(|line| line[..line.len().min(400)].trim());
-    lines
-        .take_while(|line| !line.first().is_some_and(u8::is_ascii_alphanumeric))
-        .any(|line| {
-            let line = line.to_ascii_lowercase();
-            MARKERS.iter().any(|marker| line.contains_str(marker))
-                || (line.contains_str("generated") && line.contains_str("do not edit"))
-        })
+    for line in text.lines(0..text.len().min(HEADER_LINES)) {
+        let start = line[..line.len().min(HEADER_COLUMNS)].trim();
+        // In no common language does a comment start with a letter.
+        if start.first().is_some_and(u8::is_ascii_alphanumeric) {
+            return false;
+        }
+        if is_marker(&start.to_ascii_lowercase()) {
+            return true;
+        }
+    }
+    false
+}
+
+fn is_marker(comment: &[u8]) -> bool {
+    let is_warning = comment.contains_str("generated") && comment.contains_str("do not edit");
+    is_warning || MARKERS.iter().any(|marker| comment.contains_str(marker))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    fn check(path: &str, text: &str) -> bool {
+        is_generated(&path.into(), Some(&Text::new(text)))
+    }
+
     #[test]
-    fn paths_and_headers_tell_generated_files() {
-        let check = |path: &str, text: &str| is_generated(&path.into(), Some(&Text::new(text)));
+    fn a_path_tells_a_generated_file() {
         for path in [
             "web/.next/a.js",
             "api.pb.go",
@@ -98,6 +151,10 @@ mod tests {
         ] {
             assert!(!check(path, ""), "{path}");
         }
+    }
+
+    #[test]
+    fn a_marker_counts_only_in_the_comments_at_the_top() {
         assert!(check(
             "a.go",
             "// Copyright\n\n// Code generated by stringer. DO NOT EDIT.\npackage a\n"

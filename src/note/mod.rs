@@ -30,7 +30,8 @@ pub use prints::name_print;
 pub use reason::Reason;
 pub use share::{Attribution, LineCounts, Method};
 pub use store::{
-    Blobs, LOCAL_REF, Notes, Overwrite, fetch_refspec, is_notes_ref, remote_of, tracking_ref, write,
+    Blobs, LOCAL_REF, Notes, Overwrite, Tips, fetch_refspec, is_notes_ref, remote_of, tracking_ref,
+    write,
 };
 pub use talk::{TOPIC_FILES, drop_unshared_talk, is_related, sample};
 pub use team::{

@@ -4,11 +4,11 @@ use super::file::{File, Spanned};
 use crate::attribution::{Print, Printed, Text};
 
 impl File {
-    /// Takes the prints of the lines that turns wrote or may have, from the `committed` file.
+    /// The prints of the lines that turns wrote or may have, from the `committed` file.
     ///
     /// Each run of lines is the number of its first, a colon, and its prints. So they stay right
     /// when a correction changes the ranges.
-    pub fn take_prints(&mut self, committed: &Text) {
+    pub fn prints_in(&self, committed: &Text) -> String {
         let ranges = self.agent_ranges().iter().chain(&self.unsure);
         let mut lines: Vec<usize> = ranges
             .flat_map(|range| range.lines().take_while(|line| *line < committed.len()))
@@ -23,7 +23,7 @@ impl File {
             }
             runs.push(text);
         }
-        self.prints = runs.join(" ");
+        runs.join(" ")
     }
 
     /// The prints of the significant lines that turns removed.

@@ -1,6 +1,6 @@
 //! The refs that hold notes: our own, and one that tracks each remote's.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
@@ -46,6 +46,9 @@ pub fn fetch_refspec(remote: &str) -> String {
 /// The blobs that hold copies of one note.
 pub type Blobs = SmallVec<[Oid; 2]>;
 
+/// Where each notes ref was at some moment, by its name.
+pub type Tips = BTreeMap<String, Oid>;
+
 /// All notes that this clone has, its own and the fetched ones, as one.
 pub struct Notes<'a> {
     repo: &'a Repo,
@@ -74,6 +77,30 @@ impl<'a> Notes<'a> {
     /// The commits that the refs point to.
     pub fn tips(&self) -> Vec<Oid> {
         self.trees.iter().map(|(_, tree)| tree.tip).collect()
+    }
+
+    /// Where each ref is.
+    pub fn named_tips(&self) -> Tips {
+        let trees = self.trees.iter();
+        trees.map(|(name, tree)| (name.clone(), tree.tip)).collect()
+    }
+
+    /// Each commit and blob that a ref has gained since the refs were at `earlier`.
+    pub fn new_since(&self, earlier: &Tips) -> Result<Vec<(Oid, Oid)>> {
+        let repo = self.repo;
+        let mut new = Vec::new();
+        for (name, tree) in &self.trees {
+            // A ref that is new has much in common with any other. An old tip may be collected.
+            let mut known = earlier.get(name).into_iter().chain(earlier.values());
+            let base = match known.find(|tip| repo.has(**tip)) {
+                Some(&tip) => Some(NotesTree::at(repo, tip)?),
+                None => None,
+            };
+            new.extend(tree.entries_not_in(repo, base.as_ref())?);
+        }
+        new.sort_unstable();
+        new.dedup();
+        Ok(new)
     }
 
     /// Whether there is no notes ref at all.

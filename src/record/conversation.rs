@@ -15,7 +15,9 @@ use super::note_cache::NoteCache;
 use super::reply;
 use super::select::{Parts, Selector, SessionTurns};
 use super::signals::Signals;
+use super::unhooked;
 use crate::agents::SessionId;
+use crate::base::error::or_warn;
 use crate::capture::{self, ShellRun};
 use crate::claims::{Ledger, Role, Stored};
 use crate::config::Talk;
@@ -57,6 +59,8 @@ pub(super) struct Conversation<'a, 'repo> {
     pub new: &'a NewCommit,
     /// The commits whose place it takes.
     pub replaced: &'a [Oid],
+    /// The commits that it was found to be made from, where no hook saw that.
+    pub found: &'a [unhooked::Source],
     pub files: &'a [FileLines],
     /// The agent's command that made the commit.
     pub committer: Option<&'a ShellRun>,
@@ -182,7 +186,11 @@ impl Conversation<'_, '_> {
             let is_replaced = self.replaced.contains(&source);
             // A note with no lines does not tell work from talk, and must lose nothing to an amend.
             let is_whole = note.talk_is_related || !note.has_line_evidence();
-            let is_sifted = self.settings.talk == Talk::All || (is_replaced && is_whole);
+            // A forge's squash has another subject, and the talk is about its work all the same.
+            let is_found = self.found.iter().any(|found| found.commit == source);
+            let is_sifted = self.settings.talk == Talk::All
+                || (is_replaced && is_whole)
+                || (is_found && note.talk_is_related);
             let bystanders: HashSet<&InteractionId> = note
                 .files
                 .iter()
@@ -235,7 +243,7 @@ impl Conversation<'_, '_> {
         if turn.response.is_none()
             && !turn.forgotten
             && let Some(Ok(session)) = turn.session_id.clone().map(SessionId::try_from)
-            && store.has_session(&session)
+            && store.journals().has(&session)
         {
             reply::expect(store, &session, self.new.commit.id, 0)?;
         }
@@ -318,14 +326,20 @@ impl Conversation<'_, '_> {
 
     /// Whether one of the commits just before it has `turn` in its note.
     fn is_in_recent_note(&self, turn: &InteractionId) -> bool {
-        // The walk ends where a shallow clone does.
-        let parent = |&id: &Oid| self.stored.repo.commit(id).ok()?.parents.first().copied();
-        let mut recent = std::iter::successors(self.new.commit.parents.first().copied(), parent)
-            .take(JUST_BEFORE);
-        recent.any(|id| {
-            self.notes
-                .readable(id)
-                .is_some_and(|note| note.interaction(turn).is_some_and(|noted| !noted.withheld))
-        })
+        let mut next = self.new.commit.parents.first().copied();
+        for _ in 0..JUST_BEFORE {
+            let Some(id) = next else {
+                break;
+            };
+            if let Some(note) = self.notes.readable(id)
+                && let Some(noted) = note.interaction(turn)
+                && !noted.withheld
+            {
+                return true;
+            }
+            let commit = or_warn(self.stored.repo.commit(id), "older notes are not searched");
+            next = commit.and_then(|commit| commit.parents.first().copied());
+        }
+        false
     }
 }

@@ -6,7 +6,7 @@ use super::note_cache::NoteCache;
 use crate::attribution::Owners;
 use crate::base::clock;
 use crate::base::error::hint;
-use crate::capture::Version;
+use crate::capture::{JournalFile, Version};
 use crate::claims::{Author, Claim, Role, Run, Stored};
 use crate::repo::{Oid, RepoPath};
 
@@ -52,7 +52,7 @@ pub(super) fn claim(
             let (_, text) = stored
                 .working(&repo.worktree_name(), path)
                 .with_context(|| format!("cannot read {path}"))?;
-            store.snapshot(text.bytes())?
+            store.snapshots().take(text.bytes())?
         }
     };
     let length = lines.lines.iter().max().map_or(0, |last| last + 1);
@@ -78,8 +78,8 @@ fn find_turn(
     start: &str,
 ) -> Result<Author> {
     let mut found = Vec::new();
-    for (session, ..) in stored.store.sessions() {
-        for turn in stored.store.turns(&session, 0)? {
+    for JournalFile { session, .. } in stored.store.journals().all() {
+        for turn in stored.store.journals().turns(&session, 0)? {
             if turn.id().as_str().starts_with(start) {
                 found.push(Author::of_turn(&session, turn.id(), Role::Wrote));
             }

@@ -180,6 +180,7 @@ impl<'a> Drafter<'a> {
             settings,
             new,
             replaced,
+            found: &predecessors.found,
             files: &found.files,
             committer,
         };

@@ -10,7 +10,7 @@ use regex::Regex;
 
 use crate::agents::SessionId;
 use crate::base::files;
-use crate::capture::Store;
+use crate::capture::{self, JournalFile, Store};
 use crate::claims::{Ledger, Stored};
 use crate::note::{self, Interaction, InteractionId, Note, Notes, Overwrite};
 use crate::redact::Redactor;
@@ -70,72 +70,62 @@ impl Forget {
         for batch in self.commits.as_ref().unwrap_or(&noted).chunks(BATCH) {
             // Those that cannot be read are reported below, where all are read.
             for note in notes.get_all(batch)?.into_iter().flatten().flatten() {
-                removal.turns.extend(
-                    note.whole_interactions()
-                        .into_iter()
-                        .filter(|turn| self.matches(turn)),
-                );
+                removal
+                    .turns
+                    .extend(self.matching(note.whole_interactions()));
             }
         }
         if self.commits.is_none() {
-            removal.turns.extend(
-                self.summarised
-                    .iter()
-                    .filter(|turn| self.matches(turn))
-                    .cloned(),
-            );
+            removal.turns.extend(self.matching(self.summarised.clone()));
         }
         self.search_journals(&store, &mut removal)?;
         removal.turns = Interaction::merge_all(std::mem::take(&mut removal.turns));
         removal.search_notes(&notes, &noted)?;
         if !is_dry_run && !removal.turns.is_empty() {
-            removal.carry_out(
-                Stored {
-                    repo,
-                    store: &store,
-                },
-                &notes,
-            )?;
+            let store = &store;
+            removal.carry_out(Stored { repo, store }, &notes)?;
         }
         Ok(removal)
     }
 
-    fn matches(&self, turn: &Interaction) -> bool {
-        let has_id = self
-            .ids
-            .as_ref()
-            .is_none_or(|ids| ids.iter().any(|start| turn.id.as_str().starts_with(start)));
-        has_id
-            && self.pattern.as_ref().is_none_or(|pattern| {
-                turn.clone()
-                    .texts_mut()
-                    .iter()
-                    .any(|text| pattern.is_match(text))
-            })
+    fn matching(&self, mut turns: Vec<Interaction>) -> Vec<Interaction> {
+        turns.retain(|turn| self.matches(turn));
+        turns
     }
 
+    fn matches(&self, turn: &Interaction) -> bool {
+        if let Some(ids) = &self.ids
+            && !ids.iter().any(|start| turn.id.as_str().starts_with(start))
+        {
+            return false;
+        }
+        let Some(pattern) = &self.pattern else {
+            return true;
+        };
+        // These are the very texts that redaction goes through, so no field is missed.
+        let mut copy = turn.clone();
+        copy.texts_mut().iter().any(|text| pattern.is_match(text))
+    }
+
+    /// Adds to `removal` the turns of the journals that are to be forgotten.
     fn search_journals(&self, store: &Store, removal: &mut Removal) -> Result<()> {
         let chosen: HashSet<InteractionId> =
             removal.turns.iter().map(|turn| turn.id.clone()).collect();
         // A reply that a forgotten context quotes would be quoted again.
         let mut quotes = Vec::new();
         for context in removal.turns.iter().flat_map(|turn| &turn.contexts) {
-            if self
-                .pattern
-                .as_ref()
-                .is_some_and(|pattern| pattern.is_match(&context.text))
+            if let Some(pattern) = &self.pattern
+                && pattern.is_match(&context.text)
             {
                 quotes.push(context.text.clone());
             }
         }
-        for (session, ..) in store.sessions() {
+        for JournalFile { session, .. } in store.journals().all() {
             let mut ids = Vec::new();
-            for turn in store.turns(&session, 0)? {
+            for turn in store.journals().turns(&session, 0)? {
                 let told = turn.to_interaction(&Redactor::default());
-                let is_quoted = told
-                    .response
-                    .as_ref()
-                    .is_some_and(|reply| quotes.iter().any(|quote| reply.contains(quote)));
+                let reply = told.response.as_deref().unwrap_or_default();
+                let is_quoted = quotes.iter().any(|quote| reply.contains(quote));
                 let is_chosen = chosen.contains(&told.id)
                     || is_quoted
                     || (self.commits.is_none() && self.matches(&told));
@@ -154,19 +144,20 @@ impl Forget {
 impl Removal {
     /// Whether `text` matches the pattern, or has a line of one of the prompts.
     pub fn is_quoted_in(&self, text: &str) -> bool {
-        let mut lines = self
-            .turns
-            .iter()
-            .flat_map(|turn| {
-                let decided = turn.decisions.iter().map(|decision| &decision.text);
-                std::iter::once(&turn.prompt).chain(decided)
-            })
-            .flat_map(|text| text.lines())
-            .map(str::trim);
-        self.pattern
-            .as_ref()
-            .is_some_and(|pattern| pattern.is_match(text))
-            || lines.any(|line| line.len() >= MIN_QUOTE && text.contains(line))
+        if let Some(pattern) = &self.pattern
+            && pattern.is_match(text)
+        {
+            return true;
+        }
+        for turn in &self.turns {
+            let mut decisions = turn.decisions.iter();
+            if has_line_of(text, &turn.prompt)
+                || decisions.any(|decision| has_line_of(text, &decision.text))
+            {
+                return true;
+            }
+        }
+        false
     }
 
     /// Works out the new form of each of the `noted` commits' notes that holds or quotes the turns.
@@ -197,11 +188,7 @@ impl Removal {
                         turn.forgotten = true;
                         holds_text = true;
                     }
-                    if turn
-                        .contexts
-                        .iter()
-                        .any(|context| replies.iter().any(|reply| reply.contains(&context.text)))
-                    {
+                    if quotes_any(turn, &replies) {
                         turn.contexts_forgotten = true;
                         quoting.insert(turn.id.clone());
                         holds_text = true;
@@ -225,12 +212,12 @@ impl Removal {
     fn carry_out(&mut self, stored: Stored<'_>, notes: &Notes<'_>) -> Result<()> {
         let Stored { repo, store } = stored;
         for (session, ids) in &self.journals {
-            store.forget(session, &ids.iter().collect::<Vec<_>>())?;
+            capture::forget_turns(store, session, &ids.iter().collect::<Vec<_>>())?;
         }
         // Memory has copies of the text. It removes them before it does anything else.
         let listed: Vec<&str> = self.turns.iter().map(|turn| turn.id.as_str()).collect();
         files::append_lines(&store.path(FORGOTTEN), listed.join("\n").as_bytes())?;
-        store.forget_commands(|command| self.is_quoted_in(command))?;
+        capture::forget_commands(store, |command| self.is_quoted_in(command))?;
         self.remove_snapshots(stored)?;
         self.unreadable
             .extend(note::write(repo, &self.rewritten, Overwrite::WithHistory)?);
@@ -244,7 +231,8 @@ impl Removal {
     fn remove_snapshots(&self, stored: Stored<'_>) -> Result<()> {
         let versions = stored
             .store
-            .snapshots_holding(|text| self.is_quoted_in(text))?;
+            .snapshots()
+            .holding(|text| self.is_quoted_in(text))?;
         if versions.is_empty() {
             return Ok(());
         }
@@ -252,6 +240,22 @@ impl Removal {
         let mut ledger = Ledger::current(stored)?;
         ledger.lose_versions(&versions);
         ledger.save(stored.store)?;
-        stored.store.remove_snapshots(&versions)
+        capture::forget_snapshots(stored.store, &versions)
     }
+}
+
+/// Whether `text` has a line of `typed` that is too long to be there by chance.
+fn has_line_of(text: &str, typed: &str) -> bool {
+    let mut lines = typed.lines().map(str::trim);
+    lines.any(|line| line.len() >= MIN_QUOTE && text.contains(line))
+}
+
+/// Whether a context of `turn` is a part of one of the `replies`.
+fn quotes_any(turn: &Interaction, replies: &[&String]) -> bool {
+    for context in &turn.contexts {
+        if replies.iter().any(|reply| reply.contains(&context.text)) {
+            return true;
+        }
+    }
+    false
 }

@@ -5,7 +5,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::change::{ChangedLine, changed_lines};
 use super::commit::{Making, NewCommit};
-use crate::base::error;
+use crate::base::error::or_warn;
 use crate::repo::{Action, Commit, LogEntry, Oid, RebaseStep, Repo, RepoPath, Revisions};
 
 /// How many commits one rebase is taken to replace.
@@ -20,10 +20,7 @@ pub(super) fn entries_of<'a>(
 ) -> Option<&'a [LogEntry]> {
     let next = (1..entries.len()).find(|&index| is_step(&entries[index], RebaseStep::Start));
     let own = &entries[..next.unwrap_or(entries.len())];
-    if let Some(end) = own
-        .iter()
-        .position(|entry| is_step(entry, RebaseStep::Finish) || is_step(entry, RebaseStep::Abort))
-    {
+    if let Some(end) = own.iter().position(ends_rebase) {
         return Some(&own[..=end]);
     }
     if next.is_none() && repo.is_rebasing() {
@@ -74,20 +71,24 @@ pub(super) fn commits_of(repo: &Repo, entries: &[LogEntry]) -> Result<Vec<(usize
             widen_if_changed(repo, new, &old);
         }
     }
+    settle_only_squash(&mut made, entries);
+    Ok(made)
+}
+
+/// With one squash, and as many old commits left over as were folded, none of those was dropped. So
+/// the squash replaces them all.
+fn settle_only_squash(made: &mut [(usize, NewCommit)], entries: &[LogEntry]) {
+    let mut squashes = made.iter_mut().filter(|(_, new)| new.is_squash);
+    let (Some((_, only)), None) = (squashes.next(), squashes.next()) else {
+        return;
+    };
     let folds = entries
         .iter()
-        .filter(|entry| is_step(entry, RebaseStep::Fold))
-        .count();
-    let mut squashes = made.iter_mut().filter(|(_, new)| new.is_squash);
-    if let (Some((_, only)), None) = (squashes.next(), squashes.next()) {
-        let predecessors = &mut only.predecessors;
-        // With one squash, and as many old commits left over as were folded, none of those was
-        // dropped.
-        if predecessors.others.len() + predecessors.replaced.len() == folds + 1 {
-            predecessors.replaced.append(&mut predecessors.others);
-        }
+        .filter(|entry| is_step(entry, RebaseStep::Fold));
+    let predecessors = &mut only.predecessors;
+    if predecessors.others.len() + predecessors.replaced.len() == folds.count() + 1 {
+        predecessors.replaced.append(&mut predecessors.others);
     }
-    Ok(made)
 }
 
 /// Where the rewritten branch was. `git rebase main topic` starts from another branch than that.
@@ -113,7 +114,7 @@ fn widen_if_changed(repo: &Repo, new: &mut NewCommit, old: &[Commit]) {
     let Some(own) = old.iter().find(|old| new.predecessors.replaced == [old.id]) else {
         return;
     };
-    if Likeness::by_lines(repo, own) != Likeness::by_lines(repo, &new.commit) {
+    if Patch::of(repo, own) != Patch::of(repo, &new.commit) {
         new.predecessors.others = old
             .iter()
             .map(|old| old.id)
@@ -134,38 +135,8 @@ pub(super) fn pair(repo: &Repo, new: Vec<Commit>, old: &[Commit]) -> Vec<NewComm
         .map(|commit| NewCommit::new(commit, Making::Rebased))
         .collect();
     let mut taken = HashSet::default();
-    for likeness in Likeness::SUREST_FIRST {
-        let mut unpaired: Vec<&mut NewCommit> = made
-            .iter_mut()
-            .filter(|new| new.predecessors.replaced.is_empty())
-            .collect();
-        let free: Vec<&Commit> = old.iter().filter(|old| !taken.contains(&old.id)).collect();
-        if unpaired.is_empty() || free.is_empty() {
-            break;
-        }
-        let mut alike: HashMap<(&str, Likeness), Vec<Oid>> = HashMap::default();
-        for (old, looks) in free
-            .iter()
-            .zip(repo.map(&free, |repo, old| likeness(repo, old)))
-        {
-            if let Some(looks) = looks {
-                alike
-                    .entry((&old.author.email, looks))
-                    .or_default()
-                    .push(old.id);
-            }
-        }
-        let all_looks = repo.map(&unpaired, |repo, new| likeness(repo, &new.commit));
-        for (new, looks) in unpaired.iter_mut().zip(all_looks) {
-            let Some(looks) = looks else { continue };
-            if let Some(&[only]) = alike
-                .get(&(new.commit.author.email.as_str(), looks))
-                .map(Vec::as_slice)
-            {
-                new.predecessors.replaced.push(only);
-                taken.insert(only);
-            }
-        }
+    for feature in Feature::SUREST_FIRST {
+        pair_by(repo, feature, &mut made, old, &mut taken);
     }
     for new in &mut made {
         let is_unpaired = new.predecessors.replaced.is_empty();
@@ -178,53 +149,118 @@ pub(super) fn pair(repo: &Repo, new: Vec<Commit>, old: &[Commit]) -> Vec<NewComm
     made
 }
 
+/// Pairs each of `made` that has no predecessor yet with the one of `old` that shares its author and
+/// its `feature`, if there is just one and it is not `taken`.
+fn pair_by(
+    repo: &Repo,
+    feature: Feature,
+    made: &mut [NewCommit],
+    old: &[Commit],
+    taken: &mut HashSet<Oid>,
+) {
+    let mut unpaired: Vec<&mut NewCommit> = made.iter_mut().collect();
+    unpaired.retain(|new| new.predecessors.replaced.is_empty());
+    let free: Vec<&Commit> = old.iter().filter(|old| !taken.contains(&old.id)).collect();
+    if unpaired.is_empty() || free.is_empty() {
+        return;
+    }
+    let mut alike: HashMap<Likeness, Vec<Oid>> = HashMap::default();
+    let of_old = repo.map(&free, |repo, old| feature.of(repo, old));
+    for (old, likeness) in free.iter().zip(of_old) {
+        if let Some(likeness) = likeness {
+            alike.entry(likeness).or_default().push(old.id);
+        }
+    }
+    let of_new = repo.map(&unpaired, |repo, new| feature.of(repo, &new.commit));
+    for (new, likeness) in unpaired.iter_mut().zip(of_new) {
+        if let Some(likeness) = likeness
+            && let Some(candidates) = alike.get(&likeness)
+            && let [only] = candidates[..]
+        {
+            new.predecessors.replaced.push(only);
+            taken.insert(only);
+        }
+    }
+}
+
+fn ends_rebase(entry: &LogEntry) -> bool {
+    is_step(entry, RebaseStep::Finish) || is_step(entry, RebaseStep::Abort)
+}
+
 fn is_step(entry: &LogEntry, step: RebaseStep) -> bool {
     entry.action == Action::Rebase(step)
 }
 
 /// Something that a rewrite may leave of a commit.
-#[derive(PartialEq, Eq, Hash)]
-enum Likeness {
-    DateAndSubject(i64, String),
-    Subject(String),
-    Date(i64),
-    Lines(Vec<RepoPath>, Vec<ChangedLine>),
+#[derive(Clone, Copy)]
+enum Feature {
+    DateAndSubject,
+    Subject,
+    Date,
+    Change,
 }
 
-impl Likeness {
-    const SUREST_FIRST: [fn(&Repo, &Commit) -> Option<Self>; 4] = [
-        |_, commit| {
-            Some(Self::DateAndSubject(
-                commit.author.seconds,
-                commit.subject(),
-            ))
-        },
-        |_, commit| Some(Self::Subject(commit.subject())),
-        |_, commit| Some(Self::Date(commit.author.seconds)),
-        Self::by_lines,
+/// A commit's author, with one [`Feature`] of it. The other fields are empty.
+#[derive(Default, PartialEq, Eq, Hash)]
+struct Likeness {
+    author: String,
+    date: i64,
+    subject: String,
+    change: Option<Patch>,
+}
+
+/// The files and lines that a commit changes.
+#[derive(PartialEq, Eq, Hash)]
+struct Patch {
+    paths: Vec<RepoPath>,
+    lines: Vec<ChangedLine>,
+}
+
+impl Feature {
+    const SUREST_FIRST: [Feature; 4] = [
+        Self::DateAndSubject,
+        Self::Subject,
+        Self::Date,
+        Self::Change,
     ];
 
-    /// A commit with no lines is like no other.
-    fn by_lines(repo: &Repo, commit: &Commit) -> Option<Self> {
-        Self::read_lines(repo, commit).unwrap_or_else(|error| {
-            log::warn!(
-                "{} is not compared: {}",
-                commit.id.short(),
-                error::causes(&error)
-            );
-            None
-        })
+    /// Returns `None` for a commit that is like no other in this.
+    fn of(self, repo: &Repo, commit: &Commit) -> Option<Likeness> {
+        let mut likeness = Likeness {
+            author: commit.author.email.clone(),
+            ..Likeness::default()
+        };
+        match self {
+            Feature::DateAndSubject => {
+                likeness.date = commit.author.seconds;
+                likeness.subject = commit.subject();
+            }
+            Feature::Subject => likeness.subject = commit.subject(),
+            Feature::Date => likeness.date = commit.author.seconds,
+            Feature::Change => likeness.change = Some(Patch::of(repo, commit)?),
+        }
+        Some(likeness)
+    }
+}
+
+impl Patch {
+    /// The patch of `commit`, unless it changes no line or cannot be read.
+    fn of(repo: &Repo, commit: &Commit) -> Option<Self> {
+        let patch = or_warn(
+            Self::read(repo, commit),
+            "a rewritten commit is not compared",
+        )?;
+        if patch.lines.is_empty() {
+            return None;
+        }
+        Some(patch)
     }
 
-    fn read_lines(repo: &Repo, commit: &Commit) -> Result<Option<Self>> {
+    fn read(repo: &Repo, commit: &Commit) -> Result<Self> {
         let changes = repo.commit_changes(commit)?;
-        let lines = changed_lines(repo, &changes)?;
-        if lines.is_empty() {
-            return Ok(None);
-        }
-        Ok(Some(Self::Lines(
-            changes.into_iter().map(|change| change.path).collect(),
-            lines,
-        )))
+        Ok(Patch {
+            lines: changed_lines(repo, &changes)?,
+            paths: changes.into_iter().map(|change| change.path).collect(),
+        })
     }
 }

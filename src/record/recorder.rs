@@ -29,6 +29,16 @@ pub struct Occasion<'a> {
     pub rebase_done: bool,
 }
 
+impl<'a> Occasion<'a> {
+    /// The end of a commit, which the agent's command `run` may have made.
+    pub fn of_command(run: Option<&'a ShellRun>) -> Self {
+        Occasion {
+            run,
+            rebase_done: false,
+        }
+    }
+}
+
 /// What a run of the recorder did.
 #[derive(Debug, Default)]
 pub struct Outcome {

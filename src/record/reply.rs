@@ -51,7 +51,7 @@ pub fn complete_replies(repo: &Repo, store: &Store, session: &SessionId) -> Resu
     if commits.is_empty() {
         return files::remove(&list);
     }
-    let turns = store.turns(session, first_offset)?;
+    let turns = store.journals().turns(session, first_offset)?;
     let redactor = capture::redactor(repo)?;
     let notes = Notes::open(repo)?;
 
@@ -68,9 +68,8 @@ pub fn complete_replies(repo: &Repo, store: &Store, session: &SessionId) -> Resu
         };
         let mut interactions = note.whole_interactions();
         for turn in &turns {
-            if note
-                .interaction(turn.id())
-                .is_some_and(|noted| !noted.withheld)
+            if let Some(noted) = note.interaction(turn.id())
+                && !noted.withheld
             {
                 is_waiting |= !turn.is_over() || turn.may_grow();
                 let mut told = turn.to_interaction(&redactor);

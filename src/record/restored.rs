@@ -12,7 +12,7 @@ use super::note_cache::NoteCache;
 use crate::attribution::{Block, Pool, Text, Trace, hunks};
 use crate::claims::{Ledger, State};
 use crate::note::span_at;
-use crate::repo::{Blamed, Blamer, Change, Commit, Oid, Repo, RepoPath, Revisions};
+use crate::repo::{Blamed, Blamer, Change, Commit, Lines, Oid, Repo, RepoPath, Revisions};
 
 /// How many recent commits are searched for a file that is restored whole.
 const SEARCHED: usize = 300;
@@ -38,11 +38,7 @@ pub(super) fn authors(
     reverted: &[Oid],
 ) -> Result<Vec<Oid>> {
     let mut changes = repo.commit_changes(&new.commit)?;
-    changes.retain(|change| {
-        change
-            .new
-            .is_some_and(|new| Some(new.id) != change.old.map(|old| old.id))
-    });
+    changes.retain(has_new_contents);
     if changes.len() > MAX_FILES {
         return Ok(Vec::new());
     }
@@ -52,26 +48,31 @@ pub(super) fn authors(
         asked: Vec::new(),
     };
     if reverted.is_empty() {
-        let live = ledger
-            .claims()
-            .iter()
-            .filter(|claim| claim.state == State::Live);
-        let claimed: HashSet<&RepoPath> = live.map(|claim| &claim.path).collect();
-        changes.retain(|change| !claimed.contains(&change.path));
-        // Where a reset was seen to throw lines away, one of them that comes back may as well be
-        // typed.
-        let reset: HashSet<&RepoPath> = ledger
-            .claims()
-            .iter()
-            .filter(|claim| {
-                claim.state == State::Discarded
-                    && claim.authors().any(|author| author.note.is_some())
-            })
-            .map(|claim| &claim.path)
-            .collect();
-        let (whole, typed): (Vec<Change>, Vec<Change>) = changes
-            .into_iter()
-            .partition(|change| !reset.contains(&change.path) && is_checked_out(repo, change));
+        let mut claimed = HashSet::default();
+        let mut reset = HashSet::default();
+        for claim in ledger.claims() {
+            if claim.state == State::Live {
+                claimed.insert(&claim.path);
+            } else if claim.state == State::Discarded
+                && claim.authors().any(|author| author.note.is_some())
+            {
+                reset.insert(&claim.path);
+            }
+        }
+        let mut whole = Vec::new();
+        let mut typed = Vec::new();
+        for change in changes {
+            if claimed.contains(&change.path) {
+                continue;
+            }
+            // Where a reset was seen to throw lines away, one of them that comes back may as well be
+            // typed.
+            if !reset.contains(&change.path) && is_checked_out(repo, &change) {
+                whole.push(change);
+            } else {
+                typed.push(change);
+            }
+        }
         search.whole_files(&whole)?;
         if replaced.is_empty() && typed.len() <= MAX_FILES_IN_PART {
             search.parts_of_files(&typed)?;
@@ -90,6 +91,15 @@ pub(super) fn recent_tips(repo: &Repo) -> Result<Vec<Oid>> {
     tips.dedup();
     tips.retain(|&tip| repo.has(tip));
     Ok(tips)
+}
+
+/// Whether `change` does more than delete its file, rename it or change its mode.
+fn has_new_contents(change: &Change) -> bool {
+    match (change.old, change.new) {
+        (_, None) => false,
+        (None, Some(_)) => true,
+        (Some(old), Some(new)) => old.id != new.id,
+    }
 }
 
 /// A typed file is older than its blob. One that git has checked out is younger.
@@ -141,13 +151,11 @@ impl Search<'_> {
         if changes.is_empty() {
             return Ok(());
         }
-        let candidates = self.read(repo.list(
-            &Revisions {
-                tips: recent_tips(repo)?,
-                hidden: Vec::new(),
-            },
-            SEARCHED,
-        )?)?;
+        let recent = Revisions {
+            tips: recent_tips(repo)?,
+            hidden: Vec::new(),
+        };
+        let candidates = self.read(repo.list(&recent, SEARCHED)?)?;
         for change in changes {
             for source in &candidates {
                 if repo.entry(source.tree, &change.path)?.map(|entry| entry.id)
@@ -194,16 +202,7 @@ impl Search<'_> {
                 let Some(other) = repo.text(Some(entry))? else {
                     continue;
                 };
-                let pool: Pool<()> = Trace::new(&old, &other)
-                    .fresh
-                    .into_iter()
-                    .map(|block| ((), block))
-                    .collect();
-                let lines = pool
-                    .moves(&fresh)
-                    .flat_map(|found| found.pairs())
-                    .map(|(line, _)| (line, line))
-                    .collect();
+                let lines = lines_like(&fresh, &old, &other);
                 self.asked.push(Blamed {
                     commit: source.id,
                     path: change.path.clone(),
@@ -262,6 +261,19 @@ impl Search<'_> {
     }
 }
 
+/// The lines that `other` adds to `old` and that are in the `fresh` blocks too, to be blamed.
+fn lines_like(fresh: &[Block], old: &Text, other: &Text) -> Lines {
+    let added = Trace::new(old, other).fresh;
+    let pool: Pool<()> = added.into_iter().map(|block| ((), block)).collect();
+    let mut lines = Lines::new();
+    for found in pool.moves(fresh) {
+        for (line, _) in found.pairs() {
+            lines.push((line, line));
+        }
+    }
+    lines
+}
+
 /// The commits that wrote the lines that are `asked` about, oldest first. One that only formatted
 /// or moved them is looked through.
 fn blame(repo: &Repo, notes: &NoteCache<'_>, mut asked: Vec<Blamed>) -> Result<Vec<Oid>> {
@@ -281,11 +293,7 @@ fn blame(repo: &Repo, notes: &NoteCache<'_>, mut asked: Vec<Blamed>) -> Result<V
         {
             blamer.ask(commit, &path, lines)?;
         }
-        let mut is_noted = |commit, path: &RepoPath, line| {
-            let note = notes.readable(commit);
-            let file = note.as_ref().and_then(|note| note.file(&path.to_text()));
-            file.is_some_and(|file| span_at(file.agent_ranges(), line).is_some())
-        };
+        let mut is_noted = |commit, path: &RepoPath, line| is_agents(notes, commit, path, line);
         let Some(mut blamed) = blamer.next_commit_by_notes(&mut is_noted)? else {
             break;
         };
@@ -302,4 +310,14 @@ fn blame(repo: &Repo, notes: &NoteCache<'_>, mut asked: Vec<Blamed>) -> Result<V
         asked = repo.take_carried(&mut blamed)?;
     }
     Ok(authors)
+}
+
+/// Whether the note of `commit` gives `line` of the file at `path` to an agent.
+fn is_agents(notes: &NoteCache<'_>, commit: Oid, path: &RepoPath, line: usize) -> bool {
+    if let Some(note) = notes.readable(commit)
+        && let Some(file) = note.file(&path.to_text())
+    {
+        return span_at(file.agent_ranges(), line).is_some();
+    }
+    false
 }

@@ -62,14 +62,14 @@ impl<'a> SessionTurns<'a> {
         made_at: Option<Timestamp>,
         redactor: &Redactor,
     ) -> Result<Self> {
-        let mut turns = store.turns(id, progress.used.unwrap_or(0))?;
+        let mut turns = store.journals().turns(id, progress.used.unwrap_or(0))?;
         // Lines can wait for longer than one commit.
         if progress.used.is_some()
             && !parts
                 .all()
                 .all(|part| turns.iter().any(|turn| turn.id() == part))
         {
-            turns = store.turns(id, 0)?;
+            turns = store.journals().turns(id, 0)?;
         }
         let rewound = Turn::rewound_among(&turns).unwrap_or_else(|error| {
             log::warn!("a rewind may be missed: {}", error::causes(&error));

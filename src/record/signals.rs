@@ -28,11 +28,8 @@ impl Signals {
             subject: subject.to_lowercase(),
             added: String::new(),
         };
-        for file in files
-            .iter()
-            .filter(|file| !file.is_generated)
-            .take(TOPIC_FILES)
-        {
+        let written = files.iter().filter(|file| !file.is_generated);
+        for file in written.take(TOPIC_FILES) {
             signals.paths.push(file.path.to_string());
             signals.added.push_str(&file.sample);
         }
@@ -48,8 +45,7 @@ impl Signals {
             .map(str::trim)
             .filter(|line| !line.is_empty())
             .collect();
-        let is_substantive = prompt.split_whitespace().count() >= 6
-            || prompt.chars().filter(|c| !c.is_ascii()).count() >= 12;
+        let list_items = lines.iter().filter(|line| is_list_item(line)).count();
         let signals = [
             ("exact_commit_path", self.has_path(prompt)),
             ("commit_file_basename", self.has_basename(prompt)),
@@ -60,19 +56,18 @@ impl Signals {
                 self.has_basename(reply) || self.has_identifier(reply),
             ),
             ("commit_subject_overlap", self.overlaps_subject(prompt)),
-            (
-                "list_or_checklist_shape",
-                lines.iter().filter(|line| is_list_item(line)).count() >= 2,
-            ),
+            ("list_or_checklist_shape", list_items >= 2),
             ("multi_line_instruction", lines.len() >= 2),
             ("inline_code_or_path_shape", has_code_shape(prompt)),
-            ("substantive_prompt_shape", is_substantive),
+            ("substantive_prompt_shape", is_substantive(prompt)),
         ];
-        signals
-            .into_iter()
-            .filter(|(_, holds)| *holds)
-            .map(|(name, _)| name.to_owned())
-            .collect()
+        let mut names = Vec::new();
+        for (name, holds) in signals {
+            if holds {
+                names.push(name.to_owned());
+            }
+        }
+        names
     }
 
     /// Whether `text` names one of the commit's files, or an identifier that it adds.
@@ -88,10 +83,11 @@ impl Signals {
             let characters: Vec<char> = word.chars().collect();
             if characters.iter().any(|&c| c >= FIRST_UNSPACED) {
                 // There are no words to split, so pairs of characters stand in for them.
-                shared += characters
-                    .windows(2)
-                    .filter(|pair| text.contains(&String::from_iter(*pair)))
-                    .count();
+                for pair in characters.windows(2) {
+                    if text.contains(&String::from_iter(pair)) {
+                        shared += 1;
+                    }
+                }
             } else if characters.len() >= MIN_NAME && text.contains(word) {
                 shared += 1;
             }
@@ -104,8 +100,15 @@ impl Signals {
     }
 
     fn has_basename(&self, text: &str) -> bool {
-        let mut names = self.paths.iter().filter_map(|path| path.rsplit_once('/'));
-        names.any(|(_, name)| name.len() >= MIN_NAME && has_word(text, name))
+        for path in &self.paths {
+            if let Some((_folder, name)) = path.rsplit_once('/')
+                && name.len() >= MIN_NAME
+                && has_word(text, name)
+            {
+                return true;
+            }
+        }
+        false
     }
 
     fn has_identifier(&self, text: &str) -> bool {
@@ -113,6 +116,13 @@ impl Signals {
             .take(MAX_IDENTIFIERS)
             .any(|name| memchr::memmem::find(self.added.as_bytes(), name.as_bytes()).is_some())
     }
+}
+
+/// Whether `prompt` is more than a few words. In a script with no spaces, its characters tell.
+fn is_substantive(prompt: &str) -> bool {
+    let words = prompt.split_whitespace().count();
+    let beyond_ascii = prompt.chars().filter(|c| !c.is_ascii()).count();
+    words >= 6 || beyond_ascii >= 12
 }
 
 /// Whether `text` has code in backticks, a path or an identifier.
@@ -135,15 +145,18 @@ fn is_list_item(line: &str) -> bool {
 
 /// The words that no language's prose has: `snake_case`, `camelCase`, `CONSTANT_NAME`.
 fn identifiers(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|c: char| !is_name_character(c)).filter(|word| {
-        let has_hump = word
-            .as_bytes()
-            .windows(2)
-            .any(|pair| pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase());
-        word.len() >= MIN_NAME && (has_hump || word.trim_matches('_').contains('_'))
-    })
+    let words = text.split(|c: char| !is_name_character(c));
+    words.filter(|word| is_identifier(word))
 }
 
+fn is_identifier(word: &str) -> bool {
+    let mut pairs = word.as_bytes().windows(2);
+    let has_hump = pairs.any(|pair| pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase());
+    let has_inner_underscore = word.trim_matches('_').contains('_');
+    word.len() >= MIN_NAME && (has_hump || has_inner_underscore)
+}
+
+/// Whether `word` stands in `text` by itself, and not as a part of a longer name.
 fn has_word(text: &str, word: &str) -> bool {
     text.match_indices(word).any(|(at, _)| {
         !text[..at].ends_with(is_name_character)

@@ -4,7 +4,7 @@ use anyhow::Result;
 use foldhash::{HashMap, HashSet};
 
 use crate::attribution::hunks;
-use crate::note::{Attribution, File, Note, Spanned};
+use crate::note::{Attribution, File, Interaction, Note, Spanned};
 use crate::repo::{Change, Commit, Repo};
 
 /// Returns `old` as the note of `commit`, unless none of the agents' files is left in that.
@@ -27,53 +27,60 @@ pub(super) fn fit(repo: &Repo, old: &Note, commit: &Commit) -> Result<Option<Not
             continue;
         };
         new_paths.insert(&known.path, bare.path.clone());
-        let mut file = File {
-            path: bare.path.clone(),
-            added: bare.added,
-            deleted: bare.deleted,
-            ..known.clone()
-        };
-        let mut named = known
-            .agent_ranges()
-            .iter()
-            .chain(&known.unsure)
-            .flat_map(Spanned::lines);
-        if !has_same_counts(known, &bare) || !named.all(|line| added.contains(&line)) {
-            if !known.agent_ranges().is_empty() || !known.unsure.is_empty() {
-                file.ranges = None;
-            }
-            file.unsure.clear();
-            file.prints.clear();
-            file.carried.clear();
-            file.removed = None;
-            file.rewritten.clear();
-            file.corrections.clear();
-        }
-        note.files.push(file);
+        note.files.push(fit_file(known, bare, &added));
     }
-    // A turn whose files were all filtered out goes with them.
-    note.interactions.retain(|turn| {
-        turn.files_touched.is_empty()
-            || turn
-                .files_touched
-                .iter()
-                .any(|path| new_paths.contains_key(path.as_str()))
-    });
-    for turn in &mut note.interactions {
-        turn.files_touched = turn
-            .files_touched
-            .iter()
-            .filter_map(|path| new_paths.get(path.as_str()).cloned())
-            .collect();
-    }
+    note.interactions
+        .retain_mut(|turn| follow_files(turn, &new_paths));
     note.attribution = Attribution::of(&note.files);
-    let has_lost_its_ground =
-        old.files.iter().any(|file| file.by_ai) && !note.files.iter().any(|file| file.by_ai);
-    Ok(if has_lost_its_ground {
-        None
-    } else {
-        Some(note)
-    })
+    if has_agents_file(old) && !has_agents_file(&note) {
+        return Ok(None);
+    }
+    Ok(Some(note))
+}
+
+fn has_agents_file(note: &Note) -> bool {
+    note.files.iter().any(|file| file.by_ai)
+}
+
+/// `known`, an entry of the old note, for the `bare` entry of a change that has `added` some lines.
+fn fit_file(known: &File, bare: File, added: &HashSet<usize>) -> File {
+    let ranges = known.agent_ranges().iter().chain(&known.unsure);
+    let mut named_lines = ranges.flat_map(Spanned::lines);
+    let lines_hold = has_same_counts(known, &bare) && named_lines.all(|line| added.contains(&line));
+    let mut file = File {
+        path: bare.path,
+        added: bare.added,
+        deleted: bare.deleted,
+        ..known.clone()
+    };
+    if lines_hold {
+        return file;
+    }
+    // No ranges at all say that nobody knows, where an empty list says that a person wrote it.
+    if !known.agent_ranges().is_empty() || !known.unsure.is_empty() {
+        file.ranges = None;
+    }
+    file.unsure.clear();
+    file.prints.clear();
+    file.carried.clear();
+    file.removed = None;
+    file.rewritten.clear();
+    file.corrections.clear();
+    file
+}
+
+/// Gives the files of `turn` their `new_paths`. Returns whether the turn stays: one whose files were
+/// all filtered out goes with them.
+fn follow_files(turn: &mut Interaction, new_paths: &HashMap<&str, String>) -> bool {
+    if turn.files_touched.is_empty() {
+        return true;
+    }
+    for path in std::mem::take(&mut turn.files_touched) {
+        if let Some(new_path) = new_paths.get(path.as_str()) {
+            turn.files_touched.push(new_path.clone());
+        }
+    }
+    !turn.files_touched.is_empty()
 }
 
 /// The entry of `change` as a person's file, and the lines that it adds.
@@ -99,17 +106,16 @@ fn counted(repo: &Repo, change: &Change) -> Result<(File, HashSet<usize>)> {
 /// Of the `old` files with the same name and counts as `new`, the one whose path ends most like its
 /// own.
 fn moved_to<'a>(new: &File, old: &'a [File]) -> Option<&'a File> {
-    let shared_names = |file: &File| {
-        file.path
-            .rsplit('/')
-            .zip(new.path.rsplit('/'))
-            .take_while(|(a, b)| a == b)
-            .count()
-    };
     let candidates = old
         .iter()
-        .filter(|file| has_same_counts(file, new) && shared_names(file) > 0);
-    candidates.max_by_key(|file| shared_names(file))
+        .filter(|file| has_same_counts(file, new) && shared_names(file, new) > 0);
+    candidates.max_by_key(|file| shared_names(file, new))
+}
+
+/// How many names the paths of two files have in common, from their ends.
+fn shared_names(one: &File, other: &File) -> usize {
+    let pairs = one.path.rsplit('/').zip(other.path.rsplit('/'));
+    pairs.take_while(|(name, others)| name == others).count()
 }
 
 fn has_same_counts(one: &File, other: &File) -> bool {

@@ -66,6 +66,7 @@ pub struct Blamer<'a> {
     pub shortcuts: Option<&'a Shortcuts>,
 }
 
+/// One version of a file, with the lines that have been traced to it.
 struct Suspect {
     path: Rc<RepoPath>,
     descent: Descent,
@@ -76,15 +77,17 @@ struct Suspect {
 impl<'a> Blamer<'a> {
     /// Starts with no lines. Revisions in `blame.ignoreRevsFile` are passed through.
     pub fn new(repo: &'a Repo) -> Self {
-        let lists = repo.config_file("blame.ignoreRevsFile");
-        let ids = lists
-            .iter()
-            .flat_map(|list| list.lines())
-            .filter_map(|line| Oid::parse(line.split_str("#").next()?));
+        let mut ignored = HashSet::default();
+        for list in repo.config_file("blame.ignoreRevsFile") {
+            for line in list.lines() {
+                let without_comment = line.split_once_str("#").map_or(line, |(id, _)| id);
+                ignored.extend(Oid::parse(without_comment));
+            }
+        }
         Blamer {
             repo,
             walker: Walker::new(repo),
-            ignored: ids.collect(),
+            ignored,
             queue: BinaryHeap::new(),
             waiting: HashMap::default(),
             examined: 0,
@@ -166,7 +169,8 @@ impl<'a> Blamer<'a> {
     /// Like [`Blamer::next_commit`], but a line that git's diff takes for an old twin stays with a
     /// commit whose note has it. `is_noted` is asked only about lines next to what a commit adds.
     pub fn next_commit_by_notes(&mut self, is_noted: &mut IsNoted<'_>) -> Result<Option<Blamed>> {
-        while let Some((seconds, commit)) = self.queue.pop().filter(|_| self.examined < self.budget)
+        while self.examined < self.budget
+            && let Some((seconds, commit)) = self.queue.pop()
         {
             ensure!(!self.repo.interrupt.is_set(), "the blame was interrupted");
             self.examined += 1;
@@ -181,10 +185,11 @@ impl<'a> Blamer<'a> {
                 self.waiting.insert(commit, (node, suspects));
                 self.queue.push((seconds, commit));
             }
-            match self
-                .shortcuts
-                .map_or(Next::Here, |known| known.next(commit, &suspect.path))
-            {
+            let next = match self.shortcuts {
+                Some(shortcuts) => shortcuts.next(commit, &suspect.path),
+                None => Next::Here,
+            };
+            match next {
                 Next::Here => {}
                 Next::At(change) => {
                     self.ask(change, &suspect.path, suspect.lines)?;
@@ -233,48 +238,65 @@ impl<'a> Blamer<'a> {
             }
         }
 
-        let mut rest = std::mem::take(&mut suspect.lines);
-        rest.sort_unstable_by_key(|&(_, line)| line);
+        suspect.lines.sort_unstable_by_key(|&(_, line)| line);
         for (_, _, source) in &mut sources {
-            if rest.is_empty() {
-                break;
-            }
-            let pairing = Pairing::new(&*self.text(source)?, &*self.text(&mut suspect)?);
-            rest.retain(|&(asked, line)| {
-                let Some(origin) = pairing.origin(line) else {
-                    return true;
-                };
-                if pairing.may_be_copy(line) && is_noted(commit, &suspect.path, line) {
-                    return true;
-                }
-                source.lines.push((asked, origin));
-                false
-            });
+            self.take_unchanged(commit, &mut suspect, source, is_noted)?;
         }
-        if let Some((_, _, source)) = sources
-            .first_mut()
-            .filter(|_| self.ignored.contains(&commit))
+        if self.ignored.contains(&commit)
+            && let Some((_, _, source)) = sources.first_mut()
         {
-            let trace = Trace::new(&*self.text(source)?, &*self.text(&mut suspect)?);
-            rest.retain(|&(asked, line)| {
-                let hunk = trace
-                    .hunks
-                    .get(trace.hunks.partition_point(|hunk| hunk.new.end <= line));
-                let by_position =
-                    hunk.and_then(|hunk| hunk.old.clone().nth(line.checked_sub(hunk.new.start)?));
-                let origin = trace.origins.get(line).copied().flatten().or(by_position);
-                source.lines.extend(origin.map(|origin| (asked, origin)));
-                origin.is_none()
-            });
+            self.take_ignored(&mut suspect, source)?;
         }
         for (parent, node, source) in sources {
             self.pass(parent, node, source);
         }
-        Ok((!rest.is_empty()).then(|| Blamed {
+        if suspect.lines.is_empty() {
+            return Ok(None);
+        }
+        Ok(Some(Blamed {
             commit,
-            path: (*suspect.path).clone(),
-            lines: rest,
+            path: RepoPath::clone(&suspect.path),
+            lines: suspect.lines,
         }))
+    }
+
+    /// Moves from `suspect`, a file of `commit`, to `source` the lines that this has too.
+    fn take_unchanged(
+        &self,
+        commit: Oid,
+        suspect: &mut Suspect,
+        source: &mut Suspect,
+        is_noted: &mut IsNoted<'_>,
+    ) -> Result<()> {
+        if suspect.lines.is_empty() {
+            return Ok(());
+        }
+        let pairing = Pairing::new(&*self.text(source)?, &*self.text(suspect)?);
+        suspect.lines.retain(|&(asked, line)| {
+            let Some(origin) = pairing.origin(line) else {
+                return true;
+            };
+            if pairing.may_be_copy(line) && is_noted(commit, &suspect.path, line) {
+                return true;
+            }
+            source.lines.push((asked, origin));
+            false
+        });
+        Ok(())
+    }
+
+    /// In an ignored revision, moves on changed lines too: to the line that each was formatted from,
+    /// or else to the one at its place in the hunk.
+    fn take_ignored(&self, suspect: &mut Suspect, source: &mut Suspect) -> Result<()> {
+        let trace = Trace::new(&*self.text(source)?, &*self.text(suspect)?);
+        for (asked, line) in std::mem::take(&mut suspect.lines) {
+            let formatted_from = trace.origins.get(line).copied().flatten();
+            match formatted_from.or_else(|| at_same_place(&trace, line)) {
+                Some(origin) => source.lines.push((asked, origin)),
+                None => suspect.lines.push((asked, line)),
+            }
+        }
+        Ok(())
     }
 
     /// Starts a scout at `commit`, which has `source`, if that is likely to pay.
@@ -332,4 +354,11 @@ impl<'a> Blamer<'a> {
         }
         Ok(suspect.text.clone().unwrap_or_default())
     }
+}
+
+/// The old line that stands in its hunk where the new `line` does, if the hunk has so many.
+fn at_same_place(trace: &Trace, line: usize) -> Option<usize> {
+    let index = trace.hunks.partition_point(|hunk| hunk.new.end <= line);
+    let hunk = trace.hunks.get(index)?;
+    hunk.old.clone().nth(line.checked_sub(hunk.new.start)?)
 }

@@ -20,6 +20,16 @@ const STALE_LOCK: Duration = Duration::from_secs(2);
 /// The same for `packed-refs`, which `git gc` holds while it packs every ref.
 const STALE_PACKED_LOCK: Duration = Duration::from_secs(60);
 
+/// A move of a ref, ready to be made.
+struct Update<'a> {
+    name: &'a str,
+    old: Option<Oid>,
+    new: Oid,
+    /// The ref's reflog, if it has one.
+    reflog: Option<File>,
+    reflog_entry: Vec<u8>,
+}
+
 impl Repo {
     /// Moves one of our refs from `old` to `new`. Fails if it is not at `old`, or is locked.
     pub fn swap_ref(&self, name: &str, old: Option<Oid>, new: Oid) -> Result<()> {
@@ -29,54 +39,60 @@ impl Repo {
                 .output()?;
             return Ok(());
         }
-        let swap = || {
-            let file = self.common_dir.join(name);
-            let lock = self.common_dir.join(format!("{name}.lock"));
-            // All that can be done beforehand is, so that the lock is held for a moment only.
-            let log = self.open_reflog(name)?;
-            let entry = self.reflog_entry(old, new)?;
-            platform::without_interruption(|| {
-                let mut locked = take_lock(&lock)?;
-                let moved = self.ensure_at(name, old).and_then(|()| {
-                    locked.write_all(format!("{new}\n").as_bytes())?;
-                    // Windows cannot rename a file that is open.
-                    drop(locked);
-                    if let Some(mut log) = log {
-                        log.write_all(&entry)?;
-                    }
-                    Ok(fs::rename(&lock, &file)?)
-                });
-                if moved.is_err() {
-                    files::remove(&lock)?;
-                }
-                moved
-            })
+        self.swap_loose_ref(name, old, new)
+            .with_context(|| format!("cannot update {name}"))
+    }
+
+    fn swap_loose_ref(&self, name: &str, old: Option<Oid>, new: Oid) -> Result<()> {
+        let lock = self.common_dir.join(format!("{name}.lock"));
+        // All that can be done beforehand is, so that the lock is held for a moment only.
+        let update = Update {
+            name,
+            old,
+            new,
+            reflog: self.open_reflog(name)?,
+            reflog_entry: self.reflog_entry(old, new)?,
         };
-        swap().with_context(|| format!("cannot update {name}"))
+        platform::without_interruption(|| {
+            let locked = take_lock(&lock)?;
+            let moved = self.commit_lock(&lock, locked, update);
+            if moved.is_err() {
+                files::remove(&lock)?;
+            }
+            moved
+        })
+    }
+
+    /// Makes the `lock`, which is open as `locked`, the ref's new file. That frees it.
+    fn commit_lock(&self, lock: &Path, mut locked: File, update: Update<'_>) -> Result<()> {
+        ensure!(
+            self.resolve(update.name)? == update.old,
+            "another process has moved it"
+        );
+        locked.write_all(format!("{}\n", update.new).as_bytes())?;
+        // Windows cannot rename a file that is open.
+        drop(locked);
+        if let Some(mut reflog) = update.reflog {
+            reflog.write_all(&update.reflog_entry)?;
+        }
+        Ok(fs::rename(lock, self.common_dir.join(update.name))?)
     }
 
     /// The locks that a killed process has left on `packed-refs` or on a ref below `refs/notes`.
     pub fn stale_locks(&self) -> Vec<PathBuf> {
         let notes = self.common_dir.join("refs/notes");
-        let mut locks: Vec<PathBuf> = files::below(&notes)
-            .into_iter()
-            .filter(|name| name.ends_with(".lock"))
-            .map(|name| notes.join(name))
-            .filter(|lock| is_older(lock, STALE_LOCK))
-            .collect();
+        let mut locks = Vec::new();
+        for name in files::below(&notes) {
+            let file = notes.join(&name);
+            if name.ends_with(".lock") && is_older(&file, STALE_LOCK) {
+                locks.push(file);
+            }
+        }
         let packed = self.common_dir.join("packed-refs.lock");
         if is_older(&packed, STALE_PACKED_LOCK) {
             locks.push(packed);
         }
         locks
-    }
-
-    fn ensure_at(&self, name: &str, expected: Option<Oid>) -> Result<()> {
-        ensure!(
-            self.resolve(name)? == expected,
-            "another process has moved it"
-        );
-        Ok(())
     }
 
     /// The reflog of `name`, if git would keep one. It is how a ref that dangles finds its way
@@ -109,8 +125,9 @@ impl Repo {
 
 /// Creates `lock`, in place of one that is stale.
 fn take_lock(lock: &Path) -> Result<File> {
-    let create = || open_with_folder(lock, File::options().write(true).create_new(true));
-    match create() {
+    let mut only_if_new = File::options();
+    only_if_new.write(true).create_new(true);
+    match open_with_folder(lock, &only_if_new) {
         Err(error) if error.kind() == ErrorKind::AlreadyExists => {
             ensure!(
                 is_older(lock, STALE_LOCK),
@@ -119,7 +136,7 @@ fn take_lock(lock: &Path) -> Result<File> {
             );
             log::warn!("{} is stale, and is removed", lock.display());
             files::remove(lock)?;
-            Ok(create()?)
+            Ok(open_with_folder(lock, &only_if_new)?)
         }
         opened => Ok(opened?),
     }

@@ -65,37 +65,47 @@ impl<'a> Walker<'a> {
     }
 
     pub(super) fn node(&mut self, id: Oid) -> Result<Node> {
-        let mut node = match self
-            .graph
-            .as_ref()
-            .and_then(|graph| Some((graph, graph.commit_by_id(id.0)?)))
-        {
-            Some((graph, commit)) => {
-                let parents = commit
-                    .iter_parents()
-                    .map(|at| Ok(Oid(graph.id_at(at?).to_owned())));
-                let tree = Oid(commit.root_tree_id().to_owned());
-                let seconds = commit.committer_timestamp() as i64;
-                Node {
-                    tree,
-                    parents: parents.collect::<Result<_>>()?,
-                    seconds,
-                }
-            }
-            None => {
-                self.repo.read(id, Kind::Commit, &mut self.buffer)?;
-                let fields = || gix::objs::CommitRefIter::from_bytes(&self.buffer, id.0.kind());
-                let seconds = fields()
-                    .committer()
-                    .map_or(0, |committer| committer.seconds());
-                Node {
-                    tree: Oid(fields().tree_id()?),
-                    parents: fields().parent_ids().map(Oid).collect(),
-                    seconds,
-                }
-            }
+        let mut node = match self.node_in_graph(id)? {
+            Some(node) => node,
+            None => self.read_node(id)?,
         };
-        node.parents.retain(|_| !self.repo.is_shallow_edge(id));
+        if self.repo.is_shallow_edge(id) {
+            node.parents.clear();
+        }
         Ok(node)
+    }
+
+    /// The graph lacks the commits that were made after it was written.
+    fn node_in_graph(&self, id: Oid) -> Result<Option<Node>> {
+        let Some(graph) = &self.graph else {
+            return Ok(None);
+        };
+        let Some(commit) = graph.commit_by_id(id.0) else {
+            return Ok(None);
+        };
+        let mut parents = SmallVec::new();
+        for position in commit.iter_parents() {
+            parents.push(Oid(graph.id_at(position?).to_owned()));
+        }
+        Ok(Some(Node {
+            tree: Oid(commit.root_tree_id().to_owned()),
+            parents,
+            seconds: commit.committer_timestamp() as i64,
+        }))
+    }
+
+    fn read_node(&mut self, id: Oid) -> Result<Node> {
+        self.repo.read(id, Kind::Commit, &mut self.buffer)?;
+        let mut fields = gix::objs::CommitRefIter::from_bytes(&self.buffer, id.0.kind());
+        // A commit whose date does not parse is taken for 1970, as git does.
+        let seconds = fields
+            .committer()
+            .map_or(0, |committer| committer.seconds());
+        let parents = fields.parent_ids().map(Oid).collect();
+        Ok(Node {
+            tree: Oid(fields.tree_id()?),
+            parents,
+            seconds,
+        })
     }
 }

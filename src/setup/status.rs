@@ -68,7 +68,7 @@ pub fn status(repo: &Repo) -> Result<Status> {
             .iter()
             .map(|hook| hook.name)
             .collect(),
-        sessions: live_sessions(&store),
+        sessions: live_sessions(&store)?,
         waiting,
         unpushed_notes: pushing.as_ref().map(|pushing| pushing.unpushed_notes),
         push_failure: pushing.and_then(|pushing| pushing.failure),
@@ -88,13 +88,14 @@ fn hooked_agents(repo: &Repo) -> Vec<&'static str> {
     names
 }
 
-fn live_sessions(store: &Store) -> Vec<LiveSession> {
+fn live_sessions(store: &Store) -> Result<Vec<LiveSession>> {
     let mut sessions = Vec::new();
-    for (id, _, last_active) in store.sessions() {
-        if clock::now().duration_since(last_active) >= LIVE {
-            continue;
-        }
-        let agent = match store.turns(&id, 0) {
+    for journal in store
+        .journals()
+        .written_after(clock::now().checked_sub(LIVE)?)?
+    {
+        let id = journal.session;
+        let agent = match store.journals().turns(&id, 0) {
             Ok(turns) => turns.last().map(|turn| turn.agent().to_owned()),
             Err(error) => {
                 log::warn!("session {id} has no agent: {}", error::causes(&error));
@@ -104,11 +105,11 @@ fn live_sessions(store: &Store) -> Vec<LiveSession> {
         sessions.push(LiveSession {
             session_id: id.to_string(),
             agent,
-            last_active,
+            last_active: journal.written,
         });
     }
     sessions.sort_by_key(|session| std::cmp::Reverse(session.last_active));
-    sessions
+    Ok(sessions)
 }
 
 /// How notes are getting to the team's remote.

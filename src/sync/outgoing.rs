@@ -153,7 +153,7 @@ impl Filter<'_> {
         }
         self.marks.apply(&mut whole);
         let mut policy = self.policy;
-        if self.trust == Trust::Lines {
+        if self.trust == Trust::Stranger {
             policy.share = Share::Attribution;
         }
         let mut ours = policy.apply(repo, commit, whole, theirs.as_ref())?;

@@ -24,7 +24,7 @@ pub enum Trust {
     /// The person's own, since they said so. A teammate has not.
     Own,
     /// Nobody's. It learns which lines of the person's commits an agent wrote.
-    Lines,
+    Stranger,
 }
 
 /// A repository that git can reach.
@@ -208,7 +208,7 @@ fn trust_in(repo: &Repo, config: &Config, code: &Endpoint, notes: &Endpoint) -> 
     } else if lists(repo, TRUSTED_ADDRESS_KEY, &code.address) {
         Trust::Own
     } else {
-        Trust::Lines
+        Trust::Stranger
     }
 }
 

@@ -14,10 +14,10 @@ use super::spelled::{self, Spelled};
 use super::verdict::{self, Facts, Source, Timing};
 use crate::attribution::{Text, hunks};
 use crate::base::clock;
-use crate::capture::journal::{Edit, Evidence, Position};
+use crate::capture::journal::{Authorship, Edit, Position};
 use crate::capture::presence;
-use crate::capture::snapshot::Version;
 use crate::capture::store::Store;
+use crate::capture::version::Version;
 use crate::repo::{Oid, Repo, RepoPath, pair_similar};
 use crate::shell::{Effect, Script};
 
@@ -191,7 +191,7 @@ impl Comparison<'_> {
     }
 
     fn text(self, version: &Version) -> Option<Text> {
-        self.store.text(self.repo, version)
+        self.store.snapshots().text(self.repo, version)
     }
 }
 
@@ -399,14 +399,14 @@ impl Judge<'_> {
             // The lines of a mere copy keep their authors. It is the turn's doing if the command
             // says so.
             edit.evidence = if effect == Effect::Imported {
-                Evidence::Line
+                Authorship::Sure
             } else {
-                Evidence::None
+                Authorship::None
             };
             edit.brought.clear();
         } else if effect == Effect::Spelled && is_all_spelled(edit, &original, after) {
             // The command spells out all that it added to the copy.
-            edit.evidence = Evidence::Line;
+            edit.evidence = Authorship::Sure;
         }
         Ok(())
     }

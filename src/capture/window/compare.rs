@@ -8,7 +8,7 @@ use super::changes::{Comparison, Ending, LONGEST_UNREPORTED};
 use super::dirty::Dirty;
 use super::record::{ShellRun, Window};
 use crate::base::{clock, files};
-use crate::capture::journal::{CommandRun, Edit, Entry, Evidence, Position};
+use crate::capture::journal::{Authorship, CommandRun, Edit, Entry, Position};
 use crate::capture::store::{self, Store};
 use crate::capture::{commands, text};
 use crate::repo::Repo;
@@ -62,7 +62,7 @@ pub(super) fn store_changes(
     }
     .edits()?;
     name_command(repo, store, window, script, &mut edits)?;
-    store.append_edits(&window.session, edits)?;
+    store.journals().append_edits(&window.session, edits)?;
 
     let mut run = window.run(script);
     run.moved_head = (window.at.head, window.bookmark) != (at.head, bookmark);
@@ -74,7 +74,7 @@ pub(super) fn store_changes(
         }
     }
     window.opened = clock::now();
-    window.sequence = Some(store.latest_sequence());
+    window.sequence = Some(store.journals().latest_sequence());
     window.at = at;
     window.bookmark = bookmark;
     window.dirty = dirty;
@@ -92,7 +92,7 @@ fn name_command(
 ) -> Result<()> {
     let mut unsure = edits
         .iter_mut()
-        .filter(|edit| edit.evidence == Evidence::Unsure)
+        .filter(|edit| edit.evidence == Authorship::Unsure)
         .peekable();
     if window.is_private || unsure.peek().is_none() {
         return Ok(());
@@ -110,7 +110,9 @@ fn name_command(
             command,
             call: String::new(),
         };
-        store.append(&window.session, &[Entry::Command(run)])?;
+        store
+            .journals()
+            .append(&window.session, &[Entry::Command(run)])?;
     }
     for edit in unsure {
         edit.command.clone_from(&window.listed_as);

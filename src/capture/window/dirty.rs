@@ -9,8 +9,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::attribution::Text;
 use crate::base::{error, files};
-use crate::capture::snapshot::Version;
-use crate::capture::store::{self, Store, digest};
+use crate::capture::digest::digest;
+use crate::capture::store::{self, Store};
+use crate::capture::version::Version;
 use crate::repo::{Oid, Repo, RepoPath, Stat};
 
 /// How many files one scan reads. Past this, as in a build folder that nobody ignored, their lines
@@ -62,7 +63,7 @@ impl Dirty {
                     files_read += 1;
                     bytes_read += stat.map_or(0, |stat| stat.size.min(Text::MAX_BYTES as u64));
                     // One file that cannot be read must not hide the others.
-                    store.snapshot_file(&file).unwrap_or_else(|error| {
+                    store.snapshots().take_file(&file).unwrap_or_else(|error| {
                         log::warn!("{path} is not compared: {}", error::causes(&error));
                         Version::Unknown
                     })

@@ -12,7 +12,8 @@ use serde::{Deserialize, Serialize};
 use super::record::Window;
 use crate::attribution::{Block, Owners, Text, Trace};
 use crate::base::{clock, error, files};
-use crate::capture::store::{self, Store, digest};
+use crate::capture::digest::digest;
+use crate::capture::store::{self, Store};
 use crate::repo::{Repo, RepoPath};
 
 /// The ending of a report's file.

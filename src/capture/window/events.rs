@@ -13,11 +13,12 @@ use super::record::{Background, ShellRun, Window, parse};
 use crate::agents::{Call, Command, ShellEnd};
 use crate::base::{clock, files};
 use crate::capture::current::Current;
+use crate::capture::digest::digest;
 use crate::capture::journal::Position;
 use crate::capture::scene::{Scene, Workplace};
-use crate::capture::snapshot::Version;
-use crate::capture::store::{self, digest};
+use crate::capture::store;
 use crate::capture::unannounced::turn_of;
+use crate::capture::version::Version;
 use crate::capture::{commands, presence};
 use crate::dialogue::{CommandEnd, CommandStatus};
 use crate::repo::RepoPath;
@@ -117,7 +118,7 @@ fn window_with_no_command(
         is_private: turn.is_forgotten,
         cwd: cwd.to_string_lossy().into_owned(),
         sources: Vec::new(),
-        sequence: Some(store.latest_sequence()),
+        sequence: Some(store.journals().latest_sequence()),
         at: Position::of(repo)?,
         bookmark: repo.head_bookmark()?,
         dirty: Dirty::scan(repo, store)?,
@@ -328,11 +329,11 @@ fn finish(
     }
     let mut ended = Vec::new();
     for (place, window) in windows {
-        let before = place.store.latest_sequence();
+        let before = place.store.journals().latest_sequence();
         let own_script = (window.cwd != first.cwd).then(|| window.script());
         let script = own_script.as_ref().unwrap_or(&script);
         let run = store_changes(&place.repo, &place.store, window, script, ending)?;
-        if place.store.latest_sequence() != before {
+        if place.store.journals().latest_sequence() != before {
             scene.mark_edit_elsewhere(turn, Some(&place.store))?;
         }
         ended.push((place.clone(), run));

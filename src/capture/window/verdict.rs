@@ -1,6 +1,6 @@
 //! Decides what a command proves about a file that changed during its window. Pure.
 
-use crate::capture::journal::Evidence;
+use crate::capture::journal::Authorship;
 use crate::shell::Effect;
 
 /// All that is known of one changed file.
@@ -55,7 +55,7 @@ pub(super) enum Timing {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Verdict {
     /// For the lines that the command does not spell out.
-    pub evidence: Evidence,
+    pub evidence: Authorship,
     /// Whether those that it does are the agent's.
     pub credits_spelled: bool,
     /// Why, for the log.
@@ -63,7 +63,7 @@ pub(super) struct Verdict {
 }
 
 impl Verdict {
-    fn all(evidence: Evidence, reason: &'static str) -> Self {
+    fn all(evidence: Authorship, reason: &'static str) -> Self {
         Verdict {
             evidence,
             credits_spelled: false,
@@ -72,7 +72,7 @@ impl Verdict {
     }
 
     /// The lines that the command spells out are the turn's, and `evidence` holds for the rest.
-    fn beside_spelled(evidence: Evidence, reason: &'static str) -> Self {
+    fn beside_spelled(evidence: Authorship, reason: &'static str) -> Self {
         Verdict {
             evidence,
             credits_spelled: true,
@@ -90,63 +90,67 @@ pub(super) fn decide(facts: Facts) -> Verdict {
         ..
     } = facts;
     if source == Source::Git {
-        return Verdict::all(Evidence::None, "git already had this version");
+        return Verdict::all(Authorship::None, "git already had this version");
     }
     if effect == Effect::Untouched {
-        return Verdict::all(Evidence::None, "the command writes only other files");
+        return Verdict::all(Authorship::None, "the command writes only other files");
     }
     // A command that names the file may still have removed or formatted lines of it.
     if facts.is_editors && effect == Effect::Unknown {
-        return Verdict::all(Evidence::None, "an editor reported the edit as its own");
+        return Verdict::all(Authorship::None, "an editor reported the edit as its own");
     }
     if timing == Timing::Refused {
         // If the file has the very text all the same, the command was allowed and then stopped.
-        return Verdict::beside_spelled(Evidence::None, "the command was most likely refused");
+        return Verdict::beside_spelled(Authorship::None, "the command was most likely refused");
     }
     // `cp -p`, `mv` and `tar` keep a file's time.
     if source == Source::OutsideCommand && effect != Effect::Imported {
         return Verdict::beside_spelled(
-            Evidence::None,
+            Authorship::None,
             "it was written while the command was not running",
         );
     }
     if timing == Timing::Background {
         // `echo x >> f &` accounts for that line, and for no other that `f` gains.
         let rest = if effect == Effect::Spelled && !facts.runs_unknown {
-            Evidence::None
+            Authorship::None
         } else {
-            Evidence::Unsure
+            Authorship::Unsure
         };
         return Verdict::beside_spelled(rest, "a command was running in the background");
     }
     match effect {
         Effect::Spelled if facts.has_all_spelled && facts.runs_unknown => Verdict::beside_spelled(
-            Evidence::Unsure,
+            Authorship::Unsure,
             "the command spells out some lines, and a program may have written others",
         ),
-        Effect::Spelled if facts.has_all_spelled => {
-            Verdict::beside_spelled(Evidence::None, "the command spells out all that it writes")
-        }
+        Effect::Spelled if facts.has_all_spelled => Verdict::beside_spelled(
+            Authorship::None,
+            "the command spells out all that it writes",
+        ),
         // `sed -i` keeps whatever the person saved while the question was open.
         Effect::Spelled | Effect::Edited if timing == Timing::Partial && !facts.is_new => {
             Verdict::beside_spelled(
-                Evidence::Unsure,
+                Authorship::Unsure,
                 "the command edits the file, and others had time to",
             )
         }
         Effect::Spelled | Effect::Edited | Effect::Replaced => {
-            Verdict::all(Evidence::Line, "the command writes to the file")
+            Verdict::all(Authorship::Sure, "the command writes to the file")
         }
         Effect::Imported => Verdict::beside_spelled(
-            Evidence::Unsure,
+            Authorship::Unsure,
             "a patch or a copy brought it from elsewhere",
         ),
         // A person does not create and fill a file within the same two seconds.
         Effect::Unknown if facts.is_new && timing == Timing::Short && !facts.has_rival => {
-            Verdict::all(Evidence::Line, "the file is new, and the command was short")
+            Verdict::all(
+                Authorship::Sure,
+                "the file is new, and the command was short",
+            )
         }
         Effect::Unknown | Effect::Untouched => {
-            Verdict::beside_spelled(Evidence::Unsure, "nothing shows who changed it")
+            Verdict::beside_spelled(Authorship::Unsure, "nothing shows who changed it")
         }
     }
 }
@@ -169,7 +173,7 @@ mod tests {
 
     #[test]
     fn each_kind_of_command_proves_what_the_table_says() {
-        use Evidence::{Line, None, Unsure};
+        use Authorship::{None, Sure, Unsure};
         for (case, facts, evidence) in [
             ("a test run", TEST_RUN, Unsure),
             (
@@ -195,7 +199,7 @@ mod tests {
                     timing: Timing::Short,
                     ..TEST_RUN
                 },
-                Line,
+                Sure,
             ),
             (
                 "the same, another's",
@@ -246,7 +250,7 @@ mod tests {
                     effect: Effect::Edited,
                     ..TEST_RUN
                 },
-                Line,
+                Sure,
             ),
             (
                 "sed -i after a question",
@@ -264,7 +268,7 @@ mod tests {
                     timing: Timing::Partial,
                     ..TEST_RUN
                 },
-                Line,
+                Sure,
             ),
             (
                 "echo >>, the rest",
@@ -290,7 +294,7 @@ mod tests {
                     has_all_spelled: false,
                     ..TEST_RUN
                 },
-                Line,
+                Sure,
             ),
             (
                 "a save at the question",

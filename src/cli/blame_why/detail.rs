@@ -5,7 +5,7 @@ use foldhash::HashSet;
 
 use crate::cli::render::{self, agent_of, count};
 use crate::cli::ui::{self, Ui};
-use crate::explain::{Answer, Evidence, Origin, Span};
+use crate::explain::{Answer, EvidenceKind, Origin, Span};
 use crate::note::{Interaction, InteractionId};
 use crate::repo::{Repo, RepoPath};
 use crate::talk::Concern;
@@ -92,7 +92,7 @@ impl Detail<'_> {
     /// Whether nothing is known of `span` but a commit with no note.
     fn is_bare(&self, span: &Span) -> bool {
         let commit = span.origin.commit;
-        span.origin.evidence == Evidence::None
+        span.origin.evidence == EvidenceKind::None
             && span.moved_by.is_none()
             && commit.is_some_and(|commit| !self.repo.is_shallow_edge(commit))
     }
@@ -121,7 +121,7 @@ impl Detail<'_> {
             has_cut: false,
         };
         self.print_author(ui, &first.origin, &mut turns)?;
-        if first.origin.evidence == Evidence::Unsure {
+        if first.origin.evidence == EvidenceKind::Unsure {
             let lines = format!("{}:{}", self.path, first.place());
             say!(ui)?;
             say!(ui, Dim: format!("  If you know: git agentnote correct {lines} --by agent (or person)"))?;
@@ -174,7 +174,7 @@ impl Detail<'_> {
         let agent = agent_of(first);
         let session = session_of(first);
         match origin.evidence {
-            Evidence::Line => {
+            EvidenceKind::Line => {
                 say!(ui, Plain: "  Written by ", Agent: agent, Dim: session)?;
                 say!(ui)?;
                 if let Some(agreed) = origin.reason.as_ref().and_then(|reason| reason.agreed()) {
@@ -189,7 +189,7 @@ impl Detail<'_> {
                     &origin.later_talk,
                 )
             }
-            Evidence::Unsure => {
+            EvidenceKind::Unsure => {
                 say!(ui, Warning: "  Unsure", Plain: ": changed while ", Agent: agent, Plain: " ran a command", Dim: session)?;
                 if let Some(command) = origin.command() {
                     say!(ui, Dim: "  $ ", Plain: command.shown())?;
@@ -198,7 +198,7 @@ impl Detail<'_> {
                 turns.print_last(ui, &origin.interactions, FOR_TALK)
             }
             evidence => {
-                let what = if evidence == Evidence::File {
+                let what = if evidence == EvidenceKind::File {
                     "file"
                 } else {
                     "commit"
@@ -216,11 +216,11 @@ impl Detail<'_> {
             .commit
             .is_some_and(|commit| self.repo.is_shallow_edge(commit));
         match origin.evidence {
-            Evidence::Line => "Written by a person.",
-            Evidence::Unsure => "Unsure: changed while an agent's command ran.",
-            Evidence::None if is_cut_off => CUT_OFF,
-            Evidence::None => "No agent's work was recorded.",
-            Evidence::File | Evidence::Commit => {
+            EvidenceKind::Line => "Written by a person.",
+            EvidenceKind::Unsure => "Unsure: changed while an agent's command ran.",
+            EvidenceKind::None if is_cut_off => CUT_OFF,
+            EvidenceKind::None => "No agent's work was recorded.",
+            EvidenceKind::File | EvidenceKind::Commit => {
                 "An agent had a part in the commit, and no prompt was recorded."
             }
         }

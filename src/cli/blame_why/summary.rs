@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use crate::cli::render::{self, count, grouped};
 use crate::cli::ui::{self, Ui};
-use crate::explain::{Answer, Evidence, Origin, Span};
+use crate::explain::{Answer, EvidenceKind, Origin, Span};
 use crate::repo::{Repo, RepoPath};
 
 /// The columns of the number of lines that starts each entry.
@@ -14,6 +14,12 @@ const MARGIN: usize = 11;
 struct Entry<'a> {
     origin: &'a Origin,
     spans: Vec<&'a Span>,
+}
+
+impl Entry<'_> {
+    fn lines(&self) -> usize {
+        self.spans.iter().map(|span| span.lines.len()).sum()
+    }
 }
 
 pub(super) fn print(ui: &mut Ui, repo: &Repo, path: &RepoPath, answer: &Answer) -> Result<()> {
@@ -58,42 +64,45 @@ fn entries(answer: &Answer) -> Vec<Entry<'_>> {
             }),
         }
     }
-    entries.sort_by_key(|entry| std::cmp::Reverse(lines_in(entry.spans.iter().copied())));
+    entries.sort_by_key(|entry| std::cmp::Reverse(entry.lines()));
     entries
-}
-
-fn lines_in<'a>(spans: impl Iterator<Item = &'a Span>) -> usize {
-    spans.map(|span| span.lines.len()).sum()
 }
 
 /// `120 lines: 80 by agents for 3 prompts, 2 unsure, 38 with no agent's work on record`.
 fn sums(answer: &Answer, entries: &[Entry<'_>]) -> String {
-    let lines = |is_counted: &dyn Fn(&Origin) -> bool| {
-        lines_in(answer.spans.iter().filter(|span| is_counted(&span.origin)))
-    };
+    let mut by_agents = 0;
+    let mut by_people = 0;
+    let mut unsure = 0;
+    let mut in_agents_commits = 0;
+    let mut unrecorded = 0;
+    for span in &answer.spans {
+        let sum = match (span.origin.by_ai(), span.origin.evidence) {
+            (Some(true), _) => &mut by_agents,
+            (Some(false), _) => &mut by_people,
+            (None, EvidenceKind::Unsure) => &mut unsure,
+            (None, EvidenceKind::None) => &mut unrecorded,
+            (None, _) => &mut in_agents_commits,
+        };
+        *sum += span.lines.len() as u64;
+    }
     let written = entries
         .iter()
         .filter(|entry| entry.origin.writer().is_some());
-    let by_agents = format!("by agents for {}", count(written.count(), "prompt"));
-    let kinds = [
-        (lines(&|origin| origin.by_ai() == Some(true)), &*by_agents),
-        (lines(&|origin| origin.by_ai() == Some(false)), "by people"),
+    let for_prompts = format!("by agents for {}", count(written.count(), "prompt"));
+    let mut sums = count(answer.text.len(), "line");
+    for (lines, words) in [
+        (by_agents, for_prompts.as_str()),
+        (by_people, "by people"),
+        (unsure, "unsure"),
         (
-            lines(&|origin| origin.evidence == Evidence::Unsure),
-            "unsure",
-        ),
-        (
-            lines(&|origin| matches!(origin.evidence, Evidence::File | Evidence::Commit)),
+            in_agents_commits,
             "from commits that an agent had a part in",
         ),
-        (
-            lines(&|origin| origin.evidence == Evidence::None),
-            "with no agent's work on record",
-        ),
-    ];
-    let mut sums = count(answer.text.len(), "line");
-    for (lines, words) in kinds.into_iter().filter(|(lines, _)| *lines > 0) {
-        sums += &format!(", {} {words}", grouped(lines as u64));
+        (unrecorded, "with no agent's work on record"),
+    ] {
+        if lines > 0 {
+            sums += &format!(", {} {words}", grouped(lines));
+        }
     }
     sums
 }
@@ -104,10 +113,10 @@ fn print_entry(ui: &mut Ui, repo: &Repo, entry: &Entry<'_>) -> Result<()> {
         return Ok(());
     };
     let room = ui.columns().saturating_sub(MARGIN + 2).max(20);
-    let lines = count(lines_in(entry.spans.iter().copied()), "line");
+    let lines = count(entry.lines(), "line");
     let doubt = match origin.evidence {
-        Evidence::Line => "",
-        Evidence::Unsure => "Unsure, during: ",
+        EvidenceKind::Line => "",
+        EvidenceKind::Unsure => "Unsure, during: ",
         _ => "Related, not proven: ",
     };
     let room_for_reason = room.saturating_sub(doubt.len());

@@ -5,12 +5,7 @@
 use argh::{ArgsInfo, CommandInfo, CommandInfoWithArgs, EarlyExit, FromArgs, SubCommand};
 
 use super::args::{Command, Parsed};
-
-/// A title in the help, and the names of the commands below it.
-struct Group {
-    title: &'static str,
-    commands: &'static [&'static str],
-}
+use crate::cli::help::{self, Group};
 
 const GROUPS: [Group; 5] = [
     Group {
@@ -64,31 +59,11 @@ impl ArgsInfo for Args {
 }
 
 fn overview() -> String {
-    let info = Parsed::get_args_info();
-    let mut text = format!(
-        "Usage: git agentnote memory COMMAND [ARGS]\n\n{}\n",
-        info.description
-    );
-    for group in GROUPS {
-        text += &format!("\n{}\n", group.title);
-        for name in group.commands {
-            if let Some(known) = info.commands.iter().find(|known| known.name == *name) {
-                text += &format!(
-                    "  {name:12} {}\n",
-                    first_sentence(known.command.description)
-                );
-            }
-        }
-    }
-    text + "\n`git agentnote memory COMMAND -h` describes one. `git agentnote recall` searches."
-}
-
-/// Returns the first sentence of `text`, without its full stop.
-fn first_sentence(text: &str) -> &str {
-    match text.split_once(". ") {
-        Some((first, _)) => first,
-        None => text.trim_end_matches('.'),
-    }
+    let commands = help::grouped(&Parsed::get_args_info(), &GROUPS);
+    format!(
+        "Usage: git agentnote memory COMMAND [ARGS]\n\n{commands}\n\
+        `git agentnote memory COMMAND -h` describes one. `git agentnote recall` searches."
+    )
 }
 
 #[cfg(test)]

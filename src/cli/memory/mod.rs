@@ -28,12 +28,12 @@ use crate::memory::{self, DEFAULT_MODEL, Draft, Memories, Recall, Tier};
 use crate::repo::Repo;
 
 pub(super) fn run(args: Args) -> Result<()> {
-    let repo = super::open_for_reading()
-        .inspect_err(|error| log::debug!("going on without a repository: {error:#}"))
-        .ok();
+    let repo = super::open_if_any();
     let repo = repo.as_ref();
     let mut ui = Ui::new(repo);
-    run_command(&mut ui, repo, args.command)?;
+    let done = run_command(&mut ui, repo, args.command);
+    warn_of_damage();
+    done?;
     ui.finish()
 }
 
@@ -61,17 +61,20 @@ fn run_command(ui: &mut Ui, repo: Option<&Repo>, command: Command) -> Result<()>
     }
 }
 
-/// Opens the memories, and warns of anything that went wrong with that.
-fn open(repo: Option<&Repo>) -> Result<Memories<'_>> {
-    let memories = Memories::open(repo)?;
-    for notice in &memories.notices {
-        ui::complain("warning", notice);
+/// Tells of memories that were found damaged. A hook may have been the first to find that, with
+/// nobody to tell, so this goes by the files that it has left.
+pub(super) fn warn_of_damage() {
+    for file in Memories::set_aside() {
+        let warning = format!(
+            "the memories were damaged, and are set aside in {}; move or delete that to end this warning",
+            file.display()
+        );
+        ui::complain("warning", &warning);
     }
-    Ok(memories)
 }
 
 fn add(ui: &mut Ui, repo: Option<&Repo>, args: args::Add) -> Result<()> {
-    let memory = open(repo)?.add(Draft {
+    let memory = Memories::open(repo)?.add(Draft {
         text: args.text.join(" "),
         kind: args.kind.unwrap_or_default(),
         tags: args.tag,
@@ -83,7 +86,7 @@ fn add(ui: &mut Ui, repo: Option<&Repo>, args: args::Add) -> Result<()> {
 }
 
 fn list(ui: &mut Ui, repo: Option<&Repo>, args: &args::List) -> Result<()> {
-    let mut all = open(repo)?.all()?;
+    let mut all = Memories::open(repo)?.all()?;
     if let Some(tier) = args.tier {
         all.retain(|memory| memory.tier == tier);
     }
@@ -100,7 +103,7 @@ fn list(ui: &mut Ui, repo: Option<&Repo>, args: &args::List) -> Result<()> {
 }
 
 fn show(ui: &mut Ui, repo: Option<&Repo>, args: &args::Show) -> Result<()> {
-    let memories = open(repo)?;
+    let memories = Memories::open(repo)?;
     let memory = memories.find(&args.id)?;
     let moves = memories.moves(&memory)?;
     if args.json {
@@ -116,7 +119,7 @@ fn edit(ui: &mut Ui, repo: Option<&Repo>, args: args::Edit) -> Result<()> {
         !args.text.is_empty() || args.kind.is_some() || !args.tag.is_empty(),
         Usage("give a new text, --type or --tag".into())
     );
-    let memories = open(repo)?;
+    let memories = Memories::open(repo)?;
     let mut memory = memories.find(&args.id)?;
     if !args.text.is_empty() {
         memory.text = args.text.join(" ");
@@ -139,21 +142,21 @@ fn remove(ui: &mut Ui, repo: Option<&Repo>, id: &str) -> Result<()> {
 
 /// Moves a memory to the tier that `step` gives for its present one.
 fn move_to_tier(ui: &mut Ui, repo: Option<&Repo>, id: &str, step: fn(Tier) -> Tier) -> Result<()> {
-    let memories = open(repo)?;
+    let memories = Memories::open(repo)?;
     let memory = memories.find(id)?;
     memories.place(&memory, step(memory.tier), memory.pinned)?;
     print::line(ui, &memories.find(id)?)
 }
 
 fn pin(ui: &mut Ui, repo: Option<&Repo>, args: &args::Pin) -> Result<()> {
-    let memories = open(repo)?;
+    let memories = Memories::open(repo)?;
     let memory = memories.find(&args.id)?;
     memories.place(&memory, memory.tier, !args.off)?;
     print::line(ui, &memories.find(&args.id)?)
 }
 
 fn identity(ui: &mut Ui, repo: Option<&Repo>, args: &args::Identity) -> Result<()> {
-    let memories = open(repo)?;
+    let memories = Memories::open(repo)?;
     if let Some(text) = &args.text {
         memories.set_identity(text)?;
     }
@@ -173,7 +176,7 @@ fn stated_identity(memories: &Memories<'_>) -> Result<Option<String>> {
 }
 
 fn import(ui: &mut Ui, repo: Option<&Repo>, args: args::Import) -> Result<()> {
-    let imported = memory::import(&open(repo)?, &plain_paths(args.sources))?;
+    let imported = memory::import(&Memories::open(repo)?, &plain_paths(args.sources))?;
     if imported.is_empty() {
         return say!(ui, Plain: "No memory file was found.");
     }
@@ -190,7 +193,7 @@ fn import(ui: &mut Ui, repo: Option<&Repo>, args: args::Import) -> Result<()> {
 
 /// Prints each memory, and then the identity, as the lines of JSON that `import` reads.
 fn export(ui: &mut Ui, repo: Option<&Repo>) -> Result<()> {
-    let memories = open(repo)?;
+    let memories = Memories::open(repo)?;
     for memory in memories.all()? {
         let line = json!({
             "content": memory.text,
@@ -214,7 +217,7 @@ fn ingest(ui: &mut Ui, repo: Option<&Repo>, args: args::Ingest) -> Result<()> {
         Usage("name a file or a folder".into())
     );
     let paths = plain_paths(args.paths);
-    let documents = memory::ingest(&open(repo)?, &paths, args.collection.as_deref())?;
+    let documents = memory::ingest(&Memories::open(repo)?, &paths, args.collection.as_deref())?;
     keep_up(repo)?;
     say!(ui, Plain: format!("Took in {}.", count(documents, "document")))
 }

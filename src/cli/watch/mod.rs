@@ -41,7 +41,7 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: Args) -> Result<()> {
-    let repo = repo_if_any();
+    let repo = super::open_if_any();
     let repo = repo.as_ref();
     let mut board = Board::new(repo, args.all)?;
     if args.once {
@@ -60,13 +60,6 @@ pub(super) fn run(args: Args) -> Result<()> {
         ui::complain("listening", &format!("http://{address}"));
     }
     print_changes(Ui::new(repo), board, &args)
-}
-
-/// Opens the repository here, for a command that works without one too.
-pub(super) fn repo_if_any() -> Option<Repo> {
-    Repo::from_environment()
-        .inspect_err(|error| log::debug!("going on without a repository: {error:#}"))
-        .ok()
 }
 
 /// Returns what the screen's heading says about where the sessions come from.

@@ -161,22 +161,16 @@ fn commit_rows(
         let brought = history.entries(repo, reader, &brought.remove(&id).unwrap_or_default())?;
         let mut row = Row::of_commit(entry, brought, &prices)?;
         row.facets = facets.remove(&id).unwrap_or_default();
+        let note = entry.shown.note.as_ref();
+        // A commit with no facet counts in no figure, and so in neither of these.
         if !row.facets.is_empty() {
-            let has_note = entry.shown.note.is_some();
-            row.facets.push(
-                if has_note {
-                    "with:note"
-                } else {
-                    "with:no-note"
-                }
-                .to_owned(),
-            );
+            let facet = match note {
+                Some(_) => "with:note",
+                None => "with:no-note",
+            };
+            row.facets.push(facet.to_owned());
         }
-        let names_lines = entry
-            .shown
-            .note
-            .as_ref()
-            .is_some_and(|note| note.has_line_evidence());
+        let names_lines = note.is_some_and(|note| note.has_line_evidence());
         if names_lines && entry.lines.ai_added > 0 && row.spans.is_empty() {
             row.surviving = surviving.get(row.key.as_str()).copied();
         }

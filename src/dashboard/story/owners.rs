@@ -11,14 +11,14 @@ use serde::Serialize;
 use super::conversation::Conversation;
 use super::source::{Mention, Source};
 use crate::dashboard::history::Shown;
-use crate::explain::{self, Evidence, FileOrigins, Origin, Question, Subject};
+use crate::explain::{self, EvidenceKind, FileOrigins, Origin, Question, Subject};
 use crate::note::Interaction;
 use crate::repo::{Oid, RepoPath};
 
 /// Who wrote some lines.
 #[derive(PartialEq, Serialize)]
 pub(super) struct Owner {
-    evidence: Evidence,
+    evidence: EvidenceKind,
     /// As `blame` has it: an agent, an agent and `?`, or a person.
     name: String,
     /// The places of the turn that wrote them or, with weaker evidence, of those that are related.
@@ -130,8 +130,8 @@ impl<'a> Owners<'a> {
         let turn = origin.interactions.first();
         let agent = turn.map(|turn| turn.agent.as_deref().unwrap_or("agent"));
         Ok(match (origin.evidence, agent, via.or(origin.commit)) {
-            (Evidence::Line, Some(agent), _) => agent.to_owned(),
-            (Evidence::Unsure | Evidence::File, Some(agent), _) => format!("{agent}?"),
+            (EvidenceKind::Line, Some(agent), _) => agent.to_owned(),
+            (EvidenceKind::Unsure | EvidenceKind::File, Some(agent), _) => format!("{agent}?"),
             (.., Some(commit)) => self.shown(commit)?.commit.author.name.clone(),
             (.., None) => "unknown".to_owned(),
         })
@@ -145,12 +145,14 @@ impl<'a> Owners<'a> {
         };
         let related;
         let turns: &[Interaction] = match origin.evidence {
-            Evidence::Line | Evidence::Unsure => origin.interactions.get(..1).unwrap_or_default(),
-            Evidence::File => {
+            EvidenceKind::Line | EvidenceKind::Unsure => {
+                origin.interactions.get(..1).unwrap_or_default()
+            }
+            EvidenceKind::File => {
                 related = FileOrigins::new(shown.commit.id, Some(note), path).at(0);
                 &related.interactions
             }
-            Evidence::Commit | Evidence::None => &[],
+            EvidenceKind::Commit | EvidenceKind::None => &[],
         };
         let mut places = Vec::new();
         for turn in turns.iter().filter_map(|turn| note.interaction(&turn.id)) {

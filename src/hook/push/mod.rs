@@ -124,7 +124,7 @@ fn announcement(parcel: &Parcel, remote: &Remote, sharing: &Sharing) -> String {
     if let Some(reason) = sharing.config.misspelt.first() {
         return format!("sending {notes} to {remote} without text, since {reason}");
     }
-    if remote.trust == Trust::Lines {
+    if remote.trust == Trust::Stranger {
         return format!(
             "sending {notes} to {remote} without text; `{}` lets your prompts go there",
             remote.trust_command()

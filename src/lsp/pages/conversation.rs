@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 
 use super::page::Page;
 use crate::base::words;
-use crate::explain::{self, Answer, Evidence, Origin, Reader};
+use crate::explain::{self, Answer, EvidenceKind, Origin, Reader};
 use crate::note::Interaction;
 
 /// The page for the first line of `answer` that has a turn.
@@ -63,7 +63,7 @@ fn add_turn(page: &mut Page, turn: &Interaction) {
 fn first_turn(answer: &Answer) -> Option<(&Origin, &Interaction)> {
     for span in &answer.spans {
         // With such evidence, the turns worked on other files.
-        if span.origin.evidence != Evidence::Commit
+        if span.origin.evidence != EvidenceKind::Commit
             && let Some(turn) = span.origin.interactions.first()
         {
             return Some((&span.origin, turn));

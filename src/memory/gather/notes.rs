@@ -6,12 +6,12 @@ use anyhow::Result;
 use foldhash::HashMap;
 use jiff::Timestamp;
 
-use crate::base::error;
+use crate::base::error::{self, or_warn};
 use crate::memory::index::Index;
 use crate::memory::piece::Piece;
 use crate::memory::{Progress, database};
 use crate::note::{Blobs, Note, Notes};
-use crate::repo::{NotesTree, Oid, Repo};
+use crate::repo::{Commit, NotesTree, Oid, Repo};
 
 /// Notes are written in batches of this many, so that an interrupted run keeps its work.
 const BATCH: usize = 1_000;
@@ -123,31 +123,44 @@ fn turns(repo: &Repo, changed: &Changed) -> Vec<Piece> {
             return Vec::new();
         }
     };
-    let mut subject = String::new();
-    let mut day = String::new();
-    let mut authored = None;
-    match repo.commit(id) {
-        Ok(commit) => {
-            subject = commit.subject();
-            day = commit.author.format(", %F");
-            authored = Timestamp::from_second(commit.author.seconds).ok();
-        }
-        // A note may be fetched before its commit, or outlast it.
-        Err(error) => log::debug!("a note has no subject: {}", error::causes(&error)),
-    }
+    // A note may be fetched before its commit, and outlasts it where a forge squashes.
+    let commit = if repo.has(id) {
+        or_warn(repo.commit(id), "a note has no subject")
+    } else {
+        None
+    };
     let mut pieces = Vec::new();
-    for piece in note
-        .whole_interactions()
-        .into_iter()
-        .filter_map(Piece::of_turn)
-    {
-        pieces.push(Piece {
-            citation: format!("{} {subject}{day}", id.short()),
-            commit: Some(id),
-            labels: vec![subject.clone()],
-            time: piece.time.or(authored),
-            ..piece
-        });
+    for turn in note.whole_interactions() {
+        let Some(mut piece) = Piece::of_turn(turn) else {
+            continue;
+        };
+        piece.commit = Some(id);
+        match &commit {
+            Some(commit) => cite_commit(&mut piece, commit),
+            None => cite_note(&mut piece, id, &note),
+        }
+        pieces.push(piece);
     }
     pieces
+}
+
+fn cite_commit(piece: &mut Piece, commit: &Commit) {
+    let subject = commit.subject();
+    let day = commit.author.format("%F");
+    piece.citation = format!("{} {subject}, {day}", commit.id.short());
+    piece.labels = vec![subject];
+    if piece.time.is_none() {
+        piece.time = Timestamp::from_second(commit.author.seconds).ok();
+    }
+}
+
+/// Says who and when from the `note` alone, since this clone lacks its `commit`.
+fn cite_note(piece: &mut Piece, commit: Oid, note: &Note) {
+    piece.citation = format!("{} (not in this clone)", commit.short());
+    if let Some(time) = piece.time {
+        piece.citation += &time.strftime(", %F").to_string();
+    }
+    if piece.person.is_none() {
+        piece.person.clone_from(&note.author);
+    }
 }

@@ -12,7 +12,7 @@ use jiff::SignedDuration;
 use super::renew;
 use crate::agents::SessionId;
 use crate::base::clock;
-use crate::capture::Store;
+use crate::capture::{JournalFile, Store};
 use crate::memory::database::{self, rows};
 use crate::memory::index::Index;
 use crate::memory::piece::{Piece, Source};
@@ -29,7 +29,12 @@ pub(super) fn refresh(index: &Index, repo: &Repo, redactor: &Redactor) -> Result
     let store = Store::of(repo);
     let mut stamps = BTreeMap::new();
     let mut idle = HashSet::default();
-    for (session, length, written) in store.sessions() {
+    for JournalFile {
+        session,
+        length,
+        written,
+    } in store.journals().all()
+    {
         // A commit changes what is talk without changing the journal.
         let sql = format!("SELECT count(*) {NOTED}");
         let noted = database::count(&index.db, &sql, [session.as_str()])?;
@@ -62,7 +67,7 @@ fn unnoted_turns(
         .map(|(id,)| id)
         .collect();
     let mut pieces = Vec::new();
-    for turn in store.turns(session, 0)? {
+    for turn in store.journals().turns(session, 0)? {
         let is_under_way = !turn.is_over() && !is_idle;
         if is_under_way || noted.contains(turn.id().as_str()) {
             continue;

@@ -12,7 +12,7 @@ use serde::Deserialize;
 use super::history::{self, heading};
 use crate::base::json::Value;
 use crate::base::words::{count, one_line};
-use crate::explain::{self, Evidence, Question, Reader, Span, Subject, Target};
+use crate::explain::{self, EvidenceKind, Question, Reader, Span, Subject, Target};
 use crate::logbook;
 use crate::memory::quote::{CAUTION, ORIGIN, quoted};
 use crate::memory::{Draft, Memories, Query, Recall, Source};
@@ -257,9 +257,11 @@ fn describe_origin(repo: &Repo, spans: &[&Span], budget: usize) -> Result<String
     let origin = &first.origin;
     let turns = &origin.interactions;
     let verdict = match origin.evidence {
-        Evidence::Line if turns.is_empty() => "written by a person",
-        Evidence::Line => "written by an agent, for this prompt",
-        Evidence::Unsure => "changed while an agent's command ran; it is not known who wrote them",
+        EvidenceKind::Line if turns.is_empty() => "written by a person",
+        EvidenceKind::Line => "written by an agent, for this prompt",
+        EvidenceKind::Unsure => {
+            "changed while an agent's command ran; it is not known who wrote them"
+        }
         _ if turns.is_empty() => "no prompt was recorded",
         _ => "these prompts are related, and not proven to have written them",
     };

@@ -1,6 +1,7 @@
 //! Gives each line that a commit adds to a file one of the four answers: agent, unsure, carried or
 //! person.
 
+use std::collections::VecDeque;
 use std::ops::Range;
 
 use anyhow::Result;
@@ -92,13 +93,11 @@ pub(super) fn of(
         answer.deleted = Some(lines.outcome.deleted);
         answer.runs = written_runs(lines, &sources, file.changers.first().copied());
         // Lines may have turned out to be moved, or an agent's from another file.
-        let is_persons = |line: usize| {
-            lines.outcome.is_open(line)
-                && lines.outcome.owners.get(line).is_none()
-                && !sources.contains_key(&line)
-        };
         for run in &file.rewritten {
-            if file.changers.is_empty() && run.lines.clone().all(is_persons) {
+            let mut numbers = run.lines.clone();
+            let is_persons =
+                numbers.all(|line| lines.is_unclaimed(line) && !sources.contains_key(&line));
+            if is_persons && file.changers.is_empty() {
                 answer.rewritten.push(run.clone());
             }
         }
@@ -125,26 +124,10 @@ fn find_sources(
 ) -> Result<HashMap<usize, Spot>> {
     let mut sources = HashMap::default();
     for &(line, origin) in &lines.outcome.mistaken {
-        sources.insert(
-            line,
-            Spot {
-                path: file.change.old_path().to_string(),
-                line: origin as u32 + 1,
-            },
-        );
+        sources.insert(line, spot(file.change.old_path(), origin));
     }
-    let mut by_file: HashMap<&RepoPath, Vec<usize>> = HashMap::default();
-    for (run, mover) in lines.movers.runs() {
-        let Role::Moved { from } = &mover.role else {
-            continue;
-        };
-        for line in run
-            .filter(|&line| lines.outcome.is_open(line) && lines.outcome.owners.get(line).is_none())
-        {
-            by_file.entry(from).or_default().push(line);
-        }
-    }
-    if by_file.is_empty() {
+    let moved = moved_lines_by_file(lines);
+    if moved.is_empty() {
         return Ok(sources);
     }
     let (Some(tree), Some(committed)) =
@@ -152,40 +135,64 @@ fn find_sources(
     else {
         return Ok(sources);
     };
-    for (from, wanted) in by_file {
+    for (from, wanted) in moved {
         let changed = all
             .iter()
             .find(|other| other.change.path == *from || other.change.old_path() == from);
         let old_path = changed.map_or(from, |other| other.change.old_path());
+        // For each committed line, the line of the other file that it is a copy of.
         let mut copied = Vec::new();
         if old_path != file.change.old_path()
             && let Some(original) = repo.text(repo.entry(tree, old_path)?)?
         {
             copied = Trace::new(&original, &committed).origins;
         }
-        let gone = changed
-            .and_then(|other| other.lines.as_ref())
-            .map_or(&[][..], |lines| &lines.outcome.gone);
-        let mut unused: HashMap<Shape, Vec<usize>> = HashMap::default();
-        for (line, shape) in gone.iter().flat_map(Block::entries) {
-            unused.entry(shape).or_default().insert(0, line);
-        }
+        let mut removed = changed.map(removed_lines_by_shape).unwrap_or_default();
         for line in wanted {
-            let moved = unused
-                .get_mut(&Shape::of(committed.line(line)))
-                .and_then(Vec::pop);
-            if let Some(origin) = copied.get(line).copied().flatten().or(moved) {
-                sources.insert(
-                    line,
-                    Spot {
-                        path: old_path.to_string(),
-                        line: origin as u32 + 1,
-                    },
-                );
+            let alike = removed.get_mut(&Shape::of(committed.line(line)));
+            let moved_from = alike.and_then(VecDeque::pop_front);
+            let copied_from = copied.get(line).copied().flatten();
+            if let Some(origin) = copied_from.or(moved_from) {
+                sources.insert(line, spot(old_path, origin));
             }
         }
     }
     Ok(sources)
+}
+
+/// The unclaimed lines that a turn has moved or copied here, by the file that they come from.
+fn moved_lines_by_file<'a>(lines: &PlacedLines<'a>) -> HashMap<&'a RepoPath, Vec<usize>> {
+    let mut by_file: HashMap<&RepoPath, Vec<usize>> = HashMap::default();
+    for (run, mover) in lines.movers.runs() {
+        let Role::Moved { from } = &mover.role else {
+            continue;
+        };
+        for line in run {
+            if lines.is_unclaimed(line) {
+                by_file.entry(from).or_default().push(line);
+            }
+        }
+    }
+    by_file
+}
+
+/// The parent's lines that the commit removes from `file`, in order.
+fn removed_lines_by_shape(file: &Placed<'_>) -> HashMap<Shape, VecDeque<usize>> {
+    let mut removed: HashMap<Shape, VecDeque<usize>> = HashMap::default();
+    if let Some(lines) = &file.lines {
+        for (line, shape) in lines.outcome.gone.iter().flat_map(Block::entries) {
+            removed.entry(shape).or_default().push_back(line);
+        }
+    }
+    removed
+}
+
+/// A `line` of the file at `path`, as a note has it: counted from 1.
+fn spot(path: &RepoPath, line: usize) -> Spot {
+    Spot {
+        path: path.to_string(),
+        line: line as u32 + 1,
+    }
 }
 
 /// The runs of written lines that are not a person's for lack of a claim. Where a `changer` is
@@ -197,7 +204,10 @@ fn written_runs(
 ) -> Vec<Run> {
     let outcome = &lines.outcome;
     // With no claim at all, the note says of the whole file that it has no line evidence.
-    let Some(changer) = changer.filter(|_| !outcome.owners.is_empty()) else {
+    if outcome.owners.is_empty() {
+        return Vec::new();
+    }
+    let Some(changer) = changer else {
         return Run::all(&outcome.owners);
     };
     let unsure = Author {
@@ -213,6 +223,7 @@ fn written_runs(
     Run::all(&owners)
 }
 
+/// The older lines among those that the commit adds: what the diff sees as such, and the `sources`.
 fn carried_runs(lines: &PlacedLines<'_>, mut sources: HashMap<usize, Spot>) -> Vec<CarriedRun> {
     let mut numbers: Vec<usize> = lines
         .outcome
@@ -260,9 +271,10 @@ fn explain(file: &FileLines) {
     let path = &file.path;
     let mut unclaimed = file.added.unwrap_or(0);
     for Run { lines, author } in &file.runs {
-        let source = author.note.map_or("its journal".to_owned(), |note| {
-            format!("the note of {}", note.short())
-        });
+        let source = match author.note {
+            Some(commit) => format!("the note of {}", commit.short()),
+            None => "its journal".to_owned(),
+        };
         let why = match author.role {
             _ if author.corrected.is_some() => "is as a person corrected it".to_owned(),
             Role::Unsure { .. } => format!(
@@ -275,9 +287,10 @@ fn explain(file: &FileLines) {
         unclaimed = unclaimed.saturating_sub(lines.len());
     }
     for CarriedRun { lines, mover, .. } in &file.carried {
-        let by = mover
-            .as_ref()
-            .map_or("no turn".to_owned(), |mover| format!("turn {}", mover.id));
+        let by = match mover {
+            Some(mover) => format!("turn {}", mover.id),
+            None => "no turn".to_owned(),
+        };
         log::debug!(
             "{path}:{}-{} is carried: the parent has it, and {by} formatted or moved it",
             lines.start + 1,

@@ -53,43 +53,23 @@ pub(super) fn by_path<'a>(
     Assigned { jobs, elsewhere }
 }
 
-impl Assigned<'_> {
+impl<'a> Assigned<'a> {
     /// Gives a new or unclaimed file the claims of one that was like it, and that is gone or has
     /// been replaced: a rename that git could not see.
     pub(super) fn follow_renames(&mut self, stored: Stored<'_>) -> Result<()> {
-        let repo = stored.repo;
-        let may_be_renamed = |job: &Job<'_>| {
-            job.change.new.is_some() && (job.claims.is_empty() || job.change.old.is_none())
-        };
-        let targets: Vec<usize> = (0..self.jobs.len())
-            .filter(|&index| may_be_renamed(&self.jobs[index]))
-            .collect();
-        if !targets
-            .iter()
-            .any(|&index| self.jobs[index].claims.is_empty())
-            && self.elsewhere.is_empty()
-        {
+        let mut targets = Vec::new();
+        for (index, job) in self.jobs.iter().enumerate() {
+            if job.change.new.is_some() && (job.claims.is_empty() || job.change.old.is_none()) {
+                targets.push(index);
+            }
+        }
+        if targets.is_empty() {
             return Ok(());
         }
-        let mut candidates = self.elsewhere.clone();
-        // The file that took the old name is in the commit too. A file that has claims of its own
-        // did not take the old file.
-        if targets.iter().any(|&index| {
-            self.jobs[index].claims.is_empty() && self.jobs[index].change.old.is_none()
-        }) {
-            candidates.extend(
-                self.jobs
-                    .iter()
-                    .flat_map(|job| &job.claims)
-                    .filter(|claim| claim.origin != Origin::Inherited),
-            );
-        }
         let mut departed = Vec::new();
-        for claim in candidates {
-            if !targets.is_empty()
-                && let Some(text) = departed_text(stored, claim.item)
-            {
-                departed.push((claim, text));
+        for claim in self.claims_that_may_have_moved(&targets) {
+            if let Some(text) = departed_text(stored, claim.item) {
+                departed.push((&claim.item.path, text));
             }
         }
         if departed.is_empty() {
@@ -98,26 +78,47 @@ impl Assigned<'_> {
         let mut texts = Vec::new();
         for &index in &targets {
             // A file with no lines pairs with none.
-            texts.push(repo.text(self.jobs[index].change.new)?.unwrap_or_default());
-        }
-        for (from, to) in pair_similar(
-            departed.iter().map(|(_, text)| text.bytes()),
-            texts.iter().map(Text::bytes),
-        ) {
-            let old_path = &departed[from].0.item.path;
-            let is_on_old_path = |claim: &mut Listed<'_, Claim>| claim.item.path == *old_path;
-            let mut older: Vec<_> = self.elsewhere.extract_if(.., is_on_old_path).collect();
-            for job in &mut self.jobs {
-                older.extend(job.claims.extract_if(.., is_on_old_path));
-            }
-            let job = &mut self.jobs[targets[to]];
-            log::debug!(
-                "{} takes the claims on {old_path}: it is that file, renamed",
-                job.change.path
+            texts.push(
+                stored
+                    .repo
+                    .text(self.jobs[index].change.new)?
+                    .unwrap_or_default(),
             );
-            job.claims.splice(..0, older);
+        }
+        let old_texts = departed.iter().map(|(_, text)| text.bytes());
+        for (from, to) in pair_similar(old_texts, texts.iter().map(Text::bytes)) {
+            let (old_path, _) = departed[from];
+            self.move_claims(old_path, targets[to]);
         }
         Ok(())
+    }
+
+    /// The claims whose file may have become that of one of the jobs at `targets`.
+    fn claims_that_may_have_moved(&self, targets: &[usize]) -> Vec<Listed<'a, Claim>> {
+        let mut candidates = self.elsewhere.clone();
+        // The file that took the old name may be in the commit too. But then the new file has no
+        // claims of its own.
+        let mut jobs = targets.iter().map(|&index| &self.jobs[index]);
+        if jobs.any(|job| job.claims.is_empty() && job.change.old.is_none()) {
+            let assigned = self.jobs.iter().flat_map(|job| &job.claims);
+            candidates.extend(assigned.filter(|claim| claim.origin != Origin::Inherited));
+        }
+        candidates
+    }
+
+    /// Gives all claims on `old_path` to the job at `target`, as its oldest.
+    fn move_claims(&mut self, old_path: &RepoPath, target: usize) {
+        let mut older = Vec::new();
+        let assigned = self.jobs.iter_mut().map(|job| &mut job.claims);
+        for claims in std::iter::once(&mut self.elsewhere).chain(assigned) {
+            older.extend(claims.extract_if(.., |claim| claim.item.path == *old_path));
+        }
+        let job = &mut self.jobs[target];
+        log::debug!(
+            "{} takes the claims on {old_path}: it is that file, renamed",
+            job.change.path
+        );
+        job.claims.splice(..0, older);
     }
 }
 

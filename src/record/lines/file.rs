@@ -8,7 +8,7 @@ use super::removals::{MarkedRun, Removals};
 use super::subject::Subject;
 use crate::attribution::{Key, Outcome, Owners, Text, hunks};
 use crate::claims::{self, Author, Claim, Proof, Role, State, Stored, Touch};
-use crate::note::is_generated;
+use crate::note::{self, is_generated};
 use crate::repo::{Attributes, Change, Repo};
 
 /// One changed file, and the evidence about it.
@@ -46,6 +46,13 @@ pub(super) struct PlacedLines<'a> {
     pub sample: String,
 }
 
+impl PlacedLines<'_> {
+    /// Whether the commit seems to write `line`, and no claim is on it.
+    pub(super) fn is_unclaimed(&self, line: usize) -> bool {
+        self.outcome.is_open(line) && self.outcome.owners.get(line).is_none()
+    }
+}
+
 impl<'a> Placed<'a> {
     pub(super) fn outcome(&mut self) -> Option<&mut Outcome<&'a Author>> {
         Some(&mut self.lines.as_mut()?.outcome)
@@ -79,41 +86,15 @@ impl<'a> Job<'a> {
             removed: Vec::new(),
             rewritten: Vec::new(),
         };
-        let mut removed = HashSet::default();
         match &texts {
             Some((committed, parents)) => {
-                let listed = self.claims_to_place(stored, committed, parents);
-                let claims: Vec<&Claim> = listed.iter().map(|claim| claim.item).collect();
-                let placement = claims::place(
-                    &claims,
-                    parents,
-                    committed,
-                    || self.working(stored, subject),
-                    &stored,
-                );
-                removed.extend(&placement.outcome.gone_keys);
-                placed.claims = listed.into_iter().zip(placement.left).collect();
-                let sample = crate::note::sample(
-                    placement.outcome.written().map(|line| committed.line(line)),
-                );
-                placed.lines = Some(PlacedLines {
-                    outcome: placement.outcome,
-                    movers: placement.movers,
-                    sample,
-                });
+                self.place_claims(stored, subject, committed, parents, &mut placed);
             }
-            None => {
-                for &claim in self
-                    .claims
-                    .iter()
-                    .filter(|claim| claim.item.state != State::Discarded)
-                {
-                    placed
-                        .changers
-                        .extend(claim.item.authors().filter(|author| author.is_sure()));
-                    placed.claims.push((claim, Some(Owners::none(0))));
-                }
-            }
+            None => self.spend_claims_unplaced(&mut placed),
+        }
+        let mut removed = HashSet::default();
+        if let Some(lines) = &placed.lines {
+            removed.extend(&lines.outcome.gone_keys);
         }
         for &touch in &self.touches {
             self.try_touch(stored, touch, &removed, &mut placed);
@@ -125,6 +106,46 @@ impl<'a> Job<'a> {
             self.find_removals(&mut placed, parent, committed, stored);
         }
         Ok(placed)
+    }
+
+    /// Finds the claims' lines in the `committed` text.
+    fn place_claims(
+        &self,
+        stored: Stored<'_>,
+        subject: &Subject,
+        committed: &Text,
+        parents: &[Text],
+        placed: &mut Placed<'a>,
+    ) {
+        let listed = self.claims_to_place(stored, committed, parents);
+        let claims: Vec<&Claim> = listed.iter().map(|claim| claim.item).collect();
+        let placement = claims::place(
+            &claims,
+            parents,
+            committed,
+            || self.working(stored, subject),
+            &stored,
+        );
+        let written = placement.outcome.written().map(|line| committed.line(line));
+        let sample = note::sample(written);
+        placed.claims = listed.into_iter().zip(placement.left).collect();
+        placed.lines = Some(PlacedLines {
+            outcome: placement.outcome,
+            movers: placement.movers,
+            sample,
+        });
+    }
+
+    /// In a file with no lines, all that a claim can say is that its turns changed the file.
+    fn spend_claims_unplaced(&self, placed: &mut Placed<'a>) {
+        for &claim in &self.claims {
+            if claim.item.state == State::Discarded {
+                continue;
+            }
+            let sure = claim.item.authors().filter(|author| author.is_sure());
+            placed.changers.extend(sure);
+            placed.claims.push((claim, Some(Owners::none(0))));
+        }
     }
 
     /// The claims that are worth a diff each. Where work trees are made and removed all day,
@@ -139,12 +160,10 @@ impl<'a> Job<'a> {
         const FEW: usize = 8;
         let worktree = stored.repo.worktree_name();
         let mut claims = self.claims.clone();
-        if claims
+        let of_others = claims
             .iter()
-            .filter(|claim| claim.item.worktree != worktree)
-            .count()
-            <= FEW
-        {
+            .filter(|claim| claim.item.worktree != worktree);
+        if of_others.count() <= FEW {
             return claims;
         }
         let mut added = HashSet::default();

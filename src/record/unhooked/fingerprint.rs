@@ -32,15 +32,25 @@ pub(super) fn complete(repo: &Repo, commit: Oid, note: &mut Note) -> Result<()> 
 }
 
 fn add_to_files(repo: &Repo, tree: Oid, note: &mut Note) -> Result<()> {
-    // The lines of a lock file are many, and no one asks about them.
-    for file in note.files.iter_mut().filter(|file| has_lines(file)) {
-        if let Some(text) = repo.text(repo.entry(tree, &file.path.as_str().into())?)? {
-            file.take_prints(&text);
+    let taken = repo.map(&note.files, |repo, file| prints_of(repo, tree, file));
+    for (file, prints) in note.files.iter_mut().zip(taken) {
+        if let Some(prints) = prints? {
+            file.prints = prints;
         }
     }
     Ok(())
 }
 
+/// The prints of the agents' lines in `file`, as `tree` has it, if there are such lines.
+fn prints_of(repo: &Repo, tree: Oid, file: &File) -> Result<Option<String>> {
+    if !has_lines(file) {
+        return Ok(None);
+    }
+    let entry = repo.entry(tree, &file.path.as_str().into())?;
+    Ok(repo.text(entry)?.map(|text| file.prints_in(&text)))
+}
+
+/// The lines of a generated file, such as a lock file, are many, and no one asks about them.
 fn has_lines(file: &File) -> bool {
     !file.generated && (!file.agent_ranges().is_empty() || !file.unsure.is_empty())
 }

@@ -4,9 +4,8 @@
 //! name, so that one commit costs as much to look up among 100,000 notes as among 100. Each line of
 //! those is about one file of one note.
 
-use std::collections::BTreeMap;
 use std::fmt::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::Result;
@@ -17,10 +16,11 @@ use serde::{Deserialize, Serialize};
 
 use super::fingerprint;
 use crate::attribution::Print;
-use crate::base::{error, files, json};
+use crate::base::error::{self, or_warn};
+use crate::base::{files, json};
 use crate::capture::{Store, digest};
-use crate::note::{File, Note, Notes};
-use crate::repo::{NotesTree, Oid, Repo};
+use crate::note::{File, Note, Notes, Tips};
+use crate::repo::{Oid, Repo};
 
 /// How many of a file's prints are kept. A note is tried if the commit adds or removes one of them.
 const SAMPLES: usize = 8;
@@ -41,9 +41,18 @@ pub struct SourceIndex {
 #[derive(Default, Serialize, Deserialize)]
 struct State {
     /// Where each notes ref was when it was last read.
-    tips: BTreeMap<String, Oid>,
+    tips: Tips,
     /// The second at which the earliest turn of any note began.
     earliest: Option<i64>,
+}
+
+impl State {
+    fn load(folder: &Path) -> Result<Self> {
+        match files::read(&folder.join(STATE))? {
+            Some(bytes) => Ok(json::parse(&bytes)?),
+            None => Ok(State::default()),
+        }
+    }
 }
 
 /// One file of one note.
@@ -59,24 +68,19 @@ impl SourceIndex {
     /// nothing: a hook leaves that to a command that somebody has asked for.
     pub fn open(repo: &Repo, notes: &Notes<'_>, most: usize) -> Result<Option<Self>> {
         let folder = Store::of(repo).path("sources");
-        let state = match files::read(&folder.join(STATE))?.map(|bytes| json::parse(&bytes)) {
-            Some(Ok(state)) => state,
-            // A line that is there twice does no harm.
-            Some(Err(_)) | None => State::default(),
-        };
+        // Built again, it has some lines twice, which does no harm.
+        let state = or_warn(State::load(&folder), "the index of notes is built again");
         let mut index = SourceIndex {
             folder,
-            state,
+            state: state.unwrap_or_default(),
             unsaved: HashMap::default(),
             shards: Mutex::default(),
         };
-        let trees = notes.trees().iter();
-        let tips: BTreeMap<String, Oid> =
-            trees.map(|(name, tree)| (name.clone(), tree.tip)).collect();
+        let tips = notes.named_tips();
         if tips == index.state.tips {
             return Ok(Some(index));
         }
-        let new = index.new_notes(repo, notes)?;
+        let new = notes.new_since(&index.state.tips)?;
         if new.len() > most {
             log::debug!(
                 "{} notes are not indexed yet, and no hook waits for that",
@@ -105,9 +109,13 @@ impl SourceIndex {
     pub(super) fn listed(&self, path: &str) -> Result<Vec<Listed>> {
         let key = key_of(path);
         let shard = self.shard(shard_of(&key))?;
-        let starts = shard.find_iter(&key);
-        let lines = starts.filter_map(|start| shard[start..].lines().next()?.to_str().ok());
-        Ok(lines.filter_map(parse_line).collect())
+        let mut listed = Vec::new();
+        for start in shard.find_iter(&key) {
+            if let Some(line) = shard[start..].lines().next() {
+                listed.extend(parse_line(&line.to_str_lossy()));
+            }
+        }
+        Ok(listed)
     }
 
     fn shard(&self, name: &str) -> Result<Arc<Vec<u8>>> {
@@ -116,31 +124,12 @@ impl SourceIndex {
             return Ok(known.clone());
         }
         let mut bytes = files::read(&self.folder.join(name))?.unwrap_or_default();
-        bytes.extend(self.unsaved.get(name).map_or("", String::as_str).as_bytes());
-        Ok(shards
-            .entry(name.to_owned())
-            .or_insert(Arc::new(bytes))
-            .clone())
-    }
-
-    /// Each commit and blob that a ref has gained since it was read.
-    fn new_notes(&self, repo: &Repo, notes: &Notes<'_>) -> Result<Vec<(Oid, Oid)>> {
-        let mut new = Vec::new();
-        for (name, tree) in notes.trees() {
-            // A ref that is new has much in common with any other. An old tip may be collected.
-            let known = self
-                .state
-                .tips
-                .get(name)
-                .into_iter()
-                .chain(self.state.tips.values());
-            let base = known.copied().find(|tip| repo.has(*tip));
-            let base = base.map(|tip| NotesTree::at(repo, tip)).transpose()?;
-            new.extend(tree.entries_not_in(repo, base.as_ref())?);
+        if let Some(unsaved) = self.unsaved.get(name) {
+            bytes.extend(unsaved.as_bytes());
         }
-        new.sort_unstable();
-        new.dedup();
-        Ok(new)
+        let shard = Arc::new(bytes);
+        shards.insert(name.to_owned(), Arc::clone(&shard));
+        Ok(shard)
     }
 
     fn add(&mut self, repo: &Repo, blobs: &[(Oid, Oid)]) {
@@ -178,7 +167,9 @@ impl SourceIndex {
             print.write(lines);
         }
         lines.push('\n');
-        self.state.earliest = Some(self.state.earliest.map_or(began, |known| known.min(began)));
+        if !self.has_work_before(began) {
+            self.state.earliest = Some(began);
+        }
     }
 
     /// The state comes last, so that a run which is cut short is done again.

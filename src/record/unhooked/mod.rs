@@ -5,11 +5,15 @@
 //! notes.
 //!
 //! * [`index`] finds the few notes that are worth trying, among however many.
-//! * [`sources`] decides which of them are sources, and where their lines are now.
+//! * [`sources`] decides which of them are sources, and where their lines are now. It goes by the
+//!   [`changed`] files and the [`message`], which [`holding`] weighs.
 //! * [`fingerprint`] puts into each new note what the other two need.
 
+mod changed;
 pub(super) mod fingerprint;
+mod holding;
 mod index;
+mod message;
 mod sources;
 
 pub use self::index::SourceIndex;

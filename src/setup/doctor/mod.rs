@@ -138,7 +138,7 @@ fn sharing(repo: &Repo) -> Result<Finding> {
 
 fn home_remote(repo: &Repo, config: &Config) -> Result<Finding> {
     let remote = Remote::of(repo, config, None)?;
-    if remote.may_push && remote.trust == Trust::Lines {
+    if remote.may_push && remote.trust == Trust::Stranger {
         return Ok(Finding::warn(
             format!("`init` did not set up the address of {remote}, so it gets no text"),
             "if it is the team's, run `git agentnote init`",
