@@ -5,6 +5,7 @@ use std::cmp::Reverse;
 use foldhash::HashMap;
 
 use super::key::Key;
+use super::text::Text;
 
 /// The digits of a print, six bits each.
 const DIGITS: &[u8; 64] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
@@ -85,6 +86,16 @@ pub struct Printed {
     pub line: usize,
     /// Its print.
     pub print: Print,
+}
+
+impl Printed {
+    /// The print of `line` in `text`.
+    pub fn of(text: &Text, line: usize) -> Self {
+        Printed {
+            line,
+            print: Print::of(text.line(line)),
+        }
+    }
 }
 
 /// A version of a file, in which printed lines are sought.

@@ -26,7 +26,8 @@ pub struct Response {
 pub fn on_git_hook(name: &str, args: &[OsString], input: &[u8]) -> Response {
     let mut response = Response::default();
     super::contained(name, |found| {
-        let repo = &Repo::from_environment()?;
+        // Several steps of recording read the same few commits and trees.
+        let repo = &Repo::from_environment()?.with_cache();
         *found = Store::if_enabled(repo);
         let Some(store) = found.as_ref() else {
             return Ok(());

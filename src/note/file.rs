@@ -53,7 +53,7 @@ pub struct File {
     /// What people have said about the authors, oldest first. The lists above already follow it.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub corrections: Vec<Correction>,
-    /// The fingerprints of the lines in `ranges` and `unsure`. See [`File::prints_in`].
+    /// The fingerprints of the lines in `ranges` and `unsure`. See [`File::keep_prints`].
     #[serde(skip_serializing_if = "String::is_empty")]
     pub prints: String,
     /// In another tool's note, the only lines that are known to be people's. In ours, all the

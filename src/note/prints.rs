@@ -1,29 +1,48 @@
 //! The fingerprints in a note, by which its lines are found without the commit that it is on.
 
-use super::file::{File, Spanned};
+use super::file::{File, Spanned, span_at};
 use crate::attribution::{Print, Printed, Text};
 
 impl File {
-    /// The prints of the lines that turns wrote or may have, from the `committed` file.
+    /// Whether it should have prints. The lines of a generated file, such as a lock file, are many,
+    /// and no one asks about them.
+    pub fn needs_prints(&self) -> bool {
+        !self.generated && (!self.agent_ranges().is_empty() || !self.unsure.is_empty())
+    }
+
+    /// Takes the prints of the lines that turns wrote or may have from the `committed` file.
+    pub fn take_prints(&mut self, committed: &Text) {
+        let mut printed = Vec::new();
+        for range in self.agent_ranges().iter().chain(&self.unsure) {
+            // A note can name lines that the file does not have.
+            for line in range.lines().take_while(|line| *line < committed.len()) {
+                printed.push(Printed::of(committed, line));
+            }
+        }
+        printed.sort_unstable_by_key(|one| one.line);
+        printed.dedup();
+        self.keep_prints(&printed);
+    }
+
+    /// Keeps, of `printed`, which are in order, those of the lines that turns wrote or may have.
     ///
     /// Each run of lines is the number of its first, a colon, and its prints. So they stay right
     /// when a correction changes the ranges.
-    pub fn prints_in(&self, committed: &Text) -> String {
-        let ranges = self.agent_ranges().iter().chain(&self.unsure);
-        let mut lines: Vec<usize> = ranges
-            .flat_map(|range| range.lines().take_while(|line| *line < committed.len()))
-            .collect();
-        lines.sort_unstable();
-        lines.dedup();
+    pub fn keep_prints(&mut self, printed: &[Printed]) {
+        let mut kept = printed.to_vec();
+        kept.retain(|one| {
+            span_at(self.agent_ranges(), one.line).is_some()
+                || span_at(&self.unsure, one.line).is_some()
+        });
         let mut runs = Vec::new();
-        for run in lines.chunk_by(|a, b| a + 1 == *b) {
-            let mut text = format!("{}:", run[0] + 1);
-            for &line in run {
-                Print::of(committed.line(line)).write(&mut text);
+        for run in kept.chunk_by(|one, next| one.line + 1 == next.line) {
+            let mut text = format!("{}:", run[0].line + 1);
+            for one in run {
+                one.print.write(&mut text);
             }
             runs.push(text);
         }
-        runs.join(" ")
+        self.prints = runs.join(" ");
     }
 
     /// The prints of the significant lines that turns removed.

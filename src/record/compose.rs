@@ -158,6 +158,7 @@ fn entry(file: &FileLines, known: &HashSet<&InteractionId>, exclusions: &Exclusi
         if file.deleted.is_some_and(|lines| lines > 0) {
             entry.removed = Some(marked(&file.removed, known));
         }
+        entry.keep_prints(&file.prints);
     }
     entry
 }

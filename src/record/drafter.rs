@@ -186,7 +186,7 @@ impl<'a> Drafter<'a> {
         };
         let mut note = conversation.compose(&mut self.ledger)?;
         if let Some(note) = &mut note {
-            fingerprint::add(repo, &new.commit, note)?;
+            fingerprint::add(repo, &new.commit, note);
         }
         self.ledger.spend(found.pending_left, &found.used_touches);
         // What an amend took out, or a squash left unstaged, waits for a commit again.

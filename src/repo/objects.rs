@@ -300,7 +300,8 @@ impl Repo {
             /// for each blob, a commit of 15,000 small files took 700 MB.
             static INFLATER: RefCell<Decompress> = RefCell::new(Decompress::new(true));
         }
-        let mut packed = Vec::new();
+        // With room for most files, this takes one call to the system and not a dozen.
+        let mut packed = Vec::with_capacity(16 << 10);
         let file = File::open(self.loose_path(id)).ok()?;
         file.take(limit as u64).read_to_end(&mut packed).ok()?;
         INFLATER.with_borrow_mut(|inflater| inflate_blob(inflater, &packed, limit))

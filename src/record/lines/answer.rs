@@ -10,7 +10,7 @@ use foldhash::{HashMap, HashSet};
 use super::file::{Placed, PlacedLines};
 use super::removals::MarkedRun;
 use super::subject::Subject;
-use crate::attribution::{Block, Shape, Trace};
+use crate::attribution::{Block, Printed, Shape, Trace};
 use crate::base::words::count;
 use crate::claims::{Author, Role, Run};
 use crate::note::Spot;
@@ -38,6 +38,8 @@ pub struct FileLines {
     pub changers: Vec<Author>,
     /// The start of what it writes.
     pub sample: String,
+    /// The prints of the lines that it writes.
+    pub prints: Vec<Printed>,
 }
 
 /// Older lines in a row.
@@ -86,6 +88,7 @@ pub(super) fn of(
         deleters: file.deleters.iter().copied().cloned().collect(),
         changers: file.changers.iter().copied().cloned().collect(),
         sample: String::new(),
+        prints: Vec::new(),
     };
     if let Some(lines) = &file.lines {
         let sources = find_sources(repo, subject, file, lines, all)?;
@@ -102,7 +105,8 @@ pub(super) fn of(
             }
         }
         answer.carried = carried_runs(lines, sources);
-        answer.sample = lines.sample.clone();
+        answer.sample.clone_from(&lines.sample);
+        answer.prints.clone_from(&lines.prints);
     }
     if log::log_enabled!(log::Level::Debug) {
         explain(&answer);

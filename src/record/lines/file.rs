@@ -6,7 +6,7 @@ use foldhash::HashSet;
 use super::evidence::{Listed, Origin};
 use super::removals::{MarkedRun, Removals};
 use super::subject::Subject;
-use crate::attribution::{Key, Outcome, Owners, Text, hunks};
+use crate::attribution::{Key, Outcome, Owners, Printed, Text, hunks};
 use crate::claims::{self, Author, Claim, Proof, Role, State, Stored, Touch};
 use crate::note::{self, is_generated};
 use crate::repo::{Attributes, Change, Repo};
@@ -44,6 +44,8 @@ pub(super) struct PlacedLines<'a> {
     pub movers: Owners<&'a Author>,
     /// The start of what it writes.
     pub sample: String,
+    /// The prints of all that it writes, taken while its text is at hand.
+    pub prints: Vec<Printed>,
 }
 
 impl PlacedLines<'_> {
@@ -128,11 +130,21 @@ impl<'a> Job<'a> {
         );
         let written = placement.outcome.written().map(|line| committed.line(line));
         let sample = note::sample(written);
+        let mut prints = Vec::new();
+        if !placed.is_generated {
+            prints.extend(
+                placement
+                    .outcome
+                    .written()
+                    .map(|line| Printed::of(committed, line)),
+            );
+        }
         placed.claims = listed.into_iter().zip(placement.left).collect();
         placed.lines = Some(PlacedLines {
             outcome: placement.outcome,
             movers: placement.movers,
             sample,
+            prints,
         });
     }
 
