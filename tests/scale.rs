@@ -121,6 +121,39 @@ fn a_remembered_blame_follows_corrections_and_rewritten_history() {
     );
 }
 
+/// A clone in which a turn has copied a file from before the first note and added three lines, and
+/// many commits have changed the copy since.
+fn with_counted_survivors() -> Repo {
+    let repo = Repo::new();
+    let turn = repo.session().prompt("one");
+    turn.shell("cp app.py copy.py")
+        .insert("copy.py", 9, 3)
+        .end();
+    repo.commit("Copy");
+    repo.sh("for n in $(seq 70); do echo me_$n >> copy.py; git -c core.hooksPath=none commit -qam More; done");
+    assert_eq!(repo.json("stats --surviving")["total"]["surviving"], 3);
+    assert_eq!(files_in(&repo.root.join(".git/agentnote/blames")).len(), 1);
+    repo
+}
+
+#[test]
+fn surviving_lines_that_are_remembered_follow_a_change() {
+    let repo = with_counted_survivors();
+    repo.agent_commit("two", "lib.py", 0);
+    assert_eq!(repo.json("stats --surviving")["total"]["surviving"], 6);
+    repo.splice("copy.py", 9, 1, "");
+    repo.commit("Drop a line");
+    assert_eq!(repo.json("stats --surviving")["total"]["surviving"], 5);
+}
+
+#[test]
+fn counting_surviving_lines_does_not_cut_a_later_blame_short() {
+    let repo = with_counted_survivors();
+    let moved = &repo.json("why copy.py:2")["ranges"][0];
+    assert_eq!(moved["moved_by"]["prompt"], "one");
+    assert_eq!(moved["commit"], repo.rev(":/^Start"));
+}
+
 #[test]
 fn notes_that_agreed_are_sent_once_a_setting_lets_more_of_them_go() {
     let repo = Repo::with_remote();

@@ -5,8 +5,8 @@ use std::time::{Duration, SystemTime};
 
 use serde_json::json;
 
-use crate::reading::add_notes;
-use crate::rig::{Job, Repo, compare, line, path};
+use crate::reading::{add_notes, busiest_files};
+use crate::rig::{FORGET_BLAMES, Job, Repo, compare, line, path};
 
 const ROUNDS: usize = 21;
 const CLEAN: &str = "the same in a clean clone";
@@ -255,14 +255,16 @@ pub fn surviving() {
     let repo = Repo::real().unwrap_or_else(|| Repo::new(20, 400, 9_000));
     add_notes(&repo, 9_000);
     repo.sh(STATS);
-    let one_commit = "date +%N >> by-hand && git add by-hand && git commit -qm Work";
+    // The file that changes most often is the dearest to blame again.
+    let busiest = shell_words::quote(&busiest_files(&repo)[0]).into_owned();
+    let one_commit = &format!("date +%N >> {busiest} && git commit -qam Work");
     compare(
         (
             "`stats --surviving` at 9,000 notes, again after one commit",
             "the first time",
         ),
-        3,
+        1,
         |_| repo.job(STATS).after(one_commit),
-        |_| repo.job(STATS).after("rm -rf .git/agentnote/blames"),
+        |_| repo.job(STATS).after(FORGET_BLAMES),
     );
 }

@@ -270,7 +270,8 @@ pub fn editor() {
     many_files(&repo, &files);
 }
 
-/// Each is timed from the opening of the file, in a server of its own.
+/// Each is timed from the opening of the file, in a server of its own and with no earlier blame to go
+/// by.
 fn first_hovers(repo: &Repo, file: &str) {
     let length = text_of(repo, file).lines().count();
     let line = |round: usize| round * 7919 % length;
@@ -282,6 +283,7 @@ fn first_hovers(repo: &Repo, file: &str) {
     for (work, with_labels) in [("", false), (", with labels asked for first", true)] {
         let mut prompts = 0;
         let ours = |round| {
+            repo.forget_blames();
             let mut server = Server::start(repo);
             timed(|| {
                 server.open(file);
@@ -296,6 +298,7 @@ fn first_hovers(repo: &Repo, file: &str) {
         assert!(prompts > 0);
     }
     let ours = |_| {
+        repo.forget_blames();
         let mut server = Server::start(repo);
         timed(|| {
             server.open(file);

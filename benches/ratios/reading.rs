@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use crate::rig::{Job, Repo, compare, path};
+use crate::rig::{FORGET_BLAMES, Job, Repo, compare, path};
 
 /// Gives the last `count` commits a copy of a real note each, in which no line is an agent's.
 pub fn add_notes(repo: &Repo, count: usize) {
@@ -113,8 +113,7 @@ pub fn blame() {
             move |round| repo.job(&format!("{command} {}", file(round)))
         });
 
-    const FORGET: &str = "rm -rf .git/agentnote/blames";
-    let first = |round| why(round).after(FORGET);
+    let first = |round| why(round).after(FORGET_BLAMES);
     compare(
         ("`blame-why` of one line", "`git blame -L`"),
         45,
@@ -127,7 +126,7 @@ pub fn blame() {
         |round| again(why(round)),
         git_line,
     );
-    let first = |round| ours(round).after(FORGET);
+    let first = |round| ours(round).after(FORGET_BLAMES);
     compare(("`blame` of a file", "`git blame`"), 15, first, git);
     compare(("The same", "`git blame -w -C`"), 15, first, thorough);
     compare(
@@ -182,7 +181,7 @@ pub fn story() {
 }
 
 /// The 15 files that have changed most often of late.
-fn busiest_files(repo: &Repo) -> Vec<String> {
+pub fn busiest_files(repo: &Repo) -> Vec<String> {
     let counted =
         repo.sh("git log -2000 --format= --name-only | sort | uniq -c | sort -rn | cut -c9-");
     let files = counted

@@ -13,6 +13,9 @@ use serde_json::{Value, json};
 pub const HOOK: &str =
     "command -v git-agentnote >/dev/null 2>&1 || exit 0; git-agentnote hook --agent claude";
 
+/// A script after which a blame is the first again.
+pub const FORGET_BLAMES: &str = "rm -rf .git/agentnote/blames";
+
 /// Something to time: a command in a repository, with its input.
 pub struct Job<'a> {
     repo: &'a Repo,
@@ -228,6 +231,10 @@ impl Repo {
             String::from_utf8_lossy(&done.stderr)
         );
         String::from_utf8_lossy(&done.stdout).into_owned()
+    }
+
+    pub fn forget_blames(&self) {
+        self.sh(FORGET_BLAMES);
     }
 
     /// A commit that was not recorded has no time worth reporting.

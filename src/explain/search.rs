@@ -23,6 +23,8 @@ use crate::repo::{Blamed, Blamer, Lines, Oid, Repo, RepoPath};
 const AHEAD: usize = 8;
 /// A walk through fewer commits is done again sooner than its result is read back.
 const LONG_WALK: usize = 64;
+/// The same for a walk with shortcuts, in which every other step is a diff.
+const LONG_WALK_WITH_SHORTCUTS: usize = 8;
 
 pub(super) struct Search<'a> {
     reader: &'a Reader<'a>,
@@ -128,7 +130,12 @@ impl<'a> Search<'a> {
         if self.reader.repo.is_shallow() {
             return self.ask(commit, path, lines);
         }
-        let trails = Trails::open(self.reader, &mut self.blamer, commit, path);
+        // An editor asks this at each key, about a line that is not committed.
+        if lines.is_empty() {
+            return Ok(());
+        }
+        let is_whole_file = lines.len() == self.found.len();
+        let mut trails = Trails::open(self.reader, &mut self.blamer, commit, path);
         let mut known: HashMap<(Oid, &RepoPath), Vec<KnownLine<'_>>> = HashMap::default();
         let mut unknown = Lines::new();
         for (asked, line) in lines {
@@ -144,6 +151,7 @@ impl<'a> Search<'a> {
                             trail,
                         });
                 }
+                None if trails.is_complete => {}
                 None => unknown.push((asked, line)),
             }
         }
@@ -153,6 +161,8 @@ impl<'a> Search<'a> {
             self.take_known(commit, path, &lines);
         }
         self.ask(commit, path, unknown.clone())?;
+        // With no shortcuts every line ends up with a trail.
+        trails.is_complete |= is_whole_file && self.reader.shortcuts.is_some();
         self.remembering = Some(Remembering {
             trails,
             path: path.clone(),
@@ -199,7 +209,11 @@ impl<'a> Search<'a> {
         else {
             return Ok(());
         };
-        if self.blamer.examined() < LONG_WALK {
+        let long_walk = match self.reader.shortcuts {
+            Some(_) => LONG_WALK_WITH_SHORTCUTS,
+            None => LONG_WALK,
+        };
+        if self.blamer.examined() < long_walk {
             return Ok(());
         }
         let followed = lines

@@ -3,6 +3,9 @@
 //! A *trail* leads from lines of a file to the commit that wrote them. What that commit's note says
 //! of them is not kept, and is read each time. So a trail holds no text, and a correction or a
 //! `forget` shows at once.
+//!
+//! A blame with [`Shortcuts`] ends at the start of their range, so its trails may end too early for
+//! any other. They are kept apart.
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -15,7 +18,7 @@ use crate::base::process::VERSION;
 use crate::base::{error, files, json};
 use crate::capture::{Store, digest};
 use crate::note::InteractionId;
-use crate::repo::{Blamer, Oid, RepoPath};
+use crate::repo::{Blamer, Oid, RepoPath, Shortcuts};
 
 /// Where some lines in a row were written.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -44,6 +47,9 @@ pub(super) struct Trails {
     seal: String,
     /// In order.
     trails: Vec<Trail>,
+    /// Whether every line has been followed. One with no trail is then from before the range.
+    #[serde(default)]
+    pub is_complete: bool,
 }
 
 impl Trails {
@@ -63,6 +69,7 @@ impl Trails {
             consulted: BTreeSet::new(),
             seal: String::new(),
             trails: Vec::new(),
+            is_complete: false,
         })
     }
 
@@ -132,13 +139,16 @@ fn seal(reader: &Reader<'_>, blamer: &Blamer<'_>, consulted: &BTreeSet<Oid>) -> 
     for &commit in consulted {
         notes.push(reader.note_blobs(commit)?);
     }
-    let deciding = serde_json::json!([VERSION, reader.is_empty(), blamer.ignored(), notes]);
+    let base = reader.shortcuts.map(Shortcuts::base);
+    let deciding = serde_json::json!([VERSION, reader.is_empty(), blamer.ignored(), base, notes]);
     Ok(digest(&deciding.to_string()))
 }
 
-/// A path has one file, for the version that was last asked about.
+/// A path has one file for each kind of blame, with the version that was last asked about.
 fn file_of(reader: &Reader<'_>, path: &RepoPath) -> PathBuf {
-    Store::of(reader.repo)
-        .path("blames")
-        .join(digest(&path.to_text()))
+    let mut name = digest(&path.to_text());
+    if reader.shortcuts.is_some() {
+        name += "-in-range";
+    }
+    Store::of(reader.repo).path("blames").join(name)
 }

@@ -126,6 +126,11 @@ impl<'a> Blamer<'a> {
         path: &RepoPath,
     ) -> Result<bool> {
         const FARTHEST: usize = 1_000;
+        if let Some(shortcuts) = self.shortcuts
+            && let Some(is_unchanged) = shortcuts.is_unchanged(commit, earlier, path)
+        {
+            return Ok(is_unchanged);
+        }
         let mut node = self.walker.node(commit)?;
         let Some(mut known) = self.walker.descend(node.tree, path, &[])? else {
             return Ok(false);

@@ -12,6 +12,8 @@ use super::{Oid, Repo, RepoPath, Revisions};
 
 /// What the commits along the first parents of a range changed.
 pub struct Shortcuts {
+    /// The commit below the range, if it has one.
+    base: Option<Oid>,
     /// Those commits, newest first.
     chain: Vec<Oid>,
     /// The place of each in `chain`.
@@ -60,10 +62,25 @@ impl Shortcuts {
         // The first commit before the range changes nothing that is asked about.
         chain.extend(next);
         Ok(Shortcuts {
+            base,
             places: chain.iter().copied().zip(0..).collect(),
             chain,
             changes,
         })
+    }
+
+    /// The commit below the range, if it has one.
+    pub fn base(&self) -> Option<Oid> {
+        self.base
+    }
+
+    /// Whether `path` is as in `commit` all the way down to `earlier`, if both are along the first
+    /// parents.
+    pub(super) fn is_unchanged(&self, commit: Oid, earlier: Oid, path: &RepoPath) -> Option<bool> {
+        let here = *self.places.get(&commit)?;
+        let there = *self.places.get(&earlier)?;
+        let next_change = self.next_change(here, path);
+        Some(here <= there && next_change.is_none_or(|change| change >= there))
     }
 
     /// Where the blame of `path` goes on from `commit`.
@@ -71,11 +88,18 @@ impl Shortcuts {
         let Some(&here) = self.places.get(&commit) else {
             return Next::Here;
         };
-        let changes = self.changes.get(path).map_or(&[][..], Vec::as_slice);
-        match changes.get(changes.partition_point(|&place| place < here)) {
-            Some(&place) if place == here => Next::Here,
-            Some(&place) => Next::At(self.chain[place]),
+        match self.next_change(here, path) {
+            Some(place) if place == here => Next::Here,
+            Some(place) => Next::At(self.chain[place]),
             None => Next::Older,
         }
+    }
+
+    /// The place of the first commit, at `from` or older, that changes `path`.
+    fn next_change(&self, from: usize, path: &RepoPath) -> Option<usize> {
+        let changes = self.changes.get(path)?;
+        changes
+            .get(changes.partition_point(|&place| place < from))
+            .copied()
     }
 }
