@@ -52,7 +52,11 @@ fn noted(commits: usize, turns: usize) -> Repo {
 
 pub fn dashboard() {
     let repos = [1_000, 10_000, 20_000].map(|commits| noted(commits, 2));
-    let build = |at: usize| repos[at].job("git-agentnote dashboard --out ../site");
+    // A workflow builds it in a new clone, with no cache and no earlier site.
+    let build = |at: usize| {
+        let job = repos[at].job("git-agentnote dashboard --out ../site");
+        job.after("rm -rf .git/agentnote ../site")
+    };
     compare(
         ("`dashboard --out`, 1,000 commits", "`git log -p`"),
         3,

@@ -394,6 +394,11 @@ fn huge_and_deep_commands_end_as_unknown() {
     assert_effect(Unknown, &commands.each_ref().map(String::as_str));
 }
 
+#[test]
+fn a_command_on_which_the_parser_panics_is_unknown() {
+    assert_effect(Unknown, &["<<a \\\"<<D\nD\n\u{fffd}"]);
+}
+
 fn fragment() -> impl Strategy<Value = &'static str> {
     let fragments = "echo |cat |sed -i |cp |git |cd |python -c |eval |bash -c |printf |for a in |\
                      do |done|if |then |fi|<<A|<<-'A'|\nA\n|\n|;|&&|>|>>|<|(|)|$(|${|}|{|$((|`|\
