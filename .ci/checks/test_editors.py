@@ -95,7 +95,7 @@ def test_lines_typed_during_a_build_are_the_persons_and_the_builds_are_not(repo,
             editor.sees("built_b")
             editor.type_at_top("typed_c = 3")
             editor.save()
-            wait_for(lambda: "typed_c" in (repo.root / "table.py").read_text(), lambda: "the file was not saved")
+            wait_for(lambda: "typed_c" in repo.attempt("cat table.py").stdout, lambda: "the file was not saved")
             # Helix tells of a save only afterwards. It has by the time that a hover shows.
             editor.open("upload.py")
             editor.hover(4)
