@@ -23,6 +23,7 @@ mod session_index;
 mod sessions;
 mod share;
 mod stats;
+mod surviving;
 mod target;
 mod trails;
 mod uncommitted;

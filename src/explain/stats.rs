@@ -13,19 +13,16 @@ use serde::Serialize;
 use super::commits::{Filter, Noted, Reader};
 use super::cost::Prices;
 use super::share::Share;
-use super::why::{Question, Subject, why};
+use super::surviving::{self, Survivors};
 use crate::cost::Cost;
 use crate::dialogue::Usage;
 use crate::note::{
     Attribution, Exclusions, Interaction, InteractionId, LineCounts, Method, Note, Spanned,
-    is_generated,
 };
-use crate::repo::{Change, Commit, Oid, Repo, Revisions, Shortcuts};
+use crate::repo::{Commit, Oid, Repo, Revisions};
 
 /// How many commits without a note are diffed at a time, which bounds the memory.
 const BATCH: usize = 256;
-/// Files are blamed in so many lots, each of which opens the notes once.
-const LOTS: usize = 64;
 
 /// What the rows are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -243,8 +240,9 @@ pub fn stats_of_slices(
             }
         }
         if let (Some(&tip), Some(base)) = (revisions.tips.first(), census.before_oldest) {
-            let base = base_below(repo, base, &census.to_blame)?;
-            add_surviving(&mut tallies, repo, &exclusions, base, tip, &census.to_blame)?;
+            let base = surviving::base_below(repo, base, &census.to_blame)?;
+            let found = surviving::since(repo, &exclusions, base, tip)?;
+            add_surviving(&mut tallies, &found, &census.to_blame);
         }
     }
     Ok((
@@ -509,104 +507,21 @@ impl Tally {
     }
 }
 
-/// `base`, or the nearest commit below it that has none of the `noted` commits in its history. They
-/// are read by date, and of those made in one second the oldest need not come last.
-fn base_below(
-    repo: &Repo,
-    mut base: Option<Oid>,
-    noted: &HashMap<Oid, Commit>,
-) -> Result<Option<Oid>> {
-    let mut below: Vec<Oid> = noted.keys().copied().collect();
-    while let Some(commit) = base {
-        below = repo.reachable(below, vec![commit])?;
-        let oldest = below
-            .iter()
-            .filter_map(|id| noted.get(id))
-            .min_by_key(|commit| commit.committer.seconds);
-        match oldest {
-            Some(oldest) => base = oldest.parents.first().copied(),
-            None => break,
-        }
-    }
-    Ok(base)
-}
-
-/// Only files that differ from `base` can hold lines of the commits after it, so only those are
-/// blamed.
-fn add_surviving(
-    tallies: &mut [Tally],
-    repo: &Repo,
-    exclusions: &Exclusions,
-    base: Option<Oid>,
-    tip: Oid,
-    noted: &HashMap<Oid, Commit>,
-) -> Result<()> {
-    let mut files = repo.tree_changes(repo.tree_of(base)?, repo.tree_of(Some(tip))?)?;
-    files.retain(|change| change.new.is_some() && !exclusions.ignores(&change.path));
-    let shortcuts = Shortcuts::new(repo, base, tip)?;
-    let lots: Vec<&[Change]> = files.chunks(files.len().div_ceil(LOTS).max(1)).collect();
-    let mut found = Vec::new();
-    for lot in repo.map(&lots, |repo, lot| {
-        let mut reader = Reader::open(repo)?;
-        reader.shortcuts = Some(&shortcuts);
-        lot.iter()
-            .map(|change| survivors(&reader, change, tip))
-            .collect::<Result<Vec<_>>>()
-    }) {
-        found.extend(lot?);
-    }
-    for (change, survivors) in files.iter().zip(found) {
-        for Survivors {
+/// Counts the lines among `found` that one of the `noted` commits wrote.
+fn add_surviving(tallies: &mut [Tally], found: &[Survivors], noted: &HashMap<Oid, Commit>) {
+    for survivors in found {
+        let Some(commit) = noted.get(&survivors.commit) else {
+            continue;
+        };
+        let part = Part {
             commit,
-            turn,
-            lines,
-        } in survivors
-        {
-            if let Some(commit) = noted.get(&commit) {
-                let part = Part {
-                    commit,
-                    path: Some(&change.path.to_text()),
-                    turn: Some(&turn),
-                };
-                for tally in counting(tallies, commit) {
-                    tally.each_row(part, |row| *row.surviving.get_or_insert(0) += lines);
-                }
-            }
-        }
-    }
-    Ok(())
-}
-
-/// Lines of one turn that are still there.
-struct Survivors {
-    commit: Oid,
-    turn: Interaction,
-    lines: u64,
-}
-
-/// The agents' lines in the file of `change`, as `tip` has it.
-fn survivors(reader: &Reader<'_>, change: &Change, tip: Oid) -> Result<Vec<Survivors>> {
-    let mut survivors = Vec::new();
-    if reader
-        .repo
-        .text(change.new)?
-        .is_none_or(|text| is_generated(&change.path, Some(&text)))
-    {
-        return Ok(survivors);
-    }
-    let question = Question {
-        path: change.path.clone(),
-        lines: None,
-        subject: Subject::Commit(tip),
-    };
-    for span in why(reader, question)?.spans {
-        if let (Some(commit), Some(turn)) = (span.origin.commit, span.origin.writer()) {
-            survivors.push(Survivors {
-                commit,
-                turn: turn.clone(),
-                lines: span.lines.len() as u64,
+            path: Some(&survivors.path.to_text()),
+            turn: Some(&survivors.turn),
+        };
+        for tally in counting(tallies, commit) {
+            tally.each_row(part, |row| {
+                *row.surviving.get_or_insert(0) += survivors.lines;
             });
         }
     }
-    Ok(survivors)
 }
