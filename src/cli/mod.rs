@@ -329,18 +329,7 @@ fn dispatch(
 
 /// Opens the repository for a command that reads history.
 fn open_for_reading() -> Result<Repo> {
-    Ok(Repo::from_environment()?.with_cache().with_mailmap())
-}
-
-/// The same, for a command that works outside a repository too.
-fn open_if_any() -> Option<Repo> {
-    match open_for_reading() {
-        Ok(repo) => Some(repo),
-        Err(error) => {
-            ::log::debug!("going on without a repository: {}", error::causes(&error));
-            None
-        }
-    }
+    Ok(for_reading(Repo::from_environment()?))
 }
 
 /// The same, for a command that answers from notes. `git clone` brings none, which looks like no
@@ -354,4 +343,20 @@ fn open_for_answering() -> Result<Repo> {
         );
     }
     Ok(repo)
+}
+
+/// Opens the repository here, for a command that works outside one too.
+fn open_if_any() -> Option<Repo> {
+    match Repo::from_environment() {
+        Ok(repo) => Some(repo),
+        Err(error) => {
+            ::log::debug!("going on without a repository: {}", error::causes(&error));
+            None
+        }
+    }
+}
+
+/// Makes `repo` ready for reading history, and for naming its people.
+fn for_reading(repo: Repo) -> Repo {
+    repo.with_cache().with_mailmap()
 }

@@ -40,7 +40,7 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: Args) -> Result<()> {
-    let repo = super::open_if_any();
+    let repo = super::open_if_any().map(super::for_reading);
     let text = args.query.join(" ");
     ensure!(
         !text.trim().is_empty(),

@@ -28,7 +28,7 @@ use crate::memory::{self, DEFAULT_MODEL, Draft, Memories, Recall, Tier};
 use crate::repo::Repo;
 
 pub(super) fn run(args: Args) -> Result<()> {
-    let repo = super::open_if_any();
+    let repo = super::open_if_any().map(super::for_reading);
     let repo = repo.as_ref();
     let mut ui = Ui::new(repo);
     let done = run_command(&mut ui, repo, args.command);
