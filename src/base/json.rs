@@ -1,12 +1,15 @@
 //! The one JSON parser, for payloads, notes, journals and transcripts.
 
 use std::cell::Cell;
+use std::path::Path;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Context, Result, anyhow};
 use bstr::ByteSlice;
 use serde::de::{DeserializeOwned, DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor};
 pub use serde_json::Value;
 use serde_json::error::Category;
+
+use super::files;
 
 /// How many values of a payload are built. Each takes about a hundred bytes, however few it has in
 /// the text. Only a tool's output has more, and no adapter reads that far into one.
@@ -32,6 +35,15 @@ pub fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
 /// Passing over a member is many times cheaper than building it.
 pub fn parse_members(bytes: &[u8], names: &[&str]) -> Result<Value> {
     parse_by(bytes, |bytes| build(bytes, names, usize::MAX))
+}
+
+/// Reads one of our own JSON files, if it is there.
+pub fn load<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
+    let Some(bytes) = files::read(path)? else {
+        return Ok(None);
+    };
+    let parsed = parse(&bytes).with_context(|| format!("cannot read {}", path.display()))?;
+    Ok(Some(parsed))
 }
 
 /// Parses what an agent sent, in memory that does not grow with the number of values in it. The

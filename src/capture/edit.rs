@@ -17,7 +17,7 @@ use super::version::Version;
 use super::window;
 use crate::agents::{Call, FileEdit};
 use crate::base::wait::Patience;
-use crate::base::{clock, error, files};
+use crate::base::{clock, error, files, json};
 use crate::repo::RepoPath;
 
 /// A file that may be snapshotted: in a work tree where hooks record, and not ignored.
@@ -147,7 +147,7 @@ fn await_save(edited: &Target, seen: &Version) -> Result<()> {
 
 /// Reads and removes the version that [`before`] left in `file`, if it did.
 fn take_seen(file: &Path) -> Result<Option<Version>> {
-    let seen = store::load(file).unwrap_or_else(|error| {
+    let seen = json::load(file).unwrap_or_else(|error| {
         log::warn!(
             "the file before an edit is not known: {}",
             error::causes(&error)

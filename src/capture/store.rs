@@ -6,12 +6,11 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use serde::Serialize;
-use serde::de::DeserializeOwned;
 
 use super::journals::Journals;
 use super::snapshots::Snapshots;
+use crate::base::files;
 use crate::base::wait::{Busy, Patience};
-use crate::base::{files, json};
 use crate::repo::Repo;
 
 /// The config key that `init` sets. Hooks can be shared by many repositories, and act only where it
@@ -107,14 +106,6 @@ impl Scratch {
             folder: self.0.path().to_owned(),
         }
     }
-}
-
-/// Reads one of our JSON files, if it is there.
-pub(super) fn load<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
-    let parsed = files::read(path)?
-        .map(|bytes| json::parse(&bytes))
-        .transpose();
-    parsed.with_context(|| format!("cannot read {}", path.display()))
 }
 
 /// Replaces one of our JSON files.

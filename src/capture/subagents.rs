@@ -9,6 +9,7 @@ use super::digest::digest;
 use super::presence::Hooked;
 use super::store;
 use crate::agents::{Agent, Event, Kind, SessionId};
+use crate::base::json;
 
 /// Rewrites `event` as one of the person's session, if the session that it names is a subagent.
 pub fn adopt_subagent(agent: &dyn Agent, event: &mut Event) -> Result<()> {
@@ -19,7 +20,7 @@ pub fn adopt_subagent(agent: &dyn Agent, event: &mut Event) -> Result<()> {
         return Ok(());
     };
     let link_of = |subagent: &str| folder.join(format!("{}.subagent", digest(subagent)));
-    if let Some(session) = store::load::<SessionId>(&link_of(event.session.as_str()))? {
+    if let Some(session) = json::load::<SessionId>(&link_of(event.session.as_str()))? {
         let named = std::mem::replace(&mut event.session, session);
         event.subagent.get_or_insert_with(|| named.to_string());
     }

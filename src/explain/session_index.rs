@@ -4,9 +4,8 @@
 //! or whose commit no branch has any more, stays listed, and whoever reads it finds that out.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -42,8 +41,8 @@ impl SessionIndex {
     /// Opens the index, and adds the `notes` that are new.
     pub(super) fn open(repo: &Repo, notes: &Notes<'_>) -> Result<Self> {
         let file = Store::of(repo).path(FILE);
-        let known = or_warn(Self::load(&file), "the index of sessions is built again");
-        let mut index = known.unwrap_or_default();
+        let known = or_warn(json::load(&file), "the index of sessions is built again");
+        let mut index: Self = known.flatten().unwrap_or_default();
         let tips = notes.named_tips();
         if tips == index.tips && index.unread.is_empty() {
             return Ok(index);
@@ -58,13 +57,6 @@ impl SessionIndex {
         let saved = files::write_private(&file, &serde_json::to_vec(&index)?);
         or_warn(saved, "the index of sessions is not kept");
         Ok(index)
-    }
-
-    fn load(file: &Path) -> Result<Self> {
-        match files::read(file)? {
-            Some(bytes) => json::parse(&bytes).with_context(|| format!("cannot read {FILE}")),
-            None => Ok(Self::default()),
-        }
     }
 
     /// Adds `notes`, each a commit and its blob.

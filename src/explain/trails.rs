@@ -48,7 +48,6 @@ pub(super) struct Trails {
     /// In order.
     trails: Vec<Trail>,
     /// Whether every line has been followed. One with no trail is then from before the range.
-    #[serde(default)]
     pub is_complete: bool,
 }
 
@@ -79,10 +78,10 @@ impl Trails {
         commit: Oid,
         path: &RepoPath,
     ) -> Result<Option<Self>> {
-        let Some(bytes) = files::read(&file_of(reader, path))? else {
+        let Some(known) = json::load::<Trails>(&file_of(reader, path))? else {
             return Ok(None);
         };
-        let known: Trails = json::parse(&bytes)?;
+
         if !blamer.passes_unchanged(commit, known.commit, path)?
             || known.seal != seal(reader, blamer, &known.consulted)?
         {

@@ -4,7 +4,6 @@
 //! before the mark arrived has the same turn in another note, which a push must not bring back.
 
 use std::collections::BTreeMap;
-use std::path::Path;
 
 use anyhow::Result;
 use bstr::ByteSlice;
@@ -36,7 +35,8 @@ impl Marks {
     /// Reads the marks in all notes of `repo`.
     pub(super) fn of(repo: &Repo) -> Result<Self> {
         let cache = Store::of(repo).path("marks.json");
-        let mut marks = or_warn(Self::load(&cache), "all notes are read again").unwrap_or_default();
+        let known = or_warn(json::load(&cache), "all notes are read again");
+        let mut marks: Self = known.flatten().unwrap_or_default();
         let tips_before = marks.tips.clone();
         for (name, tree) in Notes::open(repo)?.trees() {
             marks.read(repo, name, tree)?;
@@ -47,13 +47,6 @@ impl Marks {
             or_warn(saved, "the next push reads the same notes again");
         }
         Ok(marks)
-    }
-
-    fn load(cache: &Path) -> Result<Self> {
-        match files::read(cache)? {
-            Some(bytes) => Ok(json::parse(&bytes)?),
-            None => Ok(Marks::default()),
-        }
     }
 
     /// Adds the marks that the ref `name`, which is at `tree`, has gained since it was last read.

@@ -8,7 +8,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use crate::attribution::Text;
-use crate::base::{error, files};
+use crate::base::{error, files, json};
 use crate::capture::digest::digest;
 use crate::capture::store::{self, Store};
 use crate::capture::version::Version;
@@ -88,7 +88,7 @@ impl Dirty {
 
     /// Reads a scan that was saved. Without it, files are only read again.
     fn load(file: &Path) -> Self {
-        match store::load(file) {
+        match json::load(file) {
             Ok(saved) => saved.unwrap_or_default(),
             Err(error) => {
                 log::warn!("the last scan is not used: {}", error::causes(&error));

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::record::Window;
 use crate::attribution::{Block, Owners, Text, Trace};
-use crate::base::{clock, error, files};
+use crate::base::{clock, error, files, json};
 use crate::capture::digest::digest;
 use crate::capture::store::{self, Store};
 use crate::repo::{Repo, RepoPath};
@@ -76,7 +76,7 @@ pub(super) fn edited_lines(
     since: Timestamp,
     text: &Text,
 ) -> Owners<()> {
-    match store::load::<Report>(&report_file(repo, store, path)) {
+    match json::load::<Report>(&report_file(repo, store, path)) {
         Ok(Some(report)) if report.time >= since => report.edited_in(text),
         Ok(_) => Owners::none(text.len()),
         Err(error) => {
@@ -101,7 +101,7 @@ pub fn forget_editor_saves(store: &Store, is_secret: impl Fn(&str) -> bool) -> R
             continue;
         }
         let may_stay =
-            matches!(store::load::<Report>(&file), Ok(Some(report)) if !is_secret(&report.text));
+            matches!(json::load::<Report>(&file), Ok(Some(report)) if !is_secret(&report.text));
         if !may_stay {
             files::remove(&file)?;
         }

@@ -11,7 +11,7 @@ use super::compare::{store_background_changes, store_changes};
 use super::dirty::Dirty;
 use super::record::{Background, ShellRun, Window, parse};
 use crate::agents::{Call, Command, ShellEnd};
-use crate::base::{clock, files};
+use crate::base::{clock, files, json};
 use crate::capture::current::Current;
 use crate::capture::digest::digest;
 use crate::capture::journal::Position;
@@ -278,7 +278,7 @@ pub fn seen_in_advance(
     if scene.event.is_unprompted {
         return Ok(None);
     }
-    let Some(window) = store::load::<Window>(&window_file(scene, IN_ADVANCE, place))? else {
+    let Some(window) = json::load::<Window>(&window_file(scene, IN_ADVANCE, place))? else {
         return Ok(None);
     };
     let tree = place.repo.tree_of(window.at.head)?;
@@ -295,7 +295,7 @@ fn take_windows(
     let mut windows = Vec::new();
     for place in scene.workplaces(&roots) {
         let file = window_file(scene, call_id, &place);
-        let window = store::load(&file);
+        let window = json::load(&file);
         files::remove(&file)?;
         if let Some(window) = window? {
             windows.push((place, window));

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::dirty::Dirty;
 use crate::agents::{Command, SessionId};
-use crate::base::{error, files, platform};
+use crate::base::{error, files, json, platform};
 use crate::capture::journal::Position;
 use crate::capture::store::{self, Store};
 use crate::note::InteractionId;
@@ -78,7 +78,7 @@ impl Window {
             if file.extension().is_none_or(|ending| ending != "window") {
                 continue;
             }
-            match store::load(&file) {
+            match json::load(&file) {
                 Ok(Some(window)) => windows.push((file, window)),
                 // Its command has just ended.
                 Ok(None) => {}

@@ -5,7 +5,7 @@
 //! those is about one file of one note.
 
 use std::fmt::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::Result;
@@ -46,15 +46,6 @@ struct State {
     earliest: Option<i64>,
 }
 
-impl State {
-    fn load(folder: &Path) -> Result<Self> {
-        match files::read(&folder.join(STATE))? {
-            Some(bytes) => Ok(json::parse(&bytes)?),
-            None => Ok(State::default()),
-        }
-    }
-}
-
 /// One file of one note.
 pub(super) struct Listed {
     pub commit: Oid,
@@ -69,10 +60,13 @@ impl SourceIndex {
     pub fn open(repo: &Repo, notes: &Notes<'_>, most: usize) -> Result<Option<Self>> {
         let folder = Store::of(repo).path("sources");
         // Built again, it has some lines twice, which does no harm.
-        let state = or_warn(State::load(&folder), "the index of notes is built again");
+        let state = or_warn(
+            json::load(&folder.join(STATE)),
+            "the index of notes is built again",
+        );
         let mut index = SourceIndex {
             folder,
-            state: state.unwrap_or_default(),
+            state: state.flatten().unwrap_or_default(),
             unsaved: HashMap::default(),
             shards: Mutex::default(),
         };
